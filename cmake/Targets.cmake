@@ -1,0 +1,22 @@
+# The settings that all of the project's own code is compiled with.
+function(moonstate_own_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+  if(NOT MSVC)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+                                             $<$<BOOL:${MOONSTATE_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+# Adds the sources of each folder to a target. In a unity build a folder is one translation unit.
+function(moonstate_add_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    if(sources)
+      target_sources(${target} PRIVATE ${sources})
+      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <moonstate/snapshot.hpp>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+namespace moonstate {
+
+/// A line of a save menu.
+struct Slot {
+  std::string name;
+  std::int64_t tick = 0;
+  /// What was saved with it: a label, the play time, a thumbnail as `nlohmann::json::binary`.
+  nlohmann::json info;
+  /// Why the slot cannot be read; empty if its header can.
+  std::string error;
+  bool has_backup = false;
+};
+
+/// Named saves in one folder: the slot `quick` is `quick.sav`, and its previous save is `quick.sav.bak`.
+///
+/// Whatever fails, and whenever the power does, a slot holds the old save or the new one, whole. Any number
+/// of threads and processes may use one folder. A name cannot leave the folder, and is valid on Windows.
+class Slots {
+ public:
+  /// The folder is made by the first save.
+  explicit Slots(std::filesystem::path folder, const Limits& limits = {});
+
+  void save(std::string_view name, const Snapshot& snapshot) const;
+  /// Never falls back to the backup: the Error for a damaged slot says whether there is one.
+  Snapshot load(std::string_view name) const;
+  Snapshot load_backup(std::string_view name) const;
+  /// Removes the slot and its backup. Returns whether there was one.
+  bool remove(std::string_view name) const;
+  /// In byte order of name. Reads only the start of each file.
+  std::vector<Slot> list() const;
+
+  /// Throws Error, with the reason, unless `name` can name a slot.
+  static void check_name(std::string_view name);
+
+ private:
+  std::filesystem::path folder_;
+  Limits limits_;
+};
+
+}  // namespace moonstate

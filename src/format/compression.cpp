@@ -1,0 +1,63 @@
+#include "format/compression.hpp"
+
+#include <vector>
+
+#include "snapshot/fail.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// On game data, higher levels are slower and no smaller.
+constexpr int compression_level = 1;
+
+}  // namespace
+
+Compressor::Compressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!context_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, compression_level);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+}
+
+void Compressor::add(std::string& piece, bool last) {
+  if (working_.valid()) working_.get();
+  piece_.swap(piece);
+  if (last) return compress(true);
+  working_ = std::async(std::launch::async | std::launch::deferred, [this] { compress(false); });
+}
+
+void Compressor::compress(bool last) {
+  ZSTD_inBuffer input{piece_.data(), piece_.size(), 0};
+  std::vector<char> block(ZSTD_CStreamOutSize());
+  for (bool done = false; !done;) {
+    ZSTD_outBuffer output{block.data(), block.size(), 0};
+    const std::size_t left =
+        ZSTD_compressStream2(context_.get(), &output, &input, last ? ZSTD_e_end : ZSTD_e_continue);
+    if (ZSTD_isError(left) != 0) fail("cannot compress the save: {}", ZSTD_getErrorName(left));
+    frame_.append(block.data(), output.pos);
+    done = last ? left == 0 : input.pos == input.size;
+  }
+}
+
+bool is_compressed(std::string_view bytes) {
+  // The second is a skippable frame, with which pzstd starts.
+  return bytes.starts_with("\x28\xb5\x2f\xfd") || bytes.starts_with("\x50\x2a\x4d\x18");
+}
+
+Decompressor::Decompressor() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (!context_) throw std::bad_alloc();
+}
+
+void Decompressor::add(std::string_view input, std::string& text, std::size_t enough) {
+  ZSTD_inBuffer in{input.data(), input.size(), 0};
+  std::vector<char> block(ZSTD_DStreamOutSize());
+  for (bool more = !input.empty(); more && text.size() <= enough;) {
+    ZSTD_outBuffer out{block.data(), block.size(), 0};
+    const std::size_t left = ZSTD_decompressStream(context_.get(), &out, &in);
+    if (ZSTD_isError(left) != 0) fail("the save is damaged: {}", ZSTD_getErrorName(left));
+    text.append(block.data(), out.pos);
+    whole_ = left == 0;
+    more = in.pos < in.size || (out.pos == out.size && !whole_);
+  }
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,302 @@
+#include "format/reader.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "format/references.hpp"
+#include "format/side_fields.hpp"
+#include "snapshot/expect.hpp"
+#include "snapshot/path.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
+
+/// Whether all of `text` is a number in that base.
+template <typename Integer>
+bool parse_whole(std::string_view text, Integer& value, int base) {
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return read.ec == std::errc() && read.ptr == text.data() + text.size();
+}
+
+/// Recurses by the JSON's nesting, which the limit bounds. Values wait on two stacks until their node ends.
+class Reader {
+ public:
+  Reader(std::string_view text, int nesting) : text_(text), nesting_(nesting) {
+    graph_.reserve(text.size() / 16, text.size() / 2, text.size() / 2);
+  }
+
+  Graph read_document() {
+    {
+      ondemand::parser parser;
+      check(parser.allocate(text_.size(), static_cast<std::size_t>(nesting_) + 4));
+      check(parser.iterate(text_.data(), text_.size(), text_.size() + json_padding).get(document_));
+      ondemand::object object;
+      if (document_.get_object().get(object) != simdjson::SUCCESS)
+        fail("not a save, or cut short: it is no whole JSON object");
+      started_ = true;
+      graph_.root = read_object(object, 1);
+      if (document_.current_location().error() != simdjson::OUT_OF_BOUNDS)
+        invalid("text follows the document");
+    }
+    if (!has_format_ || !graph_.root.is_node()) fail("not a save: it has no `format`");
+    references_.resolve(graph_);
+    read_side_fields();
+    return std::move(graph_);
+  }
+
+ private:
+  /// What an object's `$` members have said, beyond its tags.
+  struct Members {
+    std::optional<std::int64_t> id;
+    std::optional<std::int64_t> reference;
+    Datum steps;
+    Datum scalar;
+    bool has_items = false;
+  };
+
+  void read_side_fields() {
+    const auto floats = expect_list(graph_, floats_, "`floats`");
+    const bool rewritten = floats.size() == 2 && !floats[0].is(Kind::number);
+    if (order_.is_nil() && !rewritten) return;
+    const Traversal traversal = traverse(graph_);
+    if (rewritten) repair_floats(graph_, traversal, expect_text(graph_, floats[1], "`floats`"));
+    if (!order_.is_nil()) read_order(graph_, traversal, expect_text(graph_, order_, "`order`"));
+  }
+
+  Datum read_value(ondemand::value value, int depth) {
+    switch (take(value.type())) {
+      case ondemand::json_type::number: return read_number(value);
+      case ondemand::json_type::string: return graph_.add_string(take(value.get_string()));
+      case ondemand::json_type::object: return read_object(take(value.get_object()), depth + 1);
+      case ondemand::json_type::array: return read_array(value, depth);
+      case ondemand::json_type::boolean: return Datum::of_boolean(take(value.get_bool()));
+      default:
+        if (!value.raw_json_token().starts_with("null")) invalid("a value is misspelt");
+        return {};
+    }
+  }
+
+  Datum read_number(ondemand::value& value) {
+    std::int64_t integer = 0;
+    if (value.get_int64().get(integer) == simdjson::SUCCESS) return Datum::of_integer(integer);
+    const std::string_view token = value.raw_json_token();
+    double number = 0;
+    const auto read = std::from_chars(token.data(), token.data() + token.size(), number);
+    const std::string_view rest = token.substr(static_cast<std::size_t>(read.ptr - token.data()));
+    if (read.ec != std::errc() || !std::isfinite(number) ||
+        rest.find_first_not_of(" \t\r\n") != std::string_view::npos) {
+      invalid("a number is misspelt or out of range");
+    }
+    return Datum::of_number(number);
+  }
+
+  Datum read_scalar(std::string_view tag, std::string_view text) {
+    std::int64_t integer = 0;
+    std::uint64_t bits = 0;
+    if (tag == "$int" && parse_whole(text, integer, 10)) return Datum::of_integer(integer);
+    if (tag == "$float") {
+      if (text == "inf" || text == "-inf") return Datum::of_number(text == "inf" ? HUGE_VAL : -HUGE_VAL);
+      if (text == "-0") return Datum::of_number(-0.0);
+      if (text.starts_with("nan:") && parse_whole(text.substr(4), bits, 16))
+        return Datum::of_number(std::bit_cast<double>(bits));
+    }
+    std::string bytes(text.size() / 2, '\0');
+    bool valid = tag == "$bytes" && text.size() % 2 == 0;
+    for (std::size_t i = 0; valid && i < bytes.size(); ++i) {
+      valid = parse_whole(text.substr(2 * i, 2), bits, 16);
+      bytes[i] = static_cast<char>(bits);
+    }
+    if (!valid) invalid(fmt::format("a `{}` is garbled", tag));
+    return graph_.add_string(bytes);
+  }
+
+  Datum read_array(ondemand::value& value, int depth) {
+    const std::size_t first = items_.size();
+    read_items(value, depth);
+    const Datum list = graph_.add_list(std::span(items_).subspan(first));
+    items_.resize(first);
+    return list;
+  }
+
+  void read_items(ondemand::value& value, int depth) {
+    check_depth(depth + 1);
+    for (auto item : take(value.get_array())) {
+      const Datum read = read_value(take(item), depth + 1);
+      items_.push_back(read);
+    }
+  }
+
+  void read_pairs(ondemand::value& value, int depth) {
+    for (auto entry : take(value.get_array())) {
+      const std::size_t first = items_.size();
+      ondemand::value pair = take(entry);
+      read_items(pair, depth + 1);
+      const Datum key = items_.size() == first + 2 ? items_[first] : Datum();
+      if (key.is_nil() || (key.is(Kind::number) && std::isnan(key.number())))
+        invalid("`$pairs` must hold [key, value] pairs");
+      fields_.push_back({key, items_.back()});
+      items_.resize(first);
+    }
+  }
+
+  Datum read_object(ondemand::object object, int depth) {
+    check_depth(depth);
+    const std::size_t first_item = items_.size();
+    const std::size_t first_field = fields_.size();
+    Members members;
+    for (auto entry : object) {
+      ondemand::field field = take(entry);
+      const std::string_view name = read_name(field);
+      if (depth == 1 && read_document_member(name, field.value())) continue;
+      if (name.starts_with('$') && !name.starts_with("$$")) {
+        read_tag(name, field.value(), depth, members);
+      } else {
+        const Datum key = intern(name.substr(name.starts_with('$') ? 1 : 0));
+        const Datum value = read_value(field.value(), depth);
+        fields_.push_back({key, value});
+      }
+    }
+    const Datum node =
+        finish(members, std::span(items_).subspan(first_item), std::span(fields_).subspan(first_field));
+    items_.resize(first_item);
+    fields_.resize(first_field);
+    return node;
+  }
+
+  Datum finish(const Members& members, std::span<const Datum> items, std::span<const Field> fields) {
+    if (!members.scalar.is_nil() || members.reference) {
+      if (members.id || members.has_items || !fields.empty())
+        invalid("a `$ref`, `$int`, `$float` or `$bytes` must stand alone");
+      if (!members.reference) return members.scalar;
+    }
+    const NodeId id = graph_.add_node();
+    if (members.reference) references_.add(id, *members.reference, members.steps);
+    if (members.id) references_.declare(*members.id, id);
+    const ShapeId known_shapes = graph_.shape_count();
+    if (members.has_items && fields.empty()) {
+      graph_.define_list(id, items);
+    } else {
+      graph_.define(id, items, fields);
+    }
+    if (graph_.shape(id) >= known_shapes) {
+      const auto keys = graph_.keys(id);
+      const auto twice = std::ranges::adjacent_find(
+          keys, [&](Datum a, Datum b) { return same_scalar(graph_, a, graph_, b); });
+      if (twice != keys.end())
+        invalid(fmt::format("the key {} stands twice in one object", step_for_key(graph_, *twice)));
+    }
+    return Datum::of_node(id);
+  }
+
+  void read_tag(std::string_view name, ondemand::value& value, int depth, Members& members) {
+    if (name == "$id") {
+      members.id = take(value.get_int64());
+    } else if (name == "$ref") {
+      members.reference = take(value.get_int64());
+    } else if (name == "$at") {
+      members.steps = read_array(value, depth);
+    } else if (name == "$items") {
+      members.has_items = true;
+      read_items(value, depth);
+    } else if (name == "$pairs") {
+      read_pairs(value, depth);
+    } else if (name == "$int" || name == "$float" || name == "$bytes") {
+      members.scalar = read_scalar(name, take(value.get_string()));
+    } else {
+      const auto* tag = std::ranges::find(tag_names, name);
+      if (tag == tag_names.end())
+        invalid(fmt::format("{} is no tag; a key that starts with $ is written with $$", spell_string(name)));
+      const Datum read = read_value(value, depth);
+      fields_.push_back({static_cast<Tag>(tag - tag_names.begin()), read});
+    }
+  }
+
+  /// Whether the member belongs to the format and not to the graph.
+  bool read_document_member(std::string_view name, ondemand::value& value) {
+    if (name == "format") {
+      const std::int64_t format = take(value.get_int64());
+      if (format != format_version) {
+        fail("the save is in format {}, but this moonstate reads format {}{}", format, format_version,
+             format > format_version ? ": a newer release wrote it" : "");
+      }
+      has_format_ = true;
+      const Datum key = graph_.intern(name);
+      fields_.push_back({key, Datum::of_integer(format)});
+    } else if (name == "deep") {
+      read_array(value, 1);
+    } else if (name == "order" || name == "floats") {
+      (name == "order" ? order_ : floats_) = read_value(value, 1);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// Most keys have no escape, and can be read where they stand.
+  std::string_view read_name(ondemand::field& field) {
+    const char* start = field.key().raw();
+    const char* end = start;
+    while (*end != '"' && *end != '\\') ++end;
+    return *end == '"' ? std::string_view(start, end) : take(field.unescaped_key());
+  }
+
+  Datum intern(std::string_view key) {
+    std::size_t hash = key.size();
+    for (const char byte : key) hash = hash * 31 + static_cast<unsigned char>(byte);
+    Datum& recent = recent_keys_.at(hash % recent_keys_.size());
+    if (recent.is_nil() || graph_.text(recent) != key) recent = graph_.intern(key);
+    return recent;
+  }
+
+  template <typename T>
+  T take(simdjson::simdjson_result<T> result) {
+    T value;
+    check(std::move(result).get(value));
+    return value;
+  }
+
+  void check(simdjson::error_code error) {
+    if (error == simdjson::SUCCESS) return;
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    invalid(simdjson::error_message(error));
+  }
+
+  void check_depth(int depth) {
+    if (depth > nesting_) invalid(fmt::format("it nests deeper than the limit of {} levels", nesting_));
+  }
+
+  [[noreturn]] void invalid(std::string_view cause) {
+    const char* at = nullptr;
+    if (!started_ || document_.current_location().get(at) != simdjson::SUCCESS)
+      fail("the save is invalid: {}", cause);
+    fail("the save is invalid at line {}, byte {}: {}", std::count(text_.data(), at, '\n') + 1,
+         at - text_.data(), cause);
+  }
+
+  std::string_view text_;
+  int nesting_;
+  ondemand::document document_;
+  bool started_ = false;
+  bool has_format_ = false;
+  Graph graph_;
+  References references_;
+  std::vector<Datum> items_;
+  std::vector<Field> fields_;
+  std::array<Datum, 1024> recent_keys_;
+  Datum order_;
+  Datum floats_;
+};
+
+}  // namespace
+
+Graph read_json(std::string_view padded_text, int nesting) {
+  return Reader(padded_text, nesting).read_document();
+}
+
+}  // namespace moonstate::detail

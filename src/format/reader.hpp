@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "snapshot/graph.hpp"
+
+namespace moonstate::detail {
+
+inline constexpr std::int64_t format_version = 1;
+/// The parser may read this far beyond the end of the text.
+inline constexpr std::size_t json_padding = 64;
+
+/// Reads what `write_json` wrote, or any JSON that means the same.
+Graph read_json(std::string_view padded_text, int nesting);
+
+}  // namespace moonstate::detail

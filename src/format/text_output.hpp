@@ -1,0 +1,54 @@
+#pragma once
+
+#include <charconv>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace moonstate::detail {
+
+/// Collects text and hands it on in pieces, so that a large document is never held whole.
+class TextOutput {
+ public:
+  /// `take` may keep the piece by swapping it for another string.
+  using Take = std::function<void(std::string& piece, bool last)>;
+
+  explicit TextOutput(Take take) : take_(std::move(take)) {}
+
+  void put(char byte) { *room(1) = byte, ++used_; }
+  void put(std::string_view text) {
+    if (text.empty()) return;
+    std::memcpy(room(text.size()), text.data(), text.size());
+    used_ += text.size();
+  }
+  template <typename Number>
+  std::string_view put_number(Number value) {
+    char* start = room(longest_number);
+    const auto size =
+        static_cast<std::size_t>(std::to_chars(start, start + longest_number, value).ptr - start);
+    used_ += size;
+    return {start, size};
+  }
+  /// A JSON string, from valid UTF-8.
+  void put_quoted(std::string_view text);
+  void put_hex(std::string_view bytes);
+  void finish() { hand_on(true); }
+
+ private:
+  static constexpr std::size_t longest_number = 32;
+  static constexpr std::size_t piece_size = std::size_t{1} << 19;
+
+  char* room(std::size_t size) {
+    if (buffer_.size() - used_ < size) make_room(size);
+    return buffer_.data() + used_;
+  }
+  void make_room(std::size_t size);
+  void hand_on(bool last);
+
+  Take take_;
+  std::string buffer_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,128 @@
+#include "snapshot/content.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "snapshot/hash.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// Bounds the work on wide, densely linked tables: each level down reads fewer slots.
+constexpr std::size_t slots_read_at_top = 4096;
+
+std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t budget) {
+  Hash hash;
+  hash.add(static_cast<std::uint64_t>(value.kind()));
+  if (value.is(Kind::string)) return hash.add(graph.text(value)).value();
+  if (!value.is_node()) return hash.add(value.bits()).value();
+  const NodeId id = value.node();
+  if (!graph.is_table(id)) {
+    for (const Tag tag : {Tag::name, Tag::fn, Tag::code, Tag::type}) {
+      const Datum part = graph.get(value, tag);
+      if (part.is(Kind::string)) hash.add(graph.text(part));
+    }
+    return hash.value();
+  }
+  if (depth == 0) return hash.value();
+  const auto slots = graph.slots(id);
+  const std::size_t count = std::min(slots.size(), std::max<std::size_t>(budget, 16));
+  // A sum, so that the order of keys that are objects does not count.
+  std::uint64_t sum = slots.size();
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    const Datum key = graph.slot_key(id, slot);
+    if (key.is_node() && count < slots.size()) break;
+    if (key.is(Kind::tag)) continue;
+    sum += Hash()
+               .add(hash_below(graph, key, depth - 1, budget / count))
+               .add(hash_below(graph, slots[slot], depth - 1, budget / count))
+               .value();
+  }
+  return hash.add(sum).value();
+}
+
+}  // namespace
+
+std::uint64_t content_hash(const Graph& graph, Datum value, int depth) {
+  return hash_below(graph, value, depth, slots_read_at_top);
+}
+
+Field identity_of(const Graph& graph, Datum record) {
+  if (!record.is_node() || !graph.is_table(record.node())) return {};
+  for (const std::string_view key : {"id", "name"}) {
+    const auto slot = graph.find_slot(record.node(), key);
+    if (!slot) continue;
+    const Datum value = graph.slots(record.node())[*slot];
+    if (value.is(Kind::string) || value.is(Kind::integer))
+      return {graph.slot_key(record.node(), *slot), value};
+  }
+  return {};
+}
+
+bool same_tree(const Graph& left, Datum a, const Graph& right, Datum b) {
+  std::vector<std::pair<Datum, Datum>> pending = {{a, b}};
+  for (std::size_t visited = 0; !pending.empty();) {
+    const auto [x, y] = pending.back();
+    pending.pop_back();
+    if (!x.is_node() || !y.is_node()) {
+      if (!same_scalar(left, x, right, y)) return false;
+      continue;
+    }
+    const auto ours = left.slots(x.node());
+    const auto theirs = right.slots(y.node());
+    if (ours.size() != theirs.size() || ++visited > left.size()) return false;
+    for (std::size_t slot = 0; slot < ours.size(); ++slot) {
+      pending.emplace_back(left.slot_key(x.node(), slot), right.slot_key(y.node(), slot));
+      pending.emplace_back(ours[slot], theirs[slot]);
+    }
+  }
+  return true;
+}
+
+void order_object_keys(Graph& graph) {
+  std::vector<NodeId> rank(graph.size(), no_node);
+  std::vector<NodeId> queue;
+  std::vector<NodeId> keyed;
+  const auto reach = [&](Datum value) {
+    if (!value.is_node() || rank[value.node()] != no_node) return;
+    rank[value.node()] = static_cast<NodeId>(queue.size());
+    queue.push_back(value.node());
+  };
+  const auto place = [&](Datum value) {
+    const NodeId reached = value.is_node() ? rank[value.node()] : no_node;
+    return std::pair(reached, reached == no_node ? content_hash(graph, value, 32) : 0);
+  };
+  reach(graph.root);
+  for (std::size_t next = 0, sorted = 0; next < queue.size() || sorted < keyed.size();) {
+    if (next < queue.size()) {
+      const NodeId id = queue[next++];
+      for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
+        if (graph.slot_key(id, slot).is_node()) {
+          keyed.push_back(id);
+          break;
+        }
+        reach(graph.slots(id)[slot]);
+      }
+      continue;
+    }
+    const NodeId id = keyed[sorted++];
+    using Place = std::pair<NodeId, std::uint64_t>;
+    std::vector<std::tuple<Place, Place, std::size_t>> places;
+    const std::vector<Field> fields = graph.fields(id);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const bool object = fields[i].key.is_node();
+      places.emplace_back(object ? place(fields[i].key) : Place(), object ? place(fields[i].value) : Place(),
+                          i);
+    }
+    std::ranges::sort(places);
+    std::vector<Field> ordered;
+    for (const auto& entry : places) {
+      ordered.push_back(fields[std::get<2>(entry)]);
+      reach(ordered.back().key);
+      reach(ordered.back().value);
+    }
+    graph.define(id, std::vector(graph.items(id).begin(), graph.items(id).end()), ordered);
+  }
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "snapshot/graph.hpp"
+
+// Paths as people read and type them: `town.party[1].hp`. What Lua has no syntax for stands in angle
+// brackets: `town.hero.<metatable>`, `town.<lib/shop.lua>.stock`.
+namespace moonstate::detail {
+
+/// A scalar as Lua source would spell it.
+std::string spell(const Graph& graph, Datum scalar);
+std::string spell_string(std::string_view text);
+std::string spell_number(double value);
+/// A few words on any value, for the side of a diff or the end of a line.
+std::string describe(const Graph& graph, Datum value);
+
+/// The step to a slot of a node: `.hp`, `[1]`, `.<metatable>`. Empty for the value of an upvalue's cell.
+std::string step_to(const Graph& graph, NodeId id, std::size_t slot);
+std::string step_for_key(const Graph& graph, Datum key);
+/// The step to the object that is the key of a slot.
+std::string step_to_key(const Graph& graph, NodeId id, std::size_t slot);
+/// Splits a typed path into steps, spelt as the functions above do. `*` and `**` stay steps of their own.
+std::vector<std::string> parse_path(std::string_view path);
+/// Joins steps; a long run of one step is shown once with its count, and a very long path loses its middle.
+std::string join_path(std::span<const std::string> steps);
+
+/// Where paths start: each state's globals under the state's name, and the rest of the document beside them.
+struct Section {
+  std::vector<std::string> steps;
+  Datum value;
+};
+std::vector<Section> sections_of(const Graph& graph);
+
+/// The shortest path to a node.
+std::string path_to(const Graph& graph, NodeId target);
+
+/// Fails with the path of the first value that cannot be saved.
+void refuse_unsavable(const Graph& graph);
+
+}  // namespace moonstate::detail

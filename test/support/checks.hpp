@@ -1,0 +1,26 @@
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <moonstate/error.hpp>
+#include <string>
+
+namespace support {
+
+/// The message of the Error that `work` throws; empty if it throws none.
+template <typename Work>
+std::string error_of(Work work) {
+  try {
+    work();
+  } catch (const moonstate::Error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+inline boost::test_tools::predicate_result contains(const std::string& text, std::string_view part) {
+  boost::test_tools::predicate_result result(text.find(part) != std::string::npos);
+  result.message() << "'" << part << "' is not in '" << text << "'";
+  return result;
+}
+
+}  // namespace support
