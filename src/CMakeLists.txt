@@ -1,7 +1,7 @@
 add_library(moonstate STATIC)
 add_library(moonstate::moonstate ALIAS moonstate)
 moonstate_own_target(moonstate)
-moonstate_add_folders(moonstate snapshot format store diff vm persist script game rollback)
+moonstate_add_folders(moonstate snapshot format store diff vm vm/layout persist script game rollback)
 target_include_directories(moonstate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                      PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(moonstate SYSTEM PUBLIC ${LUA_INCLUDE_DIR})

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <memory>
+
+namespace moonstate::detail {
+
+/// A number in front of each table, function, upvalue, coroutine and userdata, by which objects are ordered.
+///
+/// They count up from 1 while the base is built, and from `first_of_play` after that. When boot ends, what it
+/// left is stamped again in between: an object with a name starts an era, and those without follow in it.
+struct Stamp {
+  static constexpr int era_shift = 24;
+  static constexpr std::uint64_t first_of_play = std::uint64_t{1} << 60;
+
+  static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }
+  static constexpr std::uint64_t era(std::uint64_t stamp) { return stamp < first_of_play ? stamp >> era_shift : 0; }
+  static constexpr bool is_named(std::uint64_t stamp) { return era(stamp) >= 2 && stamp == of_named(rank(stamp)); }
+  static constexpr std::uint64_t rank(std::uint64_t stamp) { return era(stamp) - 2; }
+};
+
+/// The memory of one lua_State. Its chunks never move and its free lists lie inside them, so while no call
+/// into the state is active, a copy of the chunks and of `Records` is an exact checkpoint.
+class Heap {
+ public:
+  struct Chunk {
+    std::shared_ptr<std::byte> memory;
+    std::size_t size = 0;
+  };
+  struct Records {
+    std::array<std::byte*, 61> free_lists{};
+    std::byte* unused = nullptr;
+    std::byte* unused_end = nullptr;
+    std::size_t next_chunk_size = std::size_t{1} << 16;
+    std::size_t in_use = 0;
+    std::uint64_t last_stamp = 0;
+  };
+
+  /// For tests: while set, an allocation fails whenever it returns true.
+  static inline bool (*refuses)() = nullptr;
+
+  Heap() = default;
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap() { expose_free_blocks(true); }
+
+  /// A lua_Alloc.
+  static void* allocate(void* heap, void* block, std::size_t old_size, std::size_t new_size) noexcept;
+
+  static std::uint64_t stamp_of(const void* block) {
+    std::uint64_t stamp = 0;
+    std::memcpy(&stamp, static_cast<const std::byte*>(block) - sizeof stamp, sizeof stamp);
+    return stamp;
+  }
+  static void set_stamp(const void* block, std::uint64_t stamp) {
+    std::memcpy(static_cast<std::byte*>(const_cast<void*>(block)) - sizeof stamp, &stamp, sizeof stamp);
+  }
+  std::uint64_t last_stamp() const { return records_.last_stamp; }
+  void skip_stamps_to(std::uint64_t stamp) { records_.last_stamp = stamp; }
+
+  std::size_t in_use() const { return records_.in_use; }
+  std::size_t limit() const { return limit_; }
+  /// 0 for none.
+  void set_limit(std::size_t bytes) { limit_ = bytes; }
+
+ private:
+  friend class HeapImage;
+
+  std::byte* take(std::size_t size);
+  void give_back(std::byte* block, std::size_t size);
+  std::byte* add_chunk(std::size_t size);
+  /// Under the address sanitizer, free memory is poisoned but for while the heap is copied.
+  void expose_free_blocks(bool exposed) const;
+
+  Records records_;
+  std::map<std::byte*, Chunk> chunks_;
+  std::size_t limit_ = 0;
+};
+
+}  // namespace moonstate::detail

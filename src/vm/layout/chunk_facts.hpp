@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "vm/layout/inspector.hpp"
+
+// What compiled code says of itself. All of it needs the layout.
+namespace moonstate::detail {
+
+namespace lua54 {
+struct Function;
+}
+/// The code that all closures of one `function ... end` share.
+using Prototype = lua54::Function;
+
+const Prototype* prototype_of(Raw closure);
+std::string_view source_of(const Prototype* prototype);
+
+struct UpvalueFacts {
+  std::string name;
+  /// It is the file's `_ENV`, or its only captured local of this name, and one that no loop makes anew.
+  bool file_level = false;
+};
+
+struct FunctionFacts {
+  const Prototype* prototype = nullptr;
+  /// The declared names around it and its own, joined by '/'. Empty for the file itself.
+  std::string name;
+  /// Of its instructions, constants and upvalue names, and those of the functions inside it.
+  std::uint64_t fingerprint = 0;
+  /// Of its own instructions, less the text of strings. While this is the same, so is each register's use.
+  std::uint64_t outline = 0;
+  std::vector<UpvalueFacts> upvalues;
+};
+
+struct ChunkFacts {
+  /// The file itself first, then its functions in the order of the source.
+  std::vector<FunctionFacts> functions;
+  /// How many captured locals of each name the file has.
+  std::map<std::string, int, std::less<>> locals;
+  /// Locals and globals that the file sets to a value that it read from elsewhere.
+  std::set<std::string, std::less<>> alias_locals;
+  std::set<std::string, std::less<>> alias_globals;
+};
+
+ChunkFacts read_chunk_facts(const Prototype* chunk);
+
+}  // namespace moonstate::detail

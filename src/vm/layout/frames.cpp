@@ -1,0 +1,196 @@
+#include "vm/layout/frames.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "vm/layout/structs.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+using lua54::Frame;
+using lua54::Thread;
+using lua54::thread_of;
+
+constexpr std::ptrdiff_t farthest_close = 0xffff;
+
+const Prototype& function_in(const Frame& frame) { return *lua54::object_in<lua54::Closure>(frame.function->bits)->function; }
+
+/// Where the frame's function stood when it was called: a vararg function copies itself above its arguments.
+lua54::Value* first_slot(const Frame& frame) {
+  if ((frame.status & lua54::is_c) != 0 || function_in(frame).is_vararg == 0) return frame.function;
+  return frame.function - (frame.lua.vararg_count + function_in(frame).parameter_count + 1);
+}
+
+/// Lua keeps spare frames after the running one, and frees them with the thread.
+void add_spare_frames(lua_State* L, Thread& thread, std::size_t count) {
+  lua54::Global& global = *thread.global;
+  Frame* last = &thread.base_frame;
+  for (std::size_t i = 0; i < count; ++i, last = last->next) {
+    if (last->next != nullptr) continue;
+    auto* frame = static_cast<Frame*>(global.allocate(global.allocator_data, nullptr, 0, sizeof(Frame)));
+    if (frame == nullptr) luaL_error(L, "not enough memory");
+    global.debt += std::ptrdiff_t{sizeof(Frame)};
+    *frame = {};
+    frame->previous = last;
+    last->next = frame;
+    ++thread.frame_count;
+  }
+}
+
+/// Pushes a function that returns a new closure with `count` upvalues.
+void push_closure_maker(lua_State* L, int count) {
+  static const char makers_key = 0;
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &makers_key) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &makers_key);
+  }
+  if (lua_rawgeti(L, -1, count) == LUA_TNIL) {
+    lua_pop(L, 1);
+    luaL_Buffer source;
+    luaL_buffinit(L, &source);
+    const auto add_each = [&](const char* statement, int first, int end) {
+      for (int i = first; i < end; ++i) {
+        lua_pushfstring(L, statement, i);
+        luaL_addvalue(&source);
+      }
+    };
+    // A function has at most 200 locals, so two declare the 255 upvalues that a closure may have.
+    constexpr int outer_locals = 128;
+    add_each("local v%d ", 0, std::min(count, outer_locals));
+    luaL_addstring(&source, count > outer_locals ? "return (function() " : "");
+    add_each("local v%d ", outer_locals, count);
+    luaL_addstring(&source, "return function() ");
+    add_each("v%d = nil ", 0, count);
+    luaL_addstring(&source, count > outer_locals ? "end end)()" : "end");
+    luaL_pushresult(&source);
+    if (luaL_loadstring(L, lua_tostring(L, -1)) != LUA_OK) lua_error(L);
+    lua_remove(L, -2);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, count);
+  }
+  lua_remove(L, -2);
+}
+
+}  // namespace
+
+void read_frames(lua_State* thread, std::vector<FrameView>& frames) {
+  const Thread& source = *thread_of(thread);
+  const auto slot_of = [&](const lua54::Value* value) { return static_cast<int>(value - source.stack); };
+  frames.clear();
+  for (const Frame* frame = &source.base_frame; frame != source.frame;) {
+    frame = frame->next;
+    FrameView& view = frames.emplace_back();
+    view.function = read_slot(thread, slot_of(frame->function));
+    view.first_register = slot_of(frame->function) + 1;
+    view.register_count = frame == source.frame ? 0 : slot_of(first_slot(*frame->next)) - view.first_register;
+    if ((frame->status & lua54::is_c) != 0) {
+      view.continuation = frame->c.continuation;
+      view.is_closing = (frame->status & lua54::is_closing) != 0;
+      continue;
+    }
+    view.at = static_cast<int>(frame->lua.next_instruction - function_in(*frame).code) - 1;
+    view.was_tail_called = (frame->status & lua54::was_tail_called) != 0;
+    view.vararg_count = function_in(*frame).is_vararg != 0 ? frame->lua.vararg_count : 0;
+    view.first_vararg = slot_of(frame->function) - view.vararg_count;
+  }
+}
+
+Raw read_slot(lua_State* thread, int slot) {
+  const lua54::Value& value = thread_of(thread)->stack[slot];
+  return {value.bits, (value.tag & 15) == 0 ? Raw::nil : static_cast<Raw::Type>(value.tag)};
+}
+
+void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>& cells) {
+  cells.clear();
+  for (const lua54::Cell* cell = thread_of(thread)->open_cells; cell != nullptr; cell = cell->next_open) {
+    cells.emplace_back(static_cast<int>(cell->value - thread_of(thread)->stack), cell);
+  }
+}
+
+void read_pending_closes(lua_State* thread, std::vector<int>& slots) {
+  const Thread& source = *thread_of(thread);
+  slots.clear();
+  for (const lua54::Value* slot = source.to_close; slot > source.stack;) {
+    if (slot->close_distance != 0) slots.push_back(static_cast<int>(slot - source.stack));
+    slot -= slot->close_distance != 0 ? slot->close_distance : farthest_close;
+  }
+  std::ranges::reverse(slots);
+}
+
+bool is_open_cell(const void* upvalue_id) {
+  const auto* cell = static_cast<const lua54::Cell*>(upvalue_id);
+  return static_cast<const void*>(cell->value) != &cell->next_open;
+}
+
+FrameShape frame_shape(const Prototype* function) { return {function->parameter_count, function->is_vararg != 0, function->register_count}; }
+
+void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames) {
+  Thread& target = *thread_of(thread);
+  add_spare_frames(L, target, frames.size());
+  const auto offset_of = [&](const lua54::Value* slot) { return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::Value)}; };
+  const FramePlan* caller = nullptr;
+  for (const FramePlan& plan : frames) {
+    Frame& frame = *(target.frame = target.frame->next);
+    const CallSite* called_at = caller == nullptr ? nullptr : caller->site;
+    frame.function = target.stack + plan.function_slot;
+    frame.results = static_cast<short>(called_at == nullptr ? LUA_MULTRET : called_at->results);
+    if (plan.site != nullptr) {
+      frame.top = frame.function + 1 + function_in(frame).register_count;
+      frame.lua = {function_in(frame).code + plan.at + 1, target.hook != nullptr ? 1 : 0, plan.vararg_count};
+      frame.status = plan.was_tail_called ? lua54::was_tail_called : 0;
+      if (called_at == nullptr || called_at->iterates) frame.status |= lua54::is_fresh;
+    } else {
+      frame.top = target.top + LUA_MINSTACK;
+      frame.c = {plan.continuation, target.handler, plan.context};
+      frame.status = lua54::is_c;
+    }
+    if (caller != nullptr && caller->is_protected) frame.previous->callee_offset = static_cast<int>(offset_of(first_slot(frame)));
+    if (plan.is_protected) {
+      frame.status |= lua54::is_protected | lua54::allowed_hooks;
+      target.handler = plan.handler == 0 ? 0 : offset_of(frame.function + plan.handler);
+    }
+    caller = &plan;
+  }
+  target.status = LUA_YIELD;
+}
+
+void arm_close(lua_State* thread, int slot) {
+  Thread& target = *thread_of(thread);
+  lua54::Value* value = target.stack + slot;
+  while (value - target.to_close > farthest_close) (target.to_close += farthest_close)->close_distance = 0;
+  value->close_distance = static_cast<std::uint16_t>(value - target.to_close);
+  target.to_close = value;
+}
+
+void kill_thread(lua_State* thread) { thread_of(thread)->status = LUA_ERRRUN; }
+
+void open_cell(lua_State* L, lua_State* thread, int slot) {
+  Thread& target = *thread_of(thread);
+  lua54::Cell& cell = *lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->first_cell;
+  target.stack[slot].bits = cell.value->bits;
+  target.stack[slot].tag = cell.value->tag;
+  cell.value = target.stack + slot;
+  // The collector never leaves an open upvalue black.
+  cell.marks &= static_cast<std::uint8_t>(~lua54::black_mark);
+  cell.next_open = target.open_cells;
+  cell.previous_open = &target.open_cells;
+  if (cell.next_open != nullptr) cell.next_open->previous_open = &cell.next_open;
+  target.open_cells = &cell;
+  if (target.next_with_open_cells != &target) return;
+  target.next_with_open_cells = target.global->with_open_cells;
+  target.global->with_open_cells = &target;
+}
+
+void forget_handler(lua_State* thread) { thread_of(thread)->handler = 0; }
+
+void push_closure(lua_State* L, const Prototype* function) {
+  push_closure_maker(L, function == nullptr ? 1 : function->upvalue_count);
+  lua_call(L, 0, 1);
+  // It is new and so white, which needs no barrier.
+  if (function != nullptr) lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->function = const_cast<Prototype*>(function);
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <span>
+
+#include "vm/layout/call_site.hpp"
+
+// Reading and building closures and suspended coroutines. All of it needs the layout and a stopped collector.
+namespace moonstate::detail {
+
+struct FrameView {
+  Raw function;
+  /// The instruction that a Lua function is at; -1 for a C function.
+  int at = -1;
+  bool was_tail_called = false;
+  /// For a C function: what it carries on with, and whether it is closing variables.
+  lua_KFunction continuation = nullptr;
+  bool is_closing = false;
+  /// Slots of the thread's stack.
+  int first_vararg = 0;
+  int vararg_count = 0;
+  int first_register = 0;
+  /// The slots up to the next frame; 0 in the innermost.
+  int register_count = 0;
+};
+
+/// Outermost first.
+void read_frames(lua_State* thread, std::vector<FrameView>& frames);
+Raw read_slot(lua_State* thread, int slot);
+/// Each slot that an open upvalue refers to, with that upvalue's `lua_upvalueid`.
+void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>& cells);
+/// The slots that are to be closed, ascending.
+void read_pending_closes(lua_State* thread, std::vector<int>& slots);
+bool is_open_cell(const void* upvalue_id);
+
+/// How a function lays out its frame.
+struct FrameShape {
+  int parameters;
+  bool is_vararg;
+  int registers;
+};
+FrameShape frame_shape(const Prototype* function);
+
+/// A frame whose values are on the thread's stack already. That of a vararg function is the function, a nil
+/// for each parameter, the varargs, then the function again and its registers.
+struct FramePlan {
+  int function_slot = 0;
+  bool was_tail_called = false;
+  /// For a Lua function.
+  const CallSite* site = nullptr;
+  int at = 0;
+  int vararg_count = 0;
+  /// For a C function that called the next. `handler` is an index in its own stack, or 0.
+  lua_KFunction continuation = nullptr;
+  lua_KContext context = 0;
+  bool is_protected = false;
+  int handler = 0;
+};
+
+/// Makes a new thread one that yielded in the last of `frames`, a C function. The caller has checked the
+/// frames and made room for their registers. May raise in `L`, and then leaves the thread as it was.
+void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames);
+/// Marks a slot to be closed. Slots must come in ascending order.
+void arm_close(lua_State* thread, int slot);
+/// Makes a new thread one that died of the error on top of its stack.
+void kill_thread(lua_State* thread);
+/// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, which takes its
+/// value. A thread's slots must come in ascending order.
+void open_cell(lua_State* L, lua_State* thread, int slot);
+/// Before a thread is closed: Lua 5.4.4 would call the handler of an `xpcall` that is gone.
+void forget_handler(lua_State* thread);
+
+/// Pushes a closure with closed upvalues of its own, all nil. Without a prototype it has one upvalue, and only
+/// serves to hold it.
+void push_closure(lua_State* L, const Prototype* function);
+
+}  // namespace moonstate::detail

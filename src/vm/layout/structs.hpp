@@ -1,0 +1,187 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <lua.hpp>
+#include <string_view>
+
+// How Lua 5.4 lays out its objects. Only this folder may include this file, and only once
+// `layout_is_known()` has checked it against the Lua that is running.
+namespace moonstate::detail::lua54 {
+
+struct Value {
+  std::uint64_t bits;
+  std::uint8_t tag;
+  /// In a stack, for a slot to be closed: how far below it the previous one is.
+  std::uint16_t close_distance;
+};
+
+struct Entry {
+  std::uint64_t value_bits;
+  std::uint8_t value_tag;
+  std::uint8_t key_tag;
+  int next;
+  std::uint64_t key_bits;
+};
+
+struct Object {
+  Object* next;
+  std::uint8_t tag;
+  std::uint8_t marks;
+};
+
+struct String {
+  Object* next;
+  std::uint8_t tag, marks, extra, short_size;
+  unsigned hash;
+  std::size_t long_size;
+};
+
+struct Table {
+  Object* next;
+  std::uint8_t tag, marks, flags, entries_log2;
+  unsigned array_limit;
+  Value* array;
+  Entry* entries;
+  Entry* last_free;
+  Table* metatable;
+};
+
+struct Cell {
+  Object* next;
+  std::uint8_t tag, marks;
+  Value* value;
+  // While it is open; a closed cell holds its value here.
+  Cell* next_open;
+  Cell** previous_open;
+};
+
+struct UpvalueInfo {
+  String* name;
+  std::uint8_t in_stack, index, kind;
+};
+
+struct LocalInfo {
+  String* name;
+  int start, end;
+};
+
+struct Function {
+  Object* next;
+  std::uint8_t tag, marks, parameter_count, is_vararg, register_count;
+  int upvalue_count, constant_count, code_size, line_info_size, inner_count, local_count, absolute_line_count;
+  int first_line, last_line;
+  Value* constants;
+  std::uint32_t* code;
+  Function** inner;
+  UpvalueInfo* upvalues;
+  void* line_info;
+  void* absolute_lines;
+  LocalInfo* locals;
+  String* source;
+};
+
+struct Closure {
+  Object* next;
+  std::uint8_t tag, marks, cell_count;
+  Object* gray;
+  Function* function;
+  Cell* first_cell;
+};
+
+struct Frame {
+  Value* function;
+  Value* top;
+  Frame* previous;
+  Frame* next;
+  union {
+    struct {
+      const std::uint32_t* next_instruction;
+      int trap;
+      int vararg_count;
+    } lua;
+    struct {
+      lua_KFunction continuation;
+      std::ptrdiff_t outer_handler;
+      lua_KContext context;
+    } c;
+  };
+  /// For a protected call, the offset in the stack of the function called.
+  int callee_offset;
+  short results;
+  unsigned short status;
+};
+
+enum FrameStatus : unsigned short {
+  allowed_hooks = 1 << 0,
+  is_c = 1 << 1,
+  /// Called from C, so its return leaves the interpreter's loop.
+  is_fresh = 1 << 2,
+  is_protected = 1 << 4,
+  was_tail_called = 1 << 5,
+  is_closing = 1 << 9 | 7 << 10,
+};
+
+struct Thread;
+
+struct Global {
+  lua_Alloc allocate;
+  void* allocator_data;
+  std::ptrdiff_t total_bytes, debt;
+  std::size_t estimate, last_atomic;
+  void* strings;
+  int string_count, string_capacity;
+  Value registry, nil;
+  unsigned seed;
+  std::uint8_t collector_settings[11];  // NOLINT(*-c-arrays)
+  Object* all_objects;
+  Object** sweep;
+  Object* finalizable;
+  Object* gray_lists[5];  // NOLINT(*-c-arrays)
+  Object* being_finalized;
+  Object* other_lists[8];  // NOLINT(*-c-arrays)
+  Thread* with_open_cells;
+  lua_CFunction panic;
+  Thread* main_thread;
+};
+
+struct Thread {
+  Object* next;
+  std::uint8_t tag, marks, status, allows_hooks;
+  unsigned short frame_count;
+  Value* top;
+  Global* global;
+  Frame* frame;
+  Value* stack_end;
+  Value* stack;
+  Cell* open_cells;
+  Value* to_close;
+  Object* gray;
+  /// Itself while it is not in the global list.
+  Thread* next_with_open_cells;
+  void* error_jump;
+  Frame base_frame;
+  lua_Hook hook;
+  std::ptrdiff_t handler;
+};
+
+inline constexpr std::uint8_t black_mark = 1 << 5;
+inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
+
+inline Thread* thread_of(lua_State* L) { return reinterpret_cast<Thread*>(L); }
+
+template <typename T>
+T* object_in(std::uint64_t bits) {
+  return reinterpret_cast<T*>(bits);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline Value* slot_at(lua_State* L, int index) {
+  return index > 0 ? thread_of(L)->frame->function + index : thread_of(L)->top + index;
+}
+
+inline std::string_view text_of(const String* string) {
+  if (string == nullptr) return {};
+  return {reinterpret_cast<const char*>(string + 1), string->tag == short_string_tag ? string->short_size : string->long_size};
+}
+
+}  // namespace moonstate::detail::lua54
