@@ -1,12 +1,14 @@
 #include "format/codec.hpp"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <istream>
 
 #include "format/compression.hpp"
 #include "format/reader.hpp"
 #include "format/writer.hpp"
-#include "snapshot/fail.hpp"
+#include "common/fail.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -115,6 +117,20 @@ Graph decode_header(std::istream& file, const Limits& limits) {
   }
   return decode(bytes, limits);
 }
+
+bool is_whole(std::string_view bytes) {
+  try {
+    std::string text;
+    if (!is_compressed(bytes)) return decode(bytes, {}).root.is_node();
+    Decompressor decompressor;
+    decompressor.add(bytes, text, std::size_t{1} << 31);
+    return decompressor.is_whole();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 std::vector<Field> document_fields(Graph& graph) {
   return {{graph.intern("format"), Datum::of_integer(format_version)}};

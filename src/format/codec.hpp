@@ -18,6 +18,11 @@ Graph decode(std::string_view bytes, const Limits& limits);
 /// file than they take. It says nothing of whether the rest is whole.
 Graph decode_header(std::istream& file, const Limits& limits);
 
+/// Whether the bytes would pass for an undamaged save: a whole frame by its checksum, or well-formed text.
+bool is_whole(std::string_view bytes);
+
+bool is_utf8(std::string_view text);
+
 /// The fields with which every document starts.
 std::vector<Field> document_fields(Graph& graph);
 

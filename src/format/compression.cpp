@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "snapshot/fail.hpp"
+#include "common/fail.hpp"
 
 namespace moonstate::detail {
 namespace {

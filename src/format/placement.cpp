@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "snapshot/content.hpp"
-#include "snapshot/hash.hpp"
+#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "snapshot/content.hpp"
-#include "snapshot/fail.hpp"
-#include "snapshot/hash.hpp"
+#include "common/fail.hpp"
+#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "format/placement.hpp"
 #include "format/side_fields.hpp"
-#include "snapshot/hash.hpp"
+#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "snapshot/hash.hpp"
+#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

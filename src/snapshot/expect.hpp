@@ -1,6 +1,6 @@
 #pragma once
 
-#include "snapshot/fail.hpp"
+#include "common/fail.hpp"
 #include "snapshot/graph.hpp"
 
 // A save is untrusted: its structure is read through these, which fail with the name of the wrong part.

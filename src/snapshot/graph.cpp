@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "snapshot/fail.hpp"
-#include "snapshot/hash.hpp"
+#include "common/fail.hpp"
+#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

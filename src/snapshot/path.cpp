@@ -6,7 +6,7 @@
 #include <map>
 
 #include "snapshot/content.hpp"
-#include "snapshot/fail.hpp"
+#include "common/fail.hpp"
 
 namespace moonstate::detail {
 namespace {

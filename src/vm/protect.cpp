@@ -54,7 +54,7 @@ void push_message(lua_State* L, std::string_view text) noexcept {
 }
 
 ScratchTable::~ScratchTable() {
-  if (!made_ || lua_checkstack(L_, 1) == 0) return;
+  if (!made_ || L_ == nullptr || lua_checkstack(L_, 1) == 0) return;
   // Clearing a key that is there allocates nothing, so it cannot raise.
   lua_pushnil(L_);
   lua_rawsetp(L_, LUA_REGISTRYINDEX, this);

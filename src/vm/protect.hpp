@@ -63,6 +63,8 @@ class ScratchTable {
   ScratchTable& operator=(const ScratchTable&) = delete;
   ~ScratchTable();
 
+  /// Leaves the table to go when the state closes.
+  void release() { L_ = nullptr; }
   /// Makes it at first use, with room for `size` items. May raise.
   void push(lua_State* L, int size = 0);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "snapshot/hash.hpp"
+#include "common/hash.hpp"
 #include "vm/layout/instruction.hpp"
 
 namespace moonstate::detail {

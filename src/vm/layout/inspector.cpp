@@ -69,6 +69,14 @@ void push_direct(lua_State* L, Raw value) {
 
 Inspector::Inspector(lua_State* L) : L_(L), direct_(layout_is_known()), seen_(L) {}
 
+void Inspector::move_to(lua_State* L) {
+  L_ = L;
+  if (direct_) return;
+  seen_.push(L);
+  clear_table(L, -1);
+  lua_pop(L, 1);
+}
+
 Raw Inspector::at(int index) {
   index = lua_absindex(L_, index);
   if (direct_) return raw_in(*lua54::slot_at(L_, index));

@@ -49,6 +49,9 @@ class Inspector {
   explicit Inspector(lua_State* L);
 
   bool is_direct() const { return direct_; }
+  /// Works on the stack of another thread of the same state from now on, and forgets what it has read.
+  void move_to(lua_State* L);
+  void release() { seen_.release(); }
   Raw at(int index);
   void push(Raw value);
   std::string_view text(Raw string);

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <moonstate/detail/binding.hpp>
+
+// What an engine gives its scripts.
+//
+// A bound function may take and return bool, integers, enums, floats, strings, std::vector, std::map,
+// nlohmann::json, Value, Handle, host types, and std::optional of these; a tuple or a pair is several results.
+// Arguments are checked before it runs. A host type is taken by reference or value, and returned as a new
+// object. A std::exception becomes a Lua error, after every destructor has run. Binding a name again adds an
+// overload; the first that fits is called. `names` are for the editor's definitions.
+namespace moonstate {
+
+/// A view of one table of functions; it must not outlive its Bindings.
+class Module {
+ public:
+  explicit Module(detail::ModuleBinding& binding) : binding_(&binding) {}
+
+  template <typename F>
+  Module& function(const std::string& name, F callable, std::vector<std::string> names = {}) {
+    binding_->functions[name].push_back(
+        detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
+    return *this;
+  }
+  Module& constant(const std::string& name, nlohmann::json value) {
+    binding_->constants[name] = std::move(value);
+    return *this;
+  }
+
+ private:
+  detail::ModuleBinding* binding_;
+};
+
+/// A view of one host type; it must not outlive its Bindings.
+///
+/// An object is destroyed once, when no state, checkpoint or Value refers to it. A type that is neither
+/// `saved` nor copyable cannot be in a checkpoint.
+template <typename T>
+class Type {
+ public:
+  explicit Type(detail::TypeBinding& binding) : binding_(&binding) {
+    if constexpr (std::is_move_assignable_v<T>) {
+      binding.replace = [](void* to, void* from) { *static_cast<T*>(to) = std::move(*static_cast<T*>(from)); };
+    }
+    if constexpr (std::is_copy_constructible_v<T>) {
+      binding.copy = [](const void* from) { return std::make_shared<T>(*static_cast<const T*>(from)); };
+    }
+  }
+
+  /// A member function, or a callable that takes the object first. Lua's names for metamethods (`__add`,
+  /// `__eq`, `__len`, `__index`...) make operators.
+  template <typename F>
+  Type& method(const std::string& name, F callable, std::vector<std::string> names = {}) {
+    add_to(binding_->methods, name, std::move(callable), std::move(names));
+    return *this;
+  }
+  /// A field that scripts can read.
+  template <typename Get>
+  Type& property(const std::string& name, Get get) {
+    add_to(binding_->getters, name, std::move(get), {});
+    return *this;
+  }
+  template <typename Get, typename Set>
+  Type& property(const std::string& name, Get get, Set set) {
+    add_to(binding_->setters, name, std::move(set), {});
+    return property(name, std::move(get));
+  }
+  template <typename M>
+  Type& field(const std::string& name, M T::*member) {
+    return property(
+        name, [member](const T& object) { return object.*member; },
+        [member](T& object, M value) { object.*member = std::move(value); });
+  }
+  /// Without these hooks, a save that holds such an object is refused. `load` gets untrusted data, and throws
+  /// to refuse it. For a handle to an entity of the engine, save its id.
+  Type& saved(std::function<nlohmann::json(const T&)> save, std::function<T(const nlohmann::json&)> load) {
+    static_assert(std::is_move_assignable_v<T>, "a saved type is loaded in place, by move assignment");
+    binding_->save = [save](const void* object) { return save(*static_cast<const T*>(object)); };
+    binding_->load = [load](const nlohmann::json& data) { return std::make_shared<T>(load(data)); };
+    return *this;
+  }
+  /// The bytes that an object holds, if they are many: the collector then runs sooner.
+  Type& weighs(std::function<std::size_t(const T&)> weight) {
+    binding_->weight = [weight](const void* object) { return weight(*static_cast<const T*>(object)); };
+    return *this;
+  }
+
+ private:
+  template <typename F>
+  static void add_to(detail::Functions& functions, const std::string& name, F callable,
+                     std::vector<std::string> names) {
+    functions[name].push_back(detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
+  }
+
+  detail::TypeBinding* binding_;
+};
+
+/// A Game takes a copy. Saves refer to functions and types by these names.
+class Bindings {
+ public:
+  /// The base, which every script sees as globals.
+  Module base() { return module(""); }
+  /// What `require(name)` gives. The name starts with `@`, as in `@engine/audio`.
+  Module module(const std::string& name) { return Module(modules_[name]); }
+
+  template <typename F>
+  Bindings& function(const std::string& name, F callable, std::vector<std::string> names = {}) {
+    base().function(name, std::move(callable), std::move(names));
+    return *this;
+  }
+  template <typename T>
+  Type<T> type(const std::string& name) {
+    detail::TypeBinding& binding = types_[typeid(T)];
+    binding.name = name;
+    return Type<T>(binding);
+  }
+
+  /// For moonstate's own use.
+  const std::map<std::string, detail::ModuleBinding>& modules() const { return modules_; }
+  const std::map<std::type_index, detail::TypeBinding>& types() const { return types_; }
+
+ private:
+  std::map<std::string, detail::ModuleBinding> modules_;
+  std::map<std::type_index, detail::TypeBinding> types_;
+};
+
+}  // namespace moonstate

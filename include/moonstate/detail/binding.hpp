@@ -1,0 +1,191 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <moonstate/value.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+struct lua_State;
+
+// How Bindings turn C++ callables into checked Lua functions. Nothing here is API.
+namespace moonstate::detail {
+
+struct Parameter {
+  enum class Kind { boolean, integer, number, string, data, handle, object, any };
+
+  Kind kind = Kind::any;
+  bool is_optional = false;
+  std::type_index type = typeid(void);
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+/// The arguments of a call, from 1, which have been checked. No member raises a Lua error.
+struct Call {
+  lua_State* L;
+  Values& results;
+
+  bool is_nil(int index) const;
+  bool boolean(int index) const;
+  std::int64_t integer(int index) const;
+  double number(int index) const;
+  std::string_view text(int index) const;
+  nlohmann::json data(int index) const;
+  Handle handle(int index) const;
+  Value value(int index) const;
+  void* object(int index) const;
+};
+
+struct Overload {
+  std::vector<Parameter> parameters;
+  std::vector<Parameter> results;
+  std::vector<std::string> names;
+  std::function<void(const Call&)> invoke;
+};
+using Overloads = std::vector<Overload>;
+using Functions = std::map<std::string, Overloads, std::less<>>;
+
+struct ModuleBinding {
+  Functions functions;
+  std::map<std::string, nlohmann::json> constants;
+};
+
+struct TypeBinding {
+  std::string name;
+  Functions methods, getters, setters;
+  std::function<nlohmann::json(const void*)> save;
+  std::function<std::shared_ptr<void>(const nlohmann::json&)> load;
+  std::function<std::shared_ptr<void>(const void*)> copy;
+  /// Moves the second object into the first.
+  std::function<void(void*, void*)> replace;
+  std::function<std::size_t(const void*)> weight;
+};
+
+template <typename T, template <typename...> typename Template>
+inline constexpr bool is_a = false;
+template <template <typename...> typename Template, typename... Args>
+inline constexpr bool is_a<Template<Args...>, Template> = true;
+
+template <typename T>
+constexpr Parameter::Kind kind_of() {
+  using enum Parameter::Kind;
+  if (std::is_same_v<T, bool>) return boolean;
+  if (std::is_integral_v<T> || std::is_enum_v<T>) return integer;
+  if (std::is_floating_point_v<T>) return number;
+  if (std::is_same_v<T, nlohmann::json> || is_a<T, std::vector> || is_a<T, std::map>) return data;
+  if (std::is_convertible_v<T, std::string_view>) return string;
+  if (std::is_same_v<T, Handle>) return handle;
+  return std::is_same_v<T, Value> ? any : object;
+}
+
+template <typename T>
+Parameter parameter_of() {
+  if constexpr (is_a<T, std::optional>) {
+    Parameter inner = parameter_of<typename T::value_type>();
+    inner.is_optional = true;
+    return inner;
+  } else {
+    using Range = std::numeric_limits<std::conditional_t<std::is_integral_v<T>, T, int>>;
+    const std::uint64_t most = std::min<std::uint64_t>(Range::max(), INT64_MAX);
+    return {kind_of<T>(), false, typeid(T), Range::min(), static_cast<std::int64_t>(most)};
+  }
+}
+
+template <typename T>
+decltype(auto) argument(const Call& call, int index) {
+  using enum Parameter::Kind;
+  if constexpr (is_a<T, std::optional>) {
+    return call.is_nil(index) ? T() : T(argument<typename T::value_type>(call, index));
+  } else if constexpr (kind_of<T>() == boolean) {
+    return call.boolean(index);
+  } else if constexpr (kind_of<T>() == integer) {
+    return static_cast<T>(call.integer(index));
+  } else if constexpr (kind_of<T>() == number) {
+    return static_cast<T>(call.number(index));
+  } else if constexpr (std::is_same_v<T, const char*>) {
+    return call.text(index).data();
+  } else if constexpr (kind_of<T>() == string) {
+    return T(call.text(index));
+  } else if constexpr (kind_of<T>() == data) {
+    const nlohmann::json table = call.data(index);
+    // An empty table is an empty array to JSON.
+    return is_a<T, std::map> && table.empty() ? T() : table.template get<T>();
+  } else if constexpr (kind_of<T>() == handle) {
+    return call.handle(index);
+  } else if constexpr (kind_of<T>() == any) {
+    return call.value(index);
+  } else {
+    return *static_cast<T*>(call.object(index));
+  }
+}
+
+template <typename T>
+void give(Values& results, T value) {
+  if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
+    std::apply([&](auto&... parts) { (give(results, std::move(parts)), ...); }, value);
+  } else if constexpr (is_a<T, std::optional>) {
+    value ? give(results, std::move(*value)) : give(results, Value());
+  } else if constexpr (kind_of<T>() == Parameter::Kind::object) {
+    results.push_back(Value::of(std::move(value)));
+  } else if constexpr (std::is_enum_v<T>) {
+    results.emplace_back(static_cast<std::int64_t>(value));
+  } else {
+    results.emplace_back(std::move(value));
+  }
+}
+
+template <typename... T>
+std::vector<Parameter> results_of(std::tuple<T...>*) {
+  return {parameter_of<T>()...};
+}
+template <typename A, typename B>
+std::vector<Parameter> results_of(std::pair<A, B>*) {
+  return {parameter_of<A>(), parameter_of<B>()};
+}
+template <typename T>
+std::vector<Parameter> results_of(T*) {
+  return {parameter_of<T>()};
+}
+inline std::vector<Parameter> results_of(void*) { return {}; }
+
+template <typename R, typename... Args, std::size_t... I>
+void invoke(const std::function<R(Args...)>& function, [[maybe_unused]] const Call& call,
+            std::index_sequence<I...>) {
+  if constexpr (std::is_void_v<R>) {
+    function(argument<std::decay_t<Args>>(call, static_cast<int>(I) + 1)...);
+  } else {
+    give<std::decay_t<R>>(call.results,
+                          function(argument<std::decay_t<Args>>(call, static_cast<int>(I) + 1)...));
+  }
+}
+
+template <typename R, typename... Args>
+Overload overload_of(std::function<R(Args...)> function, std::vector<std::string> names) {
+  return {{parameter_of<std::decay_t<Args>>()...},
+          results_of(static_cast<std::decay_t<R>*>(nullptr)),
+          std::move(names),
+          [function = std::move(function)](const Call& call) {
+            detail::invoke(function, call, std::index_sequence_for<Args...>());
+          }};
+}
+
+template <typename F>
+auto as_function(F callable) {
+  return std::function(std::move(callable));
+}
+template <typename R, typename T, typename... Args, bool Safe>
+std::function<R(T&, Args...)> as_function(R (T::*method)(Args...) noexcept(Safe)) {
+  return method;
+}
+template <typename R, typename T, typename... Args, bool Safe>
+std::function<R(const T&, Args...)> as_function(R (T::*method)(Args...) const noexcept(Safe)) {
+  return method;
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,173 @@
+#pragma once
+
+#include <future>
+#include <moonstate/options.hpp>
+#include <moonstate/slots.hpp>
+#include <moonstate/source.hpp>
+
+namespace moonstate {
+
+namespace detail {
+class Engine;
+struct Moment;
+}  // namespace detail
+
+/// What a load or a reload did beyond restoring, one line for each case.
+struct LoadReport {
+  std::vector<std::string> dropped;
+  std::vector<std::string> restarted;
+  std::vector<std::string> migrated;
+
+  /// All three, each after its verb.
+  std::vector<std::string> lines() const;
+};
+
+/// How a call into a script went.
+struct Reply {
+  enum class Status { not_defined, returned, waiting, failed };
+
+  Status status = Status::not_defined;
+  /// What it returned.
+  Values values;
+
+  /// False where the host should take its default action.
+  bool is_defined() const { return status != Status::not_defined; }
+};
+
+struct TaskInfo {
+  struct Frame {
+    std::string function;
+    std::string file;
+    int line = 0;
+    /// Each local's name, and a few words on its value.
+    std::vector<std::pair<std::string, std::string>> locals;
+  };
+
+  /// The ticks that are left, and the event that it waits for. It has at least one.
+  std::optional<std::int64_t> ticks;
+  std::optional<std::string> event;
+  /// Innermost first.
+  std::vector<Frame> frames;
+};
+
+/// An exact copy of a game at one moment, for `Game::rollback`. It holds what no save can, and lives in
+/// memory only. Copies are cheap. Use and destroy it on its Game's thread, before the Game is destroyed.
+class Checkpoint {
+ public:
+  explicit Checkpoint(std::shared_ptr<const detail::Moment> moment) : moment_(std::move(moment)) {}
+
+  std::int64_t tick() const;
+  /// For moonstate's own use.
+  const detail::Moment& moment() const { return *moment_; }
+
+ private:
+  std::shared_ptr<const detail::Moment> moment_;
+};
+
+/// A view of one place on a Game's stack of states, covered or not. Once the stack is lower, calls throw.
+class State {
+ public:
+  State(detail::Engine& engine, std::size_t index) : engine_(&engine), index_(index) {}
+
+  std::string name() const;
+  std::vector<std::string> scripts() const;
+
+  /// Starts a task for each script that defines `name`. It wakes no task and does not tick: use it to draw.
+  void dispatch(const std::string& name, const Values& arguments = {});
+  /// The same for one script. Throws Error if there is no such script.
+  Reply call(const std::string& script, const std::string& name, const Values& arguments = {});
+
+  Value get(const std::string& global) const;
+  void set(const std::string& global, const Value& value);
+
+  /// Runs a Lua statement with the state's globals. Throws ScriptError.
+  void execute(const std::string& code);
+  /// The values of a Lua expression, written out for people. Whatever it changes is rolled back.
+  std::string inspect(const std::string& expression) const;
+  /// Its first value, as `inspect` finds it. Only plain data stays valid.
+  Value evaluate(const std::string& expression) const;
+  /// The tasks that wait, in the order in which they began to.
+  std::vector<TaskInfo> tasks() const;
+
+ private:
+  detail::Engine* engine_;
+  std::size_t index_;
+};
+
+/// A game's scripts, running. The host owns the loop.
+///
+/// One thread at a time may use a Game. A bound function may emit, call, get and set; whatever ticks, saves,
+/// loads or rolls back throws Error while a script is running. A call that fails throws Error, and a load or
+/// a reload that fails changes nothing. Transitions, saves and loads that scripts request happen as the
+/// outermost call ends.
+class Game {
+ public:
+  /// Reads game.json and finds the states. No script runs yet.
+  explicit Game(Source source, Options options = {});
+  Game(Game&&) noexcept;
+  Game& operator=(Game&&) noexcept;
+  /// Waits for saves in the background.
+  ~Game();
+
+  /// From game.json.
+  const std::string& name() const;
+  std::int64_t version() const;
+  double tick_rate() const;
+
+  /// Enters the first state at tick 0. Any call that needs a state does so itself, unless a load came first.
+  void start();
+  /// Plays one tick; `update` gets the tick and then `extra`. Does nothing once the game has ended.
+  void tick(const Values& extra = {});
+  std::int64_t current_tick() const;
+  /// Whether the last state has been popped.
+  bool has_ended() const;
+
+  /// Queues an input event for the start of the next tick. The queue is not saved.
+  void post(std::string event, Values arguments = {});
+  /// Emits an event in the top state now.
+  void emit(const std::string& event, const Values& arguments = {});
+  /// Runs a script's function as a task of the state that it came from.
+  Reply call(const Handle& function, const Values& arguments = {});
+
+  std::size_t depth() const;
+  /// 0 is the bottom of the stack.
+  State state(std::size_t index);
+  State top();
+
+  /// Throws Error, with the path, if something cannot be saved. `info` is for a save menu.
+  Snapshot snapshot(const nlohmann::json& info = nullptr);
+  LoadReport restore(const Snapshot& snapshot);
+
+  void save(const std::string& slot, const nlohmann::json& info = nullptr);
+  /// Captures now, and does the rest on another thread. Saves land in order; the future has the outcome.
+  [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
+                                                     const nlohmann::json& info = nullptr);
+  LoadReport load(const std::string& slot);
+  /// Waits for saves in the background first.
+  Slots slots();
+
+  /// Reads the scripts again and carries the game over to them. A task inside a changed function restarts.
+  LoadReport reload();
+  /// Call it between ticks. It reloads once a file that the game uses has changed and then stood still for
+  /// 100 ms. If that fails it throws, once, and the old code plays on.
+  std::optional<LoadReport> reload_if_changed();
+
+  /// Shares with the last checkpoint every page of memory that has not changed.
+  Checkpoint checkpoint();
+  /// Goes back, or forward, exactly; a checkpoint serves any number of times.
+  void rollback(const Checkpoint& checkpoint);
+  /// The save that the game would have made at that checkpoint.
+  Snapshot snapshot(const Checkpoint& checkpoint);
+
+  /// Whether scripts are running again what they ran before: a load's boot, or a replay. Their prints are
+  /// dropped, and a bound function should play no sound.
+  bool is_repeating() const;
+
+  /// For moonstate's own use.
+  detail::Engine& engine() const { return *engine_; }
+
+ private:
+  std::unique_ptr<detail::Engine> engine_;
+};
+
+}  // namespace moonstate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <moonstate/bindings.hpp>
+#include <moonstate/limits.hpp>
+
+namespace moonstate {
+
+/// What a load does with a task that waits inside a function that has changed since the save.
+enum class StaleTasks { fail, drop, restart };
+
+/// How a Game is set up. Callbacks run on the thread that called the Game.
+struct Options {
+  Bindings bindings;
+  Limits limits;
+  std::int64_t seed = 0;
+  /// The folder of the slots.
+  std::filesystem::path saves = "saves";
+  StaleTasks stale_tasks = StaleTasks::fail;
+  /// Any of "io", "os" and "debug", added whole to those that game.json names.
+  std::vector<std::string> libraries;
+  /// Lua's own order for `pairs` and `next`. It is faster, but runs no longer repeat, and a save of a task
+  /// that waits inside a traversal is refused.
+  bool native_order = false;
+
+  /// Gets each line that scripts print, without its end. By default it goes to standard output.
+  std::function<void(std::string_view line)> print;
+  /// Gets each error that ends a task, at once; play then goes on. By default the first is thrown when the
+  /// call that ran the task ends, and the saves that scripts asked for in that call are not made.
+  std::function<void(const ScriptError& error)> on_error;
+  /// Hears, for a log, what happens that no call returns: transitions, and what a script's `game.load` had to
+  /// drop, restart or migrate.
+  std::function<void(std::string_view message)> on_notice;
+  /// Gets each new lua_State before any script runs, with the base as its globals, for binding with sol2 or
+  /// the C API. What it registers there is saved by name.
+  std::function<void(lua_State* L)> on_new_state;
+
+  /// The engine's own section of each save and checkpoint. `load_host` runs before the scripts' state is
+  /// restored; if the load then fails, it is called again with what `save_host` gave just before.
+  std::function<nlohmann::json()> save_host;
+  std::function<void(const nlohmann::json& data)> load_host;
+};
+
+}  // namespace moonstate

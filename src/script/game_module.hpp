@@ -1,0 +1,13 @@
+#pragma once
+
+#include <lua.hpp>
+
+namespace moonstate::detail {
+
+/// Makes `@moonstate/game`. May raise.
+void open_game_module(lua_State* L);
+
+int game_call(lua_State* L);
+int finish_game_call(lua_State* L, int status, lua_KContext context);
+
+}  // namespace moonstate::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <lua.hpp>
+#include <moonstate/value.hpp>
+
+// Values between the host and a runtime. These throw, and never raise.
+namespace moonstate::detail {
+
+void push_data(lua_State* L, const nlohmann::json& data);
+void push_value(lua_State* L, const Value& value);
+/// Returns how many.
+int push_values(lua_State* L, const Values& values);
+
+/// Fails unless the value is a tree of booleans, numbers, strings, arrays, and tables with string keys.
+nlohmann::json data_at(lua_State* L, int index);
+Handle handle_at(lua_State* L, int index);
+Value value_at(lua_State* L, int index);
+
+/// Lets go of the values whose handles are gone.
+void sweep_handles(lua_State* L);
+
+}  // namespace moonstate::detail

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace moonstate::detail {
+
+class Runtime;
+
+/// Fills `Kept::permanents` with a name for each function and userdata that a new state starts with.
+void name_permanents(Runtime& runtime);
+
+}  // namespace moonstate::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <moonstate/source.hpp>
+
+#include "script/manifest.hpp"
+
+namespace moonstate::detail {
+
+struct ScriptFile {
+  std::string name;
+  std::string file;
+};
+
+/// One version of a game's files. Each is read once, so all states agree on it until a reload.
+class Program {
+ public:
+  explicit Program(Source source);
+
+  const Source& source() const { return source_; }
+  const Manifest& manifest() const { return manifest_; }
+  const std::map<std::string, std::string>& aliases() const { return aliases_; }
+  /// In byte order of name. Fails for an unknown state.
+  const std::vector<ScriptFile>& scripts_of(std::string_view state) const;
+  /// The versions that have a migration, ascending, with their files.
+  std::map<std::int64_t, std::string> migrations() const;
+
+  /// Null if there is no such file. The text has no byte-order mark.
+  const std::string* text(const std::string& file) const;
+  /// Sorted, without hidden names.
+  const std::vector<std::string>& list(const std::string& folder) const;
+
+  /// A hash of what has been read so far: as it was then, or as it is now.
+  std::uint64_t digest(bool afresh) const;
+
+ private:
+  std::vector<std::string> read_list(const std::string& folder) const;
+  std::vector<ScriptFile> scripts_in(const std::string& folder) const;
+  void find_states();
+
+  Source source_;
+  Manifest manifest_;
+  std::map<std::string, std::string> aliases_;
+  std::map<std::string, std::vector<ScriptFile>, std::less<>> states_;
+  mutable std::map<std::string, std::optional<std::string>> files_;
+  mutable std::map<std::string, std::vector<std::string>> folders_;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,126 @@
+#include "script/runtime.hpp"
+
+#include "common/fail.hpp"
+#include "common/near_name.hpp"
+#include "script/base_library.hpp"
+#include "script/environment.hpp"
+#include "script/game_module.hpp"
+#include "script/host_functions.hpp"
+#include "script/modules.hpp"
+#include "script/permanents.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+void make_weak(lua_State* L, Kept table, const char* mode) {
+  push_kept(L, table);
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+}
+
+/// Gives a table of the message and the traceback.
+int add_traceback(lua_State* L) {
+  error_to_text(L);
+  lua_createtable(L, 2, 0);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, 1);
+  luaL_traceback(L, L, nullptr, 1);
+  lua_rawseti(L, -2, 2);
+  return 1;
+}
+
+}  // namespace
+
+void error_to_text(lua_State* L) {
+  if (lua_isstring(L, -1) == 0) {
+    lua_pushcfunction(L, [](lua_State* inner) {
+      if (luaL_callmeta(inner, 1, "__tostring") != 0 && lua_type(inner, -1) == LUA_TSTRING) return 1;
+      const bool has_message = lua_istable(inner, 1) && raw_field(inner, 1, "message") == LUA_TSTRING;
+      if (!has_message) lua_pushfstring(inner, "(error object is a %s value)", luaL_typename(inner, 1));
+      return 1;
+    });
+    lua_insert(L, -2);
+    lua_pcall(L, 1, 1, 0);
+  }
+  lua_tostring(L, -1);
+  explain_foreign_call(L);
+}
+
+Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, std::string its_name)
+    : world(its_world),
+      program(std::move(its_program)),
+      name(std::move(its_name)),
+      scripts(program->scripts_of(name)),
+      vm(world.options().limits, this) {
+  key_order.emplace(L());
+  protect(L(), [this](lua_State* L) { build(L); });
+  name_permanents(*this);
+  vm.heap().skip_stamps_to(Stamp::first_of_play);
+}
+
+Runtime::~Runtime() { is_muted = true; }
+
+void Runtime::build(lua_State* L) {
+  counters = new (lua_newuserdatauv(L, sizeof(Counters), 0)) Counters();
+  lua_rawsetp(L, LUA_REGISTRYINDEX, this);
+  for (int table = 0; table < static_cast<int>(Kept::count); ++table) {
+    if (static_cast<Kept>(table) == Kept::base) {
+      lua_pushglobaltable(L);
+    } else if (static_cast<Kept>(table) == Kept::loaded) {
+      luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    } else {
+      lua_newtable(L);
+    }
+    lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(static_cast<Kept>(table)));
+  }
+  make_weak(L, Kept::walks, "k");
+  make_weak(L, Kept::borrowed, "k");
+  make_weak(L, Kept::objects, "v");
+  open_base(L);
+  open_game_module(L);
+  open_bindings(L);
+  if (world.options().on_new_state) world.options().on_new_state(L);
+  open_environments(L);
+}
+
+void Runtime::boot() {
+  for (const ScriptFile& script : scripts) {
+    protect(L(), [&](lua_State* L) { push_script_runner(L, script); }, 0, 1);
+    call(0, 0);
+  }
+  protect(L(), scrub);
+  counters->has_booted = true;
+}
+
+void Runtime::fail_for_script(std::string_view unknown) const {
+  std::vector<std::string> names;
+  for (const ScriptFile& script : scripts) names.push_back(script.name);
+  fail("unknown script '{}' in the state '{}'{}", unknown, name, suggestion(unknown, names));
+}
+
+void Runtime::call(int arguments, int results) {
+  lua_State* main = L();
+  const int handler = lua_gettop(main) - arguments;
+  if (lua_checkstack(main, 3) == 0) throw Error("not enough memory");
+  lua_pushcfunction(main, add_traceback);
+  lua_insert(main, handler);
+  if (running == nullptr) vm.renew_budget();
+  const int status = lua_pcall(main, arguments, results, handler);
+  lua_remove(main, handler);
+  if (status == LUA_OK) return;
+  if (lua_istable(main, -1)) {
+    lua_rawgeti(main, handler, 1);
+    lua_rawgeti(main, handler, 2);
+  } else {
+    lua_pushnil(main);
+  }
+  const std::string message(text_at(main, -2));
+  std::string traceback(text_at(main, -1));
+  lua_settop(main, handler - 1);
+  throw ScriptError(message, std::move(traceback));
+}
+
+}  // namespace moonstate::detail

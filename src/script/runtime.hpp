@@ -1,0 +1,126 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "script/host_objects.hpp"
+#include "script/program.hpp"
+#include "script/traversal.hpp"
+#include "script/world.hpp"
+#include "vm/vm.hpp"
+
+namespace moonstate::detail {
+
+/// The tables that a runtime keeps in the registry.
+enum class Kept {
+  base,
+  globals,
+  /// Each script's environment: by position, by its name, and in `file_envs` by its file.
+  script_envs,
+  file_envs,
+  module_env,
+  /// Functions that scripts have assigned since the last scrub.
+  pending,
+  loaded,
+  /// A record of each file that has run, by its dotted name.
+  modules,
+  /// Each compiled file, by its path.
+  chunks,
+  /// Name to value, for what the base holds that is no table.
+  permanents,
+  shared,
+  transient,
+  /// The cursor of each unfinished traversal by `next`.
+  walks,
+  tasks,
+  due,
+  events,
+  /// The data of the transition that was requested, at 1.
+  cargo,
+  /// The tables of `game.shared` that went to the state above, and those that came from the one below.
+  lent,
+  borrowed,
+  handles,
+  objects,
+  metatables,
+  count,
+};
+
+/// A task that is running now. They nest, as one emits or spawns.
+struct RunningTask {
+  lua_State* thread;
+  RunningTask* outer;
+  /// 0 for no limit.
+  lua_Integer ticks = 1;
+  bool waits_for_event = false;
+  bool is_cancelled = false;
+};
+
+/// One game state's Lua: a fresh lua_State with the base, the environments and the scheduler.
+///
+/// Whatever a script can observe lives in its heap, or in `objects`, so that a rollback restores it.
+class Runtime : public std::enable_shared_from_this<Runtime> {
+ public:
+  /// Plain numbers, kept in the Lua heap.
+  struct Counters {
+    /// Counts the ticks that this state has been on top.
+    lua_Integer clock = 0;
+    lua_Integer waits_begun = 0;
+    bool has_pending = false;
+    bool has_booted = false;
+  };
+
+  Runtime(World& world, std::shared_ptr<const Program> program, std::string name);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  static Runtime& of(lua_State* L) { return *static_cast<Runtime*>(Vm::of(L).owner()); }
+
+  /// Runs the top level of each script.
+  void boot();
+  /// The thread on which the host may work now.
+  lua_State* L() const { return vm.main(); }
+  /// Calls the function below its arguments on the main thread, outside any task. Throws ScriptError.
+  void call(int arguments, int results);
+  [[noreturn]] void fail_for_script(std::string_view unknown) const;
+
+  World& world;
+  const std::shared_ptr<const Program> program;
+  const std::string name;
+  const std::vector<ScriptFile>& scripts;
+
+  Counters* counters = nullptr;
+  RunningTask* running = nullptr;
+  /// While true, its finalizers and tasks reach nothing outside it.
+  bool is_muted = false;
+  const void* script_metatable = nullptr;
+  const void* module_metatable = nullptr;
+  /// The files that are being required, outermost first.
+  std::vector<std::string> loading;
+  /// Where `load` was called during play, by the hash of the chunk's name.
+  std::unordered_map<std::size_t, std::string> load_sites;
+  HostObjects objects;
+  std::optional<KeyOrder> key_order;
+  /// Last, since its finalizers use the rest.
+  Vm vm;
+
+ private:
+  void build(lua_State* L);
+};
+
+inline const void* key_of(Kept table) {
+  static const std::array<char, static_cast<std::size_t>(Kept::count)> keys{};
+  return &keys[static_cast<std::size_t>(table)];
+}
+
+/// Returns its index. Never raises.
+inline int push_kept(lua_State* L, Kept table) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, key_of(table));
+  return lua_gettop(L);
+}
+
+/// Replaces the error on top of `L` by its message.
+void error_to_text(lua_State* L);
+
+}  // namespace moonstate::detail

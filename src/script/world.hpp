@@ -1,0 +1,38 @@
+#pragma once
+
+#include <moonstate/options.hpp>
+
+#include "script/random.hpp"
+
+namespace moonstate::detail {
+
+class Runtime;
+
+/// Something that a script asks for, which happens when the host's call ends.
+struct Request {
+  enum class Kind { push, pop, switch_to, save, load };
+
+  Kind kind = Kind::pop;
+  /// Of the state or the slot.
+  std::string name;
+  nlohmann::json info;
+};
+
+/// What the states of one game share, as scripts see it. Members throw, and never raise.
+class World {
+ public:
+  virtual ~World() = default;
+
+  virtual const Options& options() const = 0;
+  virtual void print(std::string_view line) = 0;
+  virtual void report(const ScriptError& error) = 0;
+  /// A transition's data is in the runtime's `Kept::cargo`.
+  virtual void request(Runtime& from, Request request) = 0;
+  virtual nlohmann::json list_slots() = 0;
+  virtual bool remove_slot(std::string_view slot) = 0;
+
+  std::int64_t tick = 0;
+  Random random;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <moonstate/files.hpp>
+
+#include "common/fail.hpp"
+#include "format/codec.hpp"
+#include "snapshot/path.hpp"
+#include "store/slot_files.hpp"
+
+namespace moonstate {
+namespace {
+
+using detail::fail;
+using detail::path_text;
+
+std::filesystem::path slot_file(const std::filesystem::path& folder, std::string_view name) {
+  Slots::check_name(name);
+  return folder / detail::path_of(std::string(name) + ".sav");
+}
+
+std::filesystem::path backup_of(std::filesystem::path file) { return file += ".bak"; }
+
+bool is_there(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return std::filesystem::exists(file, ignored);
+}
+
+/// A damaged save must not push out a good backup.
+std::string bytes_if_whole(const std::filesystem::path& file) {
+  if (!is_there(file)) return "";
+  std::string bytes = read_file(file);
+  return detail::is_whole(bytes) ? bytes : "";
+}
+
+bool is_device_name(std::string_view name) {
+  std::string stem(name.substr(0, name.find('.')));
+  stem.erase(stem.find_last_not_of(' ') + 1);
+  for (char& letter : stem) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 32) : letter;
+  constexpr std::array plain = {"CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"};
+  if (std::ranges::find(plain, stem) != plain.end()) return true;
+  if (!stem.starts_with("COM") && !stem.starts_with("LPT")) return false;
+  const std::string port = stem.substr(3);
+  return (port.size() == 1 && port[0] >= '0' && port[0] <= '9') || port == "¹" || port == "²" || port == "³";
+}
+
+const char* fault_in_name(std::string_view name) {
+  if (name.empty()) return "it is empty";
+  if (name.size() > 200) return "it is longer than 200 bytes";
+  if (std::ranges::any_of(name, [](unsigned char byte) { return byte < 32 || byte == 127; }))
+    return "it holds a control character";
+  if (name.find_first_of(R"(/\<>:"|?*)") != std::string_view::npos) return R"(it holds one of / \ < > : " | ? *)";
+  if (name.front() == '.' || name.back() == '.' || name.back() == ' ')
+    return "it starts with a dot, or ends with a dot or a space";
+  if (!detail::is_utf8(name)) return "it is not UTF-8";
+  return is_device_name(name) ? "Windows keeps it for a device" : nullptr;
+}
+
+}  // namespace
+
+void detail::save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
+                       std::string_view bytes) {
+  const std::filesystem::path file = slot_file(folder, name);
+  make_folder(disk, folder);
+  replace_file(disk, file, bytes, backup_of(file), bytes_if_whole);
+}
+
+Slots::Slots(std::filesystem::path folder, const Limits& limits)
+    : folder_(folder.empty() ? "." : std::move(folder)), limits_(limits) {}
+
+void Slots::check_name(std::string_view name) {
+  if (const char* fault = fault_in_name(name)) fail("{} cannot name a slot: {}", detail::spell_string(name), fault);
+}
+
+void Slots::save(std::string_view name, const Snapshot& snapshot) const {
+  detail::save_slot(detail::real_file_system(), folder_, name, snapshot.to_bytes(limits_));
+}
+
+Snapshot Slots::load(std::string_view name) const {
+  const std::filesystem::path file = slot_file(folder_, name);
+  try {
+    return Snapshot::read(file, limits_);
+  } catch (const Error& error) {
+    if (!is_there(backup_of(file))) throw;
+    fail("{}; the slot's previous save is in {}", error.what(), path_text(backup_of(file)));
+  }
+}
+
+Snapshot Slots::load_backup(std::string_view name) const {
+  return Snapshot::read(backup_of(slot_file(folder_, name)), limits_);
+}
+
+bool Slots::remove(std::string_view name) const {
+  const std::filesystem::path file = slot_file(folder_, name);
+  if (!is_there(folder_)) return false;
+  try {
+    detail::FileSystem& disk = detail::real_file_system();
+    const std::shared_ptr<void> lock = disk.lock(folder_);
+    const bool had_backup = disk.remove(backup_of(file));
+    const bool had_save = disk.remove(file);
+    disk.sync_folder(folder_);
+    return had_save || had_backup;
+  } catch (const std::system_error& error) {
+    fail("{}: cannot remove: {}", path_text(file), error.code().message());
+  }
+}
+
+std::vector<Slot> Slots::list() const {
+  std::map<std::string, Slot> found;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, failure)) {
+    const bool is_backup = entry.path().extension() == ".bak";
+    const std::filesystem::path save = is_backup ? entry.path().stem() : entry.path().filename();
+    const std::string name = path_text(save.stem());
+    if (save.extension() == ".sav" && !fault_in_name(name)) found[name].has_backup |= is_backup;
+  }
+  if (failure && is_there(folder_)) fail("{}: cannot list: {}", path_text(folder_), failure.message());
+  std::vector<Slot> slots;
+  for (auto& [name, slot] : found) {
+    slot.name = name;
+    const std::filesystem::path file = slot_file(folder_, name);
+    try {
+      std::ifstream in(file, std::ios::binary);
+      if (!in) fail("cannot read: {}", std::generic_category().message(errno));
+      const Snapshot header(std::make_shared<const detail::Graph>(detail::decode_header(in, limits_)));
+      slot.tick = header.tick();
+      slot.info = header.info();
+    } catch (const Error& error) {
+      slot.error = fmt::format("{}: {}", path_text(file), error.what());
+    }
+    slots.push_back(std::move(slot));
+  }
+  return slots;
+}
+
+}  // namespace moonstate

@@ -1,0 +1,115 @@
+// Every system call of the library is in this file.
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <moonstate/files.hpp>
+#include <system_error>
+
+#include "store/file_system.hpp"
+
+#ifdef _WIN32
+#include <io.h>
+#include <windows.h>
+#else
+#include <sys/file.h>
+#include <unistd.h>
+#endif
+
+namespace moonstate::detail {
+namespace {
+
+template <typename Result>
+Result checked(Result result) {
+  if (result < 0) throw std::system_error(errno, std::generic_category());
+  return result;
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& file, int flags)
+#ifdef _WIN32
+      : number_(checked(_wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE))) {
+  }
+#else
+      : number_(checked(::open(file.c_str(), flags | O_CLOEXEC, 0666))) {
+  }
+#endif
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { ::close(number_); }
+
+  int number() const { return number_; }
+
+  int sync() const {
+#if defined(_WIN32)
+    return _commit(number_);
+#elif defined(__APPLE__)
+    // There, fsync leaves the data in the drive's cache.
+    return ::fcntl(number_, F_FULLFSYNC) == 0 ? 0 : ::fsync(number_);
+#else
+    return ::fsync(number_);
+#endif
+  }
+
+ private:
+  int number_;
+};
+
+class RealFileSystem final : public FileSystem {
+ public:
+  void create(const Path& file, std::string_view bytes) override {
+    const Descriptor out(file, O_WRONLY | O_CREAT | O_EXCL);
+    while (!bytes.empty()) {
+      const auto size = static_cast<unsigned>(std::min<std::size_t>(bytes.size(), 1U << 30));
+      const auto written = ::write(out.number(), bytes.data(), size);
+      if (written < 0 && errno == EINTR) continue;
+      bytes.remove_prefix(static_cast<std::size_t>(checked(written)));
+    }
+  }
+  void sync_file(const Path& file) override { checked(Descriptor(file, O_WRONLY).sync()); }
+  bool remove(const Path& file) override { return std::filesystem::remove(file); }
+
+#ifdef _WIN32
+  void rename(const Path& from, const Path& to) override {
+    if (!MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
+      throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
+  }
+  // The rename above is written through.
+  void sync_folder(const Path&) override {}
+  std::shared_ptr<void> lock(const Path& folder) override {
+    const HANDLE file = CreateFileW((folder / ".lock").c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                    nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN, nullptr);
+    if (file == INVALID_HANDLE_VALUE) return nullptr;
+    const std::shared_ptr<void> held(file, CloseHandle);
+    OVERLAPPED start{};
+    return LockFileEx(file, LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &start) ? held : nullptr;
+  }
+#else
+  void rename(const Path& from, const Path& to) override { std::filesystem::rename(from, to); }
+  void sync_folder(const Path& folder) override {
+    const int result = Descriptor(folder, O_RDONLY | O_DIRECTORY).sync();
+    // Some file systems cannot sync a folder at all.
+    if (errno != EINVAL) checked(result);
+  }
+  std::shared_ptr<void> lock(const Path& folder) override {
+    const auto held = std::make_shared<Descriptor>(folder, O_RDONLY | O_DIRECTORY);
+    while (::flock(held->number(), LOCK_EX) != 0) {
+      if (errno != EINTR) return nullptr;
+    }
+    return held;
+  }
+#endif
+};
+
+}  // namespace
+
+FileSystem& real_file_system() {
+  static RealFileSystem instance;
+  return instance;
+}
+
+}  // namespace moonstate::detail
+
+bool moonstate::is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
