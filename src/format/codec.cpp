@@ -132,8 +132,4 @@ bool is_whole(std::string_view bytes) {
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
-std::vector<Field> document_fields(Graph& graph) {
-  return {{graph.intern("format"), Datum::of_integer(format_version)}};
-}
-
 }  // namespace moonstate::detail

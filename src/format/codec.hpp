@@ -23,9 +23,6 @@ bool is_whole(std::string_view bytes);
 
 bool is_utf8(std::string_view text);
 
-/// The fields with which every document starts.
-std::vector<Field> document_fields(Graph& graph);
-
 inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }

@@ -7,7 +7,6 @@
 
 namespace moonstate::detail {
 
-inline constexpr std::int64_t format_version = 1;
 /// The parser may read this far beyond the end of the text.
 inline constexpr std::size_t json_padding = 64;
 

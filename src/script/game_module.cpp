@@ -69,7 +69,7 @@ int game_spawn(lua_State* L) {
 
 int game_cancel(lua_State* L) {
   luaL_argexpected(L, lua_isthread(L, 1), 1, "task");
-  cancel_task(L, 1);
+  if (!Runtime::of(L).is_muted) cancel_task(L, 1);
   return return_unless_cancelled(L, 0);
 }
 
@@ -98,6 +98,7 @@ int request_transition(lua_State* L) {
   if (data == 2) luaL_checktype(L, 1, LUA_TSTRING);
   lua_settop(L, data);
   Runtime& runtime = Runtime::of(L);
+  if (runtime.is_muted) return 0;
   guarded(L, [&] {
     const std::string state(data == 2 ? text_at(L, 1) : "");
     if (data == 2) runtime.program->scripts_of(state);
@@ -115,6 +116,7 @@ int request_slot(lua_State* L) {
   lua_settop(L, Kind == Request::Kind::save ? 2 : 1);
   lua_settop(L, 2);
   Runtime& runtime = Runtime::of(L);
+  if (runtime.is_muted) return 0;
   guarded(L, [&] {
     runtime.world.request(runtime, {Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })});
   });

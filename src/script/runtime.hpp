@@ -92,7 +92,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   Counters* counters = nullptr;
   RunningTask* running = nullptr;
-  /// While true, its finalizers and tasks reach nothing outside it.
+  /// While true, its code prints nothing, asks for nothing, and starts or wakes no task.
   bool is_muted = false;
   const void* script_metatable = nullptr;
   const void* module_metatable = nullptr;

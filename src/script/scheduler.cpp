@@ -238,6 +238,11 @@ void dispatch_with(lua_State* L, int name, int count) {
 }  // namespace
 
 Reply::Status start_task(lua_State* L, int count, bool keep_results) {
+  if (Runtime::of(L).is_muted) {
+    lua_pop(L, count + 1);
+    lua_newthread(L);
+    return Reply::Status::returned;
+  }
   lua_newthread(L);
   return start_in(L, count, keep_results);
 }
@@ -253,6 +258,7 @@ void check_event_name(lua_State* L, int name) {
 
 void emit(lua_State* L, int name) {
   check_event_name(L, name);
+  if (Runtime::of(L).is_muted) return;
   const int count = lua_gettop(L) - name;
   luaL_checkstack(L, LUA_MINSTACK, nullptr);
   // The queue stays in place, so that an emit from inside this one can resume its tasks first.

@@ -118,6 +118,13 @@ class Graph {
   std::vector<Arrival> arrivals_;
 };
 
+inline constexpr std::int64_t format_version = 1;
+
+/// The fields with which every document starts.
+inline std::vector<Field> document_fields(Graph& graph) {
+  return {{graph.intern("format"), Datum::of_integer(format_version)}};
+}
+
 /// The canonical order of keys: tags, numbers, strings bytewise, false, true, then nodes, which all tie.
 int compare_keys(const Graph& left, Datum a, const Graph& right, Datum b);
 

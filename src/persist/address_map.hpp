@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+namespace moonstate::detail {
+
+/// A number for each Lua object, by its address; 0 at first. Neighbours in memory are neighbours here, so a walk
+/// misses the cache far less than with a hash table.
+class AddressMap {
+ public:
+  std::uint32_t& operator[](std::uint64_t address) {
+    const std::uint64_t number = address >> page_bits;
+    Recent& recent = recent_[number % recent_.size()];
+    if (recent.number != number) {
+      std::unique_ptr<Page>& page = pages_[number];
+      if (!page) page = std::make_unique<Page>();
+      recent = {number, page.get()};
+    }
+    return (*recent.page)[(address >> grain_bits) % std::tuple_size_v<Page>];
+  }
+
+ private:
+  /// No two objects start within 16 bytes.
+  static constexpr int grain_bits = 4;
+  static constexpr int page_bits = 16;
+  using Page = std::array<std::uint32_t, 1 << (page_bits - grain_bits)>;
+  struct Recent {
+    std::uint64_t number = ~std::uint64_t{0};
+    Page* page = nullptr;
+  };
+
+  std::unordered_map<std::uint64_t, std::unique_ptr<Page>> pages_;
+  std::array<Recent, 2048> recent_;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,126 @@
+#include <moonstate/serializer.hpp>
+
+#include "persist/restore.hpp"
+#include "snapshot/content.hpp"
+#include "snapshot/expect.hpp"
+#include "snapshot/path.hpp"
+
+namespace moonstate {
+namespace {
+
+using namespace detail;
+
+/// In the protected calls below, the permanents are at 1 and the value at 2.
+class PlainDialect final : public Dialect {
+ public:
+  void push_permanents(lua_State* L) const override { lua_pushvalue(L, 1); }
+};
+
+void push_arguments(lua_State* L, int permanents, int index) {
+  if (permanents != 0 && !lua_istable(L, permanents)) fail("the permanents must be a table");
+  if (lua_checkstack(L, 2) == 0) fail("not enough memory");
+  index = index == 0 ? 0 : lua_absindex(L, index);
+  permanents == 0 ? lua_pushnil(L) : lua_pushvalue(L, permanents);
+  index == 0 ? lua_pushnil(L) : lua_pushvalue(L, index);
+}
+
+/// Whether the entry on top is a permanent under its own name.
+bool is_own_permanent(lua_State* L) {
+  if (!lua_istable(L, 1)) return false;
+  lua_pushvalue(L, -2);
+  lua_rawget(L, 1);
+  const bool is_same = lua_rawequal(L, -1, -2) != 0;
+  lua_pop(L, 1);
+  return is_same;
+}
+
+Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals) {
+  if (as_globals && !lua_istable(L, index)) fail("the globals must be a table");
+  const auto graph = std::make_shared<Graph>();
+  Datum value;
+  {
+    const CollectorPause pause(L);
+    const PlainDialect dialect;
+    Capture capture(L, *graph, dialect);
+    std::set<std::string, std::less<>> skipped;
+    const auto walk = [&](lua_State* inner) {
+      capture.begin();
+      if (as_globals) for_each_entry(inner, 2, [&] { is_own_permanent(inner) ? void(skipped.emplace(text_at(inner, -2))) : void(); });
+      value = as_globals ? capture.add_bare(2, &skipped) : capture.add(2);
+      capture.finish();
+    };
+    push_arguments(L, permanents, index);
+    protect(L, walk, 2);
+  }
+  std::vector<Field> fields = document_fields(*graph);
+  fields.push_back({graph->intern("value"), value});
+  graph->root = Datum::of_node(graph->add_node());
+  graph->define(graph->root.node(), {}, fields);
+  refuse_unsavable(*graph);
+  order_object_keys(*graph);
+  return Snapshot(graph);
+}
+
+Datum lone_value(const Graph& graph) {
+  if (!graph.root.is_node() || !graph.find_slot(graph.root.node(), "value")) fail("it is a game's save, not that of a lone value");
+  return graph.get(graph.root, "value");
+}
+
+/// Leaves a new copy of the saved value. References to it are to the table at `alias`, if that is not 0.
+void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) {
+  const Datum value = lone_value(graph);
+  const CollectorPause pause(L);
+  const PlainDialect dialect;
+  Restorer restorer(L, graph, dialect, nullptr);
+  const auto build = [&](lua_State* inner) {
+    restorer.begin();
+    if (alias == 0) {
+      restorer.push(value);
+      return restorer.finish();
+    }
+    lua_pushvalue(inner, 2);
+    restorer.load_into(expect_table(graph, value, "the globals"), false);
+    lua_newtable(inner);
+    for (std::size_t slot = 0; slot < graph.slots(value.node()).size(); ++slot) {
+      if (graph.slot_key(value.node(), slot).is(Kind::tag)) continue;
+      restorer.push(graph.slot_key(value.node(), slot));
+      restorer.push(graph.slots(value.node())[slot]);
+      lua_rawset(inner, -3);
+    }
+    restorer.finish();
+  };
+  push_arguments(L, permanents, alias);
+  protect(L, build, 2, 1);
+}
+
+}  // namespace
+
+Snapshot capture(lua_State* L, int index, int permanents) { return capture_value(L, index, permanents, false); }
+
+Snapshot capture_globals(lua_State* L, int index, int permanents) { return capture_value(L, index, permanents, true); }
+
+void restore(lua_State* L, const Snapshot& snapshot, int permanents) { restore_value(L, snapshot.graph(), permanents, 0); }
+
+void restore_globals(lua_State* L, const Snapshot& snapshot, int index, int permanents) {
+  if (!lua_istable(L, index)) fail("the globals must be a table");
+  if (lua_checkstack(L, 4) == 0) fail("not enough memory");
+  index = lua_absindex(L, index);
+  permanents = permanents == 0 ? 0 : lua_absindex(L, permanents);
+  // The table is touched only once the whole save has been read.
+  restore_value(L, snapshot.graph(), permanents, index);
+  push_arguments(L, permanents, index);
+  lua_rotate(L, -3, 2);
+  const auto replace = [](lua_State* inner) {
+    const auto copy_entry = [&](int from) {
+      lua_pushvalue(inner, -2);
+      lua_pushvalue(inner, -1);
+      lua_rawget(inner, from);
+      lua_rawset(inner, 2);
+    };
+    for_each_entry(inner, 3, [&] { copy_entry(3); });
+    for_each_entry(inner, 2, [&] { is_own_permanent(inner) ? void() : copy_entry(3); });
+  };
+  protect(L, replace, 3);
+}
+
+}  // namespace moonstate

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "persist/baseline.hpp"
+
+namespace moonstate::detail {
+
+/// The parts of a state's document that tell it from its boot; each is nil if there is nothing to say.
+struct Difference {
+  Datum changes;
+  Datum notes;
+};
+
+/// Rewrites a capture so that boot's objects are names and changes, and ranks the rest by age after
+/// `last_rank`, which it advances. It touches no lua_State.
+Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline, std::uint32_t& last_rank);
+
+/// Gives the objects that are saved by value their births.
+void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped, std::uint32_t& last_rank);
+
+/// Takes out of a closure's node the upvalues that are its file's locals, which a load finds by name.
+/// `boot_of` gives a node's counterpart in the baseline.
+void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline, const std::function<NodeId(NodeId)>& boot_of);
+
+/// The tags that name a closure's code.
+std::vector<Field> code_fields(const Graph& graph, NodeId closure);
+
+}  // namespace moonstate::detail
