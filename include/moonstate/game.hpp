@@ -51,7 +51,7 @@ struct TaskInfo {
 };
 
 /// An exact copy of a game at one moment, for `Game::rollback`. It holds what no save can, and lives in
-/// memory only. Copies are cheap. Use and destroy it on its Game's thread, before the Game is destroyed.
+/// memory only. Copies are cheap. Use and destroy it on its Game's thread.
 class Checkpoint {
  public:
   explicit Checkpoint(std::shared_ptr<const detail::Moment> moment) : moment_(std::move(moment)) {}
@@ -167,7 +167,7 @@ class Game {
   detail::Engine& engine() const { return *engine_; }
 
  private:
-  std::unique_ptr<detail::Engine> engine_;
+  std::shared_ptr<detail::Engine> engine_;
 };
 
 }  // namespace moonstate

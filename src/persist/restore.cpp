@@ -130,7 +130,11 @@ void Restorer::fill_table(NodeId id) {
   const int table = lua_gettop(L_);
   if (modes_[id] == Mode::whole) clear_for_whole(id, table);
   if (modes_[id] == Mode::changes) clear_for_changes(id, table);
-  if (modes_[id] == Mode::overwritten) clear_table(L_, table);
+  if (modes_[id] == Mode::overwritten) {
+    clear_table(L_, table);
+    lua_pushnil(L_);
+    lua_setmetatable(L_, table);
+  }
   set_entries(id, table);
 }
 
@@ -201,7 +205,7 @@ void Restorer::stamp_objects() {
     std::uint64_t stamp = heap.last_stamp() + 1;
     if (era != 0 && birth.rank != 0) {
       stamp = in_era = std::max(in_era, era << Stamp::era_shift) + 2;
-    } else if (is_paired && Stamp::era(Heap::stamp_of(block)) != 0 && birth.rank == 0) {
+    } else if (is_paired) {
       continue;
     } else {
       heap.skip_stamps_to(stamp);

@@ -28,6 +28,8 @@ class Restorer {
   void push(Datum value);
   /// Why a task cannot carry on; null if it can. It is then restored with only its pending closes.
   const std::string* retire_if_stale(Datum thread);
+  /// False for a function whose code is gone.
+  bool has_code_for(Datum value);
   void finish();
 
   Names& names() { return *names_; }

@@ -23,6 +23,11 @@ const Code* Restorer::code_of(NodeId closure, std::string& reason) {
   return code == nullptr ? nullptr : codes_[closure] = code;
 }
 
+bool Restorer::has_code_for(Datum value) {
+  std::string ignored;
+  return document_.get(value, Tag::fn).is_nil() || code_of(value.node(), ignored) != nullptr;
+}
+
 const Code& Restorer::expect_code(NodeId closure) {
   std::string reason;
   const Code* code = code_of(closure, reason);

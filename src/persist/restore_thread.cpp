@@ -77,11 +77,7 @@ void Restorer::fill_stale_thread(NodeId id, lua_State* thread) {
   const auto line = [&] { return fmt::format("the coroutine {} {}", path_to(document_, id), *staleness_of(id)); };
   if (stale_tasks == StaleTasks::fail) fail("{}; stale tasks can be dropped or restarted instead", line());
   const Datum body = document_.get(frames[0], "function");
-  const bool restarts = stale_tasks == StaleTasks::restart && !document_.get(body, Tag::fn).is_nil() &&
-                        document_.get(frames[0], "tail").is_nil() && [&] {
-                          std::string ignored;
-                          return code_of(body.node(), ignored) != nullptr;
-                        }();
+  const bool restarts = stale_tasks == StaleTasks::restart && document_.get(frames[0], "tail").is_nil() && has_code_for(body);
   (restarts ? report.restarted : report.dropped).push_back(line());
   if (restarts) move_to(thread, body);
 }

@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "common/hash.hpp"
 #include "common/near_name.hpp"
+#include "common/path_text.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -68,6 +69,15 @@ std::map<std::int64_t, std::string> Program::migrations() const {
       fail("{} and {} are both the migration to version {}", found[version], script.file, version);
   }
   return found;
+}
+
+bool Program::may_reach(std::string_view file) const {
+  const std::filesystem::path path = path_of(file).lexically_normal();
+  const auto is_under = [&](const std::string& folder) {
+    const std::filesystem::path rest = path.lexically_relative(path_of(folder).lexically_normal());
+    return !rest.empty() && *rest.begin() != "..";
+  };
+  return is_under(".") || std::ranges::any_of(aliases_, [&](const auto& alias) { return is_under(alias.second); });
 }
 
 const std::string* Program::text(const std::string& file) const {

@@ -24,6 +24,8 @@ class Program {
   /// The versions that have a migration, ascending, with their files.
   std::map<std::int64_t, std::string> migrations() const;
 
+  /// Whether a path that a save names lies in the game's folder, or under one of its aliases.
+  bool may_reach(std::string_view file) const;
   /// Null if there is no such file. The text has no byte-order mark.
   const std::string* text(const std::string& file) const;
   /// Sorted, without hidden names.

@@ -249,10 +249,14 @@ Reply::Status start_task(lua_State* L, int count, bool keep_results) {
 
 void dispatch(lua_State* L, int name) { dispatch_with(L, name, lua_gettop(L) - name); }
 
-void check_event_name(lua_State* L, int name) {
+bool is_lifecycle_name(std::string_view name) {
   constexpr std::array lifecycle = {"enter",  "update",   "leave", "pause",       "resume",
                                     "loaded", "reloaded", "saved", "save_failed", "load_failed"};
-  if (std::ranges::find(lifecycle, text_at(L, name)) != lifecycle.end())
+  return std::ranges::find(lifecycle, name) != lifecycle.end();
+}
+
+void check_event_name(lua_State* L, int name) {
+  if (is_lifecycle_name(text_at(L, name)))
     luaL_error(L, "'%s' is a lifecycle name, and cannot be an event", lua_tostring(L, name));
 }
 

@@ -15,6 +15,8 @@ Reply::Status start_task(lua_State* L, int count, bool keep_results = false);
 void dispatch(lua_State* L, int name);
 /// Dispatches, then resumes the tasks that were already waiting for that event.
 void emit(lua_State* L, int name);
+/// Never raises.
+bool is_lifecycle_name(std::string_view name);
 void check_event_name(lua_State* L, int name);
 
 /// Resumes the tasks whose wait ends at the state's present clock.

@@ -81,4 +81,20 @@ class Heap {
   std::size_t limit_ = 0;
 };
 
+/// Lifts a heap's limit for the library's own work, which needs room beside the game's data. A load may take
+/// several times the limit, so that whatever was saved under it loads under it.
+class HeapHeadroom {
+ public:
+  explicit HeapHeadroom(Heap& heap) : heap_(heap), limit_(heap.limit()) {
+    heap.set_limit(limit_ > SIZE_MAX / 8 ? 0 : limit_ * 8);
+  }
+  HeapHeadroom(const HeapHeadroom&) = delete;
+  HeapHeadroom& operator=(const HeapHeadroom&) = delete;
+  ~HeapHeadroom() { heap_.set_limit(limit_); }
+
+ private:
+  Heap& heap_;
+  std::size_t limit_;
+};
+
 }  // namespace moonstate::detail

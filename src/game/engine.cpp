@@ -1,0 +1,223 @@
+#include "game/engine.hpp"
+
+#include <cstdio>
+
+#include "common/fail.hpp"
+#include "game/crossing.hpp"
+#include "game/loading.hpp"
+#include "game/saving.hpp"
+#include "script/host_functions.hpp"
+#include "script/host_values.hpp"
+#include "script/scheduler.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+void with_arguments(GameState& state, std::string_view name, const Values& arguments, void (*send)(lua_State*, int)) {
+  protect(state.L(), [&](lua_State* L) {
+    push_text(L, name);
+    push_values(L, arguments);
+    luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
+    send(L, 1);
+  });
+}
+
+/// Dispatches a name with what has just crossed into the state.
+void dispatch_cargo(GameState& state, const char* name) {
+  protect(state.L(), [&](lua_State* L) {
+    const int cargo = push_kept(L, Kept::cargo);
+    lua_pushstring(L, name);
+    raw_field(L, cargo, "arrival");
+    lua_pushnil(L);
+    set_raw_field(L, cargo, "arrival");
+    dispatch(L, cargo + 1);
+  });
+}
+
+}  // namespace
+
+Engine::Engine(Source source, Options options) : options_(std::move(options)), program(std::make_shared<Program>(std::move(source))) {
+  for (const std::string& library : options_.libraries) check_library(library);
+  bind_fastlist(options_.bindings);
+}
+
+Engine::Call::~Call() {
+  if (--engine_.calls_ != 0) return;
+  engine_.requests_.clear();
+  engine_.moved_.clear();
+  engine_.failure_ = nullptr;
+}
+
+void Engine::print(std::string_view line) {
+  if (repeat != Repeat::no) return;
+  if (options_.print) return options_.print(line);
+  std::fwrite(line.data(), 1, line.size(), stdout);
+  std::fputc('\n', stdout);
+}
+
+void Engine::notify(std::string_view message) const {
+  if (repeat == Repeat::no && options_.on_notice) options_.on_notice(message);
+}
+
+void Engine::report(const ScriptError& error) {
+  if (repeat != Repeat::no) return;
+  try {
+    if (!options_.on_error) throw error;  // NOLINT(*-by-value*): the same path as a callback that throws.
+    options_.on_error(error);
+  } catch (...) {
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+void Engine::request(Runtime& from, Request request) {
+  const bool is_transition = request.kind != Request::Kind::save && request.kind != Request::Kind::load;
+  if (is_transition) {
+    if (std::ranges::any_of(moved_, [&](const auto& state) { return state.lock().get() == &from; }))
+      fail("a second transition from the state '{}' in one tick", from.name);
+    const auto place = std::ranges::find(stack, &from, [](const auto& state) { return state->runtime.get(); });
+    if (place != stack.end() && place + 1 != stack.end()) fail("the state '{}' is covered, so it cannot make a transition", from.name);
+  }
+  if (repeat == Repeat::boot) return;
+  if (is_transition) moved_.push_back(from.weak_from_this());
+  requests_.emplace_back(&from, std::move(request));
+}
+
+Slots Engine::slots() {
+  background.wait();
+  return Slots(options_.saves, options_.limits);
+}
+
+nlohmann::json Engine::list_slots() {
+  ++unrepeatable;
+  nlohmann::json list = nlohmann::json::array();
+  for (Slot& slot : slots().list()) {
+    list.push_back({{"name", slot.name}, {"tick", slot.tick}, {"info", std::move(slot.info)}});
+    if (!slot.error.empty()) list.back()["error"] = slot.error;
+  }
+  return list;
+}
+
+bool Engine::remove_slot(std::string_view slot) {
+  ++unrepeatable;
+  return repeat == Repeat::no && slots().remove(slot);
+}
+
+void Engine::expect_rest(std::string_view action) const {
+  if (calls_ != 0) fail("cannot {} while a script is running", action);
+}
+
+GameState& Engine::state_at(std::size_t index) {
+  if (stack.empty()) fail("the game has {}", has_started ? "ended" : "not started");
+  if (index >= stack.size()) fail("there is no state {}: the stack holds {}", index, stack.size());
+  return *stack[index];
+}
+
+void Engine::dispatch(GameState& state, std::string_view name, const Values& arguments) {
+  with_arguments(state, name, arguments, detail::dispatch);
+}
+
+void Engine::emit(GameState& state, std::string_view event, const Values& arguments) {
+  with_arguments(state, event, arguments, detail::emit);
+}
+
+void Engine::replace_stack(Stack states) {
+  // A checkpoint may keep a state that has left.
+  for (const auto& state : stack) state->runtime->is_muted = true;
+  for (const auto& state : states) state->runtime->is_muted = false;
+  std::erase_if(requests_, [&](const auto& request) {
+    const bool is_for_slot = request.second.kind == Request::Kind::save || request.second.kind == Request::Kind::load;
+    return !is_for_slot && (states.empty() || states.back()->runtime.get() != request.first);
+  });
+  stack = std::move(states);
+}
+
+void Engine::start() {
+  if (has_started || calls_ != 0) return;
+  const Call call(*this);
+  random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
+  replace_stack({std::make_shared<GameState>(*this, program, program->manifest().start)});
+  has_started = true;
+  dispatch_cargo(top(), "enter");
+  finish_call();
+}
+
+void Engine::play_tick(const Values& extra) {
+  expect_rest("tick");
+  run([&] {
+    if (stack.empty()) return;
+    ++tick;
+    GameState& state = top();
+    ++state.runtime->counters->clock;
+    for (const Input& input : std::exchange(posted, {})) emit(state, input.event, input.arguments);
+    protect(state.L(), [&](lua_State* L) {
+      resume_due_tasks(L);
+      lua_pushliteral(L, "update");
+      lua_pushinteger(L, tick);
+      push_values(L, extra);
+      luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
+      detail::dispatch(L, 1);
+    });
+  });
+}
+
+void Engine::finish_call() {
+  constexpr int most_requests = 1000;
+  for (int count = 0; !requests_.empty(); ++count) {
+    if (count == most_requests) fail("scripts asked for {} transitions, saves and loads in one tick: they must be in a loop", count);
+    const Request request = std::move(requests_.front().second);
+    requests_.pop_front();
+    if (stack.empty()) break;
+    request.kind == Request::Kind::save || request.kind == Request::Kind::load ? use_slot(request) : change_state(request);
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Engine::leave_top() {
+  dispatch(top(), "leave");
+  protect(top().L(), cancel_all_tasks);
+}
+
+void Engine::enter(const std::string& name, bool replaces_top) {
+  Stack states = stack;
+  if (replaces_top) states.pop_back();
+  states.push_back(std::make_shared<GameState>(*this, program, name));
+  cross(top(), *states.back(), replaces_top ? Crossing::sideways : Crossing::up);
+  replace_stack(std::move(states));
+}
+
+void Engine::change_state(const Request& request) {
+  const bool is_push = request.kind == Request::Kind::push;
+  const bool is_pop = request.kind == Request::Kind::pop;
+  const std::string what = is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
+  is_push ? dispatch(top(), "pause") : leave_top();
+  try {
+    if (is_pop && stack.size() > 1) cross(top(), *stack[stack.size() - 2], Crossing::down);
+    is_pop ? replace_stack({stack.begin(), stack.end() - 1}) : enter(request.name, !is_push);
+  } catch (const Error& error) {
+    // The requests of a state that never came to be go with it.
+    replace_stack(stack);
+    const auto* raised = dynamic_cast<const ScriptError*>(&error);
+    report(raised != nullptr ? *raised : ScriptError(fmt::format("{}: {}", what, error.what()), ""));
+    if (is_push && !failure_) dispatch(top(), "resume");
+    return;
+  }
+  notify(what);
+  if (!stack.empty()) dispatch_cargo(top(), is_pop ? "resume" : "enter");
+}
+
+void Engine::use_slot(const Request& request) {
+  const bool is_save = request.kind == Request::Kind::save;
+  ++unrepeatable;
+  if (failure_ || repeat != Repeat::no) return;
+  std::optional<Load> load;
+  try {
+    is_save ? slots().save(request.name, Draft(*this, request.info).finish()) : void(load.emplace(*this, slots().load(request.name), program, false));
+  } catch (const Error& error) {
+    notify(fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", request.name, error.what()));
+    return dispatch(top(), is_save ? "save_failed" : "load_failed", {request.name, error.what()});
+  }
+  if (!load) return dispatch(top(), "saved", {request.name});
+  for (const std::string& line : load->commit().lines()) notify(line);
+}
+
+}  // namespace moonstate::detail

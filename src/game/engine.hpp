@@ -1,0 +1,105 @@
+#pragma once
+
+#include <deque>
+#include <moonstate/game.hpp>
+
+#include "game/background.hpp"
+#include "game/game_state.hpp"
+#include "game/watch.hpp"
+
+namespace moonstate::detail {
+
+struct Input {
+  std::string event;
+  Values arguments;
+};
+
+/// The stack of states, and what happens in a tick. `Game` is its public face.
+class Engine final : public World, public std::enable_shared_from_this<Engine> {
+ public:
+  using Stack = std::vector<std::shared_ptr<GameState>>;
+  enum class Repeat { no, boot, replay };
+
+  Engine(Source source, Options options);
+
+  const Options& options() const override { return options_; }
+  void print(std::string_view line) override;
+  void report(const ScriptError& error) override;
+  void request(Runtime& from, Request request) override;
+  nlohmann::json list_slots() override;
+  bool remove_slot(std::string_view slot) override;
+
+  void start();
+  void play_tick(const Values& extra);
+  /// Runs work that runs scripts. If it is the outermost, their requests follow, and then any error.
+  template <typename Work>
+  void run(Work work) {
+    start();
+    run_without_start(work);
+  }
+  template <typename Work>
+  void run_without_start(Work work) {
+    const Call call(*this);
+    work();
+    if (calls_ == 1) finish_call();
+  }
+  /// Fails if a script is running.
+  void expect_rest(std::string_view action) const;
+  bool is_at_rest() const { return calls_ == 0; }
+
+  GameState& state_at(std::size_t index);
+  GameState& top() { return state_at(stack.size() - 1); }
+  static void dispatch(GameState& state, std::string_view name, const Values& arguments = {});
+  static void emit(GameState& state, std::string_view event, const Values& arguments);
+  /// Makes these the states that run.
+  void replace_stack(Stack states);
+
+  Slots slots();
+  void notify(std::string_view message) const;
+
+  /// While it lasts, the engine is not at rest.
+  class Call {
+   public:
+    explicit Call(Engine& engine) : engine_(engine) { ++engine.calls_; }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call();
+
+   private:
+    Engine& engine_;
+  };
+
+ private:
+  // Before the states, whose finalizers use them.
+  Options options_;
+
+ public:
+  std::shared_ptr<const Program> program;
+  Stack stack;
+  bool has_started = false;
+  std::vector<Input> posted;
+  Repeat repeat = Repeat::no;
+  /// Counts what a replay could not do again: anything with slots, loads and reloads.
+  std::uint64_t unrepeatable = 0;
+  /// Where a History wants each of the host's calls noted, to make it again.
+  std::vector<std::function<void()>>* journal = nullptr;
+  /// The bytes that checkpoints hold.
+  const std::shared_ptr<std::size_t> checkpoint_bytes = std::make_shared<std::size_t>();
+  Watch watch;
+  Background background;
+
+ private:
+  void finish_call();
+  void change_state(const Request& request);
+  void use_slot(const Request& request);
+  void enter(const std::string& name, bool replaces_top);
+  void leave_top();
+
+  int calls_ = 0;
+  std::deque<std::pair<const Runtime*, Request>> requests_;
+  /// The states that have asked for a transition in this call.
+  std::vector<std::weak_ptr<const Runtime>> moved_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,116 @@
+#include "common/fail.hpp"
+#include "game/calls.hpp"
+#include "script/environment.hpp"
+#include "script/host_values.hpp"
+#include "script/scheduler.hpp"
+
+namespace moonstate {
+namespace detail {
+
+void call_as_task(lua_State* L, const Values& arguments, Reply& reply) {
+  const int count = push_values(L, arguments);
+  luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
+  reply.status = start_task(L, count, true);
+  if (reply.status != Reply::Status::returned) return;
+  lua_State* thread = lua_tothread(L, -1);
+  const int results = lua_gettop(thread);
+  luaL_checkstack(L, results + LUA_MINSTACK, "too many results");
+  lua_xmove(thread, L, results);
+  for (int result = -results; result < 0; ++result) reply.values.push_back(value_at(L, result));
+}
+
+int run_typed_code(GameState& state, const std::string& code) {
+  const auto compile = [&](lua_State* L) {
+    if (luaL_loadbufferx(L, code.data(), code.size(), "=input", "t") != LUA_OK) lua_error(L);
+    // Paths start with the state's name, so that names its globals too, as `game` names the module.
+    lua_newtable(L);
+    const int globals = push_kept(L, Kept::module_env);
+    if (raw_field(L, push_kept(L, Kept::globals), state.runtime->name) == LUA_TNIL) {
+      lua_pushvalue(L, globals);
+      set_raw_field(L, 2, state.runtime->name);
+    }
+    if (raw_field(L, globals + 1, "game") == LUA_TNIL) {
+      raw_field(L, push_kept(L, Kept::loaded), "@moonstate/game");
+      set_raw_field(L, 2, "game");
+    }
+    lua_newtable(L);
+    for (const char* event : {"__index", "__newindex"}) {
+      lua_pushvalue(L, globals);
+      lua_setfield(L, -2, event);
+    }
+    lua_setmetatable(L, 2);
+    lua_settop(L, 2);
+    lua_setupvalue(L, 1, 1);
+  };
+  const int top = lua_gettop(state.L());
+  protect(state.L(), compile, 0, 1);
+  state.runtime->call(0, LUA_MULTRET);
+  return lua_gettop(state.L()) - top;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+std::string State::name() const { return engine_->state_at(index_).runtime->name; }
+
+std::vector<std::string> State::scripts() const {
+  std::vector<std::string> names;
+  for (const ScriptFile& script : engine_->state_at(index_).runtime->scripts) names.push_back(script.name);
+  return names;
+}
+
+void State::dispatch(const std::string& name, const Values& arguments) {
+  const auto call = [engine = engine_, index = index_, name](const Values& values) {
+    engine->run([&] { Engine::dispatch(engine->state_at(index), name, values); });
+  };
+  perform(*engine_, call, arguments);
+}
+
+Reply State::call(const std::string& script, const std::string& name, const Values& arguments) {
+  const auto call = [engine = engine_, index = index_, script, name](const Values& values) {
+    Reply reply;
+    engine->run([&] {
+      const GameState& state = engine->state_at(index);
+      protect(state.L(), [&](lua_State* L) {
+        if (raw_field(L, push_kept(L, Kept::script_envs), script) != LUA_TTABLE) state.runtime->fail_for_script(script);
+        if (raw_field(L, -1, name) == LUA_TFUNCTION) call_as_task(L, values, reply);
+      });
+    });
+    return reply;
+  };
+  return perform(*engine_, call, arguments);
+}
+
+Value State::get(const std::string& global) const {
+  Value value;
+  protect(engine_->state_at(index_).L(), [&](lua_State* L) {
+    raw_field(L, push_kept(L, Kept::globals), global);
+    value = value_at(L, -1);
+  });
+  return value;
+}
+
+void State::set(const std::string& global, const Value& value) {
+  const auto call = [engine = engine_, index = index_, global](const Values& values) {
+    protect(engine->state_at(index).L(), [&](lua_State* L) {
+      push_kept(L, Kept::globals);
+      push_values(L, values);
+      set_raw_field(L, 1, global);
+    });
+  };
+  perform(*engine_, call, {value});
+}
+
+void State::execute(const std::string& code) {
+  const auto call = [engine = engine_, index = index_, code](const Values&) {
+    engine->run([&] {
+      GameState& state = engine->state_at(index);
+      const int results = run_typed_code(state, code);
+      lua_pop(state.L(), results);
+    });
+  };
+  perform(*engine_, call, {});
+}
+
+}  // namespace moonstate
