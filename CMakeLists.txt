@@ -1,8 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
-project(moonstate VERSION 1.0.0 LANGUAGES C CXX)
+project(moonstate VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Run a game's Lua 5.4 scripts, and save, load, roll back and diff their state")
 
+option(MOONSTATE_COMMAND "Build the command" ${PROJECT_IS_TOP_LEVEL})
+option(MOONSTATE_LUA_MODULE "Build the Lua module" ${PROJECT_IS_TOP_LEVEL})
+option(MOONSTATE_EXAMPLES "Build the example engine" ${PROJECT_IS_TOP_LEVEL})
+option(MOONSTATE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(MOONSTATE_TESTS "Build the tests" OFF)
+option(MOONSTATE_BENCH "Build the benchmark" OFF)
+option(MOONSTATE_FUZZ "Build the fuzzers (needs Clang)" OFF)
 option(MOONSTATE_WERROR "Treat warnings as errors" OFF)
+set(MOONSTATE_LUA_TARGET "" CACHE STRING "An engine's own Lua 5.4 target, in place of the system's Lua")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -10,10 +18,16 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/MoonstateGolden.cmake)
 
 add_subdirectory(src)
-
+if(MOONSTATE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(MOONSTATE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(MOONSTATE_TESTS)
   enable_testing()
-  add_subdirectory(test)
 endif()
+add_subdirectory(test)

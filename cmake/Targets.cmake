@@ -20,3 +20,14 @@ function(moonstate_add_folders target)
     endif()
   endforeach()
 endfunction()
+
+# Makes a text file the string `name_ext` of the header "embedded/name_ext.hpp".
+function(moonstate_embed target file)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT embedded/${name}.hpp @ONLY CONTENT
+       "#pragma once\n#include <string_view>\ninline constexpr std::string_view @name@ = R\"embedded(@text@)embedded\";\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -1,0 +1,10 @@
+# moonstate::lua is the one Lua that the library and its host share: MOONSTATE_LUA_TARGET, or what FindLua found.
+if(NOT TARGET moonstate::lua)
+  add_library(moonstate::lua INTERFACE IMPORTED GLOBAL)
+  if(MOONSTATE_LUA_TARGET)
+    target_link_libraries(moonstate::lua INTERFACE ${MOONSTATE_LUA_TARGET})
+  else()
+    target_include_directories(moonstate::lua INTERFACE ${LUA_INCLUDE_DIR})
+    target_link_libraries(moonstate::lua INTERFACE ${LUA_LIBRARIES})
+  endif()
+endif()

@@ -1,0 +1,13 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(nlohmann_json 3.11)
+find_dependency(simdjson)
+find_dependency(zstd)
+if(NOT MOONSTATE_LUA_TARGET)
+  find_dependency(Lua 5.4 EXACT)
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/MoonstateLua.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/moonstateTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/MoonstateGolden.cmake)

@@ -1,0 +1,10 @@
+#pragma once
+
+// The whole API.
+#include <moonstate/diff.hpp>
+#include <moonstate/fastlist.hpp>
+#include <moonstate/files.hpp>
+#include <moonstate/game.hpp>
+#include <moonstate/history.hpp>
+#include <moonstate/serializer.hpp>
+#include <moonstate/tools.hpp>

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <moonstate/diff.hpp>
+#include <moonstate/game.hpp>
+
+// What the command does for CI and for editors, as calls for a game that needs its own engine's bindings.
+namespace moonstate {
+
+/// Events by the tick at whose start they happen.
+class Recording {
+ public:
+  struct Event {
+    std::string name;
+    /// An array, in which null is nil.
+    nlohmann::json arguments = nlohmann::json::array();
+  };
+
+  /// Reads JSON Lines such as `{"tick": 3, "event": "talk", "args": ["guard"]}`. An Error starts with
+  /// `label:line`.
+  static Recording parse(std::string_view text, std::string_view label = "input");
+  std::string to_text() const;
+  /// Posts the events of the game's next tick.
+  void feed(Game& game) const;
+
+  std::multimap<std::int64_t, Event> events;
+};
+
+/// Throws Error unless the snapshot has what a game's save, or a lone value's, must have. Reading it has shown
+/// that the file is whole; only `Game::restore` can tell whether it fits a game.
+void validate(const Snapshot& snapshot);
+
+struct VerifyOptions {
+  std::int64_t ticks = 0;
+  /// Save and load at every this many ticks.
+  std::int64_t every = 1;
+  Recording input;
+  /// Where to start, instead of at tick 0.
+  std::optional<Snapshot> start;
+  /// Gets the number of ticks played so far.
+  std::function<void(std::int64_t)> on_progress;
+};
+
+/// Where a game that is saved and loaded first differs from one that is not.
+struct Divergence {
+  std::int64_t tick = 0;
+  /// One line, with the first path or printed line that differs.
+  std::string message;
+  std::vector<Change> changes;
+};
+
+/// Tries the promise: plays the game straight, beside a twin that is saved and loaded into a new Game at each
+/// tick, and whose clock is set wrong. Returns nothing if they agree. `make_options` is called for each Game, and
+/// is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails.
+std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
+                                 const std::function<Options(bool is_twin)>& make_options = {});
+
+/// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them and
+/// keeps the settings of the game's present one. The keys are paths from the game's root.
+std::map<std::string, std::string> editor_files(const Source& source, const Bindings& bindings = {});
+
+}  // namespace moonstate

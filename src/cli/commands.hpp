@@ -1,0 +1,45 @@
+#pragma once
+
+#include <moonstate/moonstate.hpp>
+
+namespace moonstate::cli {
+
+enum ExitStatus { success = 0, found_something = 1, failure = 2 };
+
+/// Every flag; each command reads its own.
+struct Arguments {
+  std::string game, input, load, save, expect, path, old_file, new_file;
+  std::string saves = "saves";
+  std::vector<std::string> files;
+  std::optional<std::int64_t> ticks;
+  std::int64_t seed = 0;
+  std::int64_t every = 1;
+  std::size_t history_mib = 256;
+  StaleTasks stale_tasks = StaleTasks::fail;
+  Limits limits;
+  DiffOptions diff;
+  RenderOptions render;
+  bool watch = false, update = false, json = false, sizes = false;
+};
+
+int run(const Arguments& arguments);
+int debug(const Arguments& arguments);
+int show(const Arguments& arguments);
+int diff(const Arguments& arguments);
+int check(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int types(const Arguments& arguments);
+
+// What the commands share.
+
+Options options_for(const Arguments& arguments);
+Recording read_input(const Arguments& arguments);
+/// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
+void begin(Game& game, const Arguments& arguments);
+void print_changes(std::span<const Change> changes, RenderOptions options);
+/// A line on standard error.
+void say(std::string_view message);
+/// Its message, and a script's traceback.
+std::string full_text(const std::exception& error);
+
+}  // namespace moonstate::cli

@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/debugger.hpp"
+#include "embedded/timeline_html.hpp"
+
+#ifdef MOONSTATE_HAS_LIBEDIT
+#include <editline/readline.h>
+#endif
+
+namespace moonstate::cli {
+namespace {
+
+bool read_command(const std::string& prompt, std::string& line) {
+  std::fflush(stdout);
+  if (is_terminal(stdin)) {
+#ifdef MOONSTATE_HAS_LIBEDIT
+    const std::unique_ptr<char, decltype(&std::free)> typed(readline(prompt.c_str()), std::free);
+    if (typed && !(line = typed.get()).empty()) add_history(typed.get());
+    return typed != nullptr;
+#else
+    std::cout << prompt << std::flush;
+#endif
+  }
+  if (!std::getline(std::cin, line)) return false;
+  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+  return true;
+}
+
+}  // namespace
+
+std::string timeline_page(const nlohmann::json& data) {
+  std::string text;
+  // With no `<` in it, a game's text cannot end the script element that holds it.
+  for (const char letter : data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) letter == '<' ? void(text += "\\u003c") : text.push_back(letter);
+  constexpr std::string_view place = "/*DATA*/";
+  return std::string(timeline_html).replace(timeline_html.find(place), place.size(), text);
+}
+
+int debug(const Arguments& arguments) {
+  Debugger debugger(arguments);
+  const bool is_scripted = !is_terminal(stdin);
+  if (!is_scripted) fmt::print("Type `help` for the commands.\n");
+  int status = success;
+  for (std::string line; read_command(fmt::format("tick {}> ", debugger.tick()), line);) {
+    try {
+      if (!debugger.execute(line)) break;
+    } catch (const std::exception& error) {
+      say(full_text(error));
+      if (is_scripted) status = failure;
+    }
+  }
+  return status;
+}
+
+}  // namespace moonstate::cli

@@ -1,0 +1,40 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+
+namespace moonstate::cli {
+
+int verify(const Arguments& arguments) {
+  VerifyOptions options{arguments.ticks.value_or(0), arguments.every, read_input(arguments), {}, {}};
+  if (!arguments.load.empty()) options.start = Snapshot::read(arguments.load, arguments.limits);
+  std::int64_t played = 0;
+  std::int64_t drawn = -1;
+  const bool draws = is_terminal(stderr);
+  options.on_progress = [&](std::int64_t ticks) {
+    played = ticks;
+    const std::int64_t percent = ticks * 100 / std::max<std::int64_t>(options.ticks, 1);
+    if (draws && percent != std::exchange(drawn, percent)) fmt::print(stderr, "\r[{:#<{}}{:{}}] {}%", "", percent * 2 / 5, "", 40 - percent * 2 / 5, percent);
+  };
+  const auto found = moonstate::verify(Source::folder(arguments.game), options, [&](bool) { return options_for(arguments); });
+  if (draws) fmt::print(stderr, "\r\x1b[K");
+  if (!found) {
+    fmt::print("ok: saved and loaded, the game plays the same for {} ticks\n", played);
+    return success;
+  }
+  fmt::print("tick {}: {}\n", found->tick, found->message);
+  if (found->changes.size() > 1) print_changes(std::span(found->changes).subspan(1), {.max_changes = 10});
+  return found_something;
+}
+
+int types(const Arguments& arguments) {
+  const auto files = editor_files(Source::folder(arguments.game));
+  for (const auto& [path, text] : files) {
+    const std::filesystem::path file = std::filesystem::path(arguments.game) / path;
+    std::filesystem::create_directories(file.parent_path());
+    write_file(file, text);
+    fmt::print("wrote {}\n", file.string());
+  }
+  return success;
+}
+
+}  // namespace moonstate::cli

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <thread>
+
+#include "cli/commands.hpp"
+
+namespace moonstate::cli {
+namespace {
+
+volatile std::sig_atomic_t was_interrupted = 0;
+
+void interrupt(int signal) {
+  was_interrupted = 1;
+  // A second one ends a script that never yields.
+  std::signal(signal, SIG_DFL);
+}
+
+void reload_changes(Game& game) {
+  try {
+    const auto report = game.reload_if_changed();
+    if (!report) return;
+    say(fmt::format("reloaded at tick {}", game.current_tick()));
+    for (const std::string& line : report->lines()) say(line);
+  } catch (const Error& error) {
+    say(fmt::format("not reloaded, so the old code plays on: {}", full_text(error)));
+  }
+}
+
+/// Waits for the next tick. After a stall, play goes on from now and does not race to catch up.
+void keep_pace(Game& game, bool watches, std::chrono::steady_clock::time_point& next) {
+  using namespace std::chrono;
+  std::fflush(stdout);
+  next = std::max(next + duration_cast<nanoseconds>(duration<double>(1 / game.tick_rate())), steady_clock::now() - 100ms);
+  do {  // NOLINT(*-do-while)
+    std::this_thread::sleep_until(std::min(next, steady_clock::now() + 25ms));
+    if (watches) reload_changes(game);
+  } while (steady_clock::now() < next && was_interrupted == 0);
+}
+
+int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
+  if (arguments.update) {
+    snapshot.write(arguments.expect, arguments.limits);
+    return success;
+  }
+  if (!std::filesystem::exists(arguments.expect)) throw Error(arguments.expect + ": there is no such golden file; make it with --update");
+  const std::vector<Change> changes = moonstate::diff(Snapshot::read(arguments.expect, arguments.limits), snapshot, arguments.diff);
+  if (changes.empty()) return success;
+  say(fmt::format("the final state differs from {}; if that is meant, run again with --update", arguments.expect));
+  print_changes(changes, arguments.render);
+  return found_something;
+}
+
+}  // namespace
+
+int run(const Arguments& arguments) {
+  const Recording input = read_input(arguments);
+  bool has_failed = false;
+  Options options = options_for(arguments);
+  options.print = [&](std::string_view line) {
+    if (!has_failed) fmt::print("{}\n", line);
+  };
+  options.on_error = [&](const ScriptError& error) {
+    // Under --watch the author is about to mend it.
+    if (arguments.watch) return say(full_text(error));
+    has_failed = true;
+    throw error;  // NOLINT(*-by-value*)
+  };
+  options.on_notice = [](std::string_view message) {
+    if (!message.starts_with("push ") && !message.starts_with("pop ") && !message.starts_with("switch ")) say(message);
+  };
+  Game game(Source::folder(arguments.game), std::move(options));
+  begin(game, arguments);
+  const bool is_paced = !arguments.ticks || arguments.watch;
+  if (is_paced) std::signal(SIGINT, interrupt);
+  auto next = std::chrono::steady_clock::now();
+  for (std::int64_t played = 0; played != arguments.ticks && !game.has_ended(); ++played) {
+    if (is_paced) keep_pace(game, arguments.watch, next);
+    if (was_interrupted != 0) break;
+    input.feed(game);
+    game.tick();
+  }
+  if (arguments.save.empty() && arguments.expect.empty()) return success;
+  const Snapshot snapshot = game.snapshot();
+  if (!arguments.save.empty()) snapshot.write(arguments.save, arguments.limits);
+  return arguments.expect.empty() ? success : compare_with_golden(snapshot, arguments);
+}
+
+}  // namespace moonstate::cli

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cli/commands.hpp"
+
+namespace moonstate::cli {
+
+Options options_for(const Arguments& arguments) {
+  Options options;
+  options.limits = arguments.limits;
+  options.seed = arguments.seed;
+  options.saves = arguments.saves;
+  options.stale_tasks = arguments.stale_tasks;
+  return options;
+}
+
+Recording read_input(const Arguments& arguments) {
+  return arguments.input.empty() ? Recording() : Recording::parse(read_file(arguments.input), arguments.input);
+}
+
+void begin(Game& game, const Arguments& arguments) {
+  if (arguments.load.empty()) return game.start();
+  const Snapshot snapshot = Snapshot::read(arguments.load, arguments.limits);
+  try {
+    for (const std::string& line : game.restore(snapshot).lines()) say(line);
+  } catch (const ScriptError&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    throw Error(fmt::format("{}: {}{}", arguments.load, message, message.ends_with("restarted instead") ? ", with --stale-tasks drop or restart" : ""));
+  }
+}
+
+void print_changes(std::span<const Change> changes, RenderOptions options) {
+  const char* no_color = std::getenv("NO_COLOR");  // NOLINT(concurrency-mt-unsafe)
+  options.color = is_terminal(stdout) && (no_color == nullptr || *no_color == 0);
+  fmt::print("{}", render(changes, options));
+}
+
+void say(std::string_view message) {
+  std::fflush(stdout);
+  fmt::print(stderr, "moonstate: {}\n", message);
+}
+
+std::string full_text(const std::exception& error) {
+  const auto* raised = dynamic_cast<const ScriptError*>(&error);
+  // A traceback with no Lua frame, as for a syntax error, says nothing.
+  const bool has_frames = raised != nullptr && raised->traceback().find(".lua:") != std::string::npos;
+  return has_frames ? fmt::format("{}\n{}", error.what(), raised->traceback()) : error.what();
+}
+
+}  // namespace moonstate::cli

@@ -1,0 +1,161 @@
+#include "diff/alignment.hpp"
+
+#include <algorithm>
+
+#include "snapshot/content.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+constexpr std::size_t absent = Match::absent;
+
+struct Side {
+  const Graph& graph;
+  std::span<const Datum> items;
+  std::vector<std::uint64_t> keys;
+
+  bool has_identity(std::size_t i) const { return !identity_of(graph, items[i]).key.is_nil(); }
+  std::uint64_t key(std::size_t i) const {
+    const Datum identity = identity_of(graph, items[i]).value;
+    return identity.is_nil() ? content_hash(graph, items[i], 3) : ~content_hash(graph, identity, 0);
+  }
+};
+
+/// The longest run of pairs that ascend on both sides; they come in the order of `after`.
+std::vector<Match> longest_ascending(const std::vector<Match>& pairs) {
+  std::vector<std::size_t> ends;
+  std::vector<std::size_t> previous(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const auto end = std::ranges::lower_bound(ends, pairs[i].before, {}, [&](std::size_t at) { return pairs[at].before; });
+    previous[i] = end == ends.begin() ? absent : *(end - 1);
+    end == ends.end() ? ends.push_back(i) : void(*end = i);
+  }
+  std::vector<Match> run;
+  for (std::size_t at = ends.empty() ? absent : ends.back(); at != absent; at = previous[at]) run.push_back(pairs[at]);
+  std::ranges::reverse(run);
+  return run;
+}
+
+class Aligner {
+ public:
+  Aligner(Side before, Side after, std::vector<Match>& matches) : a_(std::move(before)), b_(std::move(after)), matches_(matches) {}
+
+  void run() {
+    for (Side* side : {&a_, &b_}) {
+      for (std::size_t i = 0; i < side->items.size(); ++i) side->keys.push_back(side->key(i));
+    }
+    const std::vector<Match> unique = unique_pairs();
+    std::vector<Match> anchors = longest_ascending(unique);
+    is_moved_a_.resize(a_.items.size());
+    is_moved_b_.resize(b_.items.size());
+    for (const Match& pair : unique) {
+      if (!a_.items[pair.before].is_node() || std::ranges::binary_search(anchors, pair.after, {}, &Match::after)) continue;
+      is_moved_a_[pair.before] = is_moved_b_[pair.after] = true;
+      matches_.push_back({pair.before, pair.after, true});
+    }
+    Match start{0, 0};
+    anchors.push_back({a_.items.size(), b_.items.size()});
+    for (const Match& anchor : anchors) {
+      match_gap(start, anchor);
+      if (anchor.before != a_.items.size()) matches_.push_back(anchor);
+      start = {anchor.before + 1, anchor.after + 1};
+    }
+    prefer_places_if_simpler();
+  }
+
+ private:
+  std::vector<Match> unique_pairs() const {
+    struct Seen {
+      std::size_t before = absent, count_before = 0, count_after = 0;
+    };
+    std::unordered_map<std::uint64_t, Seen> seen;
+    for (std::size_t i = 0; i < a_.keys.size(); ++i) seen[a_.keys[i]] = {i, seen[a_.keys[i]].count_before + 1, 0};
+    for (const std::uint64_t key : b_.keys) ++seen[key].count_after;
+    std::vector<Match> pairs;
+    for (std::size_t i = 0; i < b_.keys.size(); ++i) {
+      if (const Seen& key = seen[b_.keys[i]]; key.count_before == 1 && key.count_after == 1) pairs.push_back({key.before, i});
+    }
+    return pairs;
+  }
+
+  /// Two records with different identities are one that was renamed only if that is all that differs.
+  bool may_be_one(std::size_t i, std::size_t j) const {
+    if (!a_.has_identity(i) || !b_.has_identity(j) || a_.keys[i] == b_.keys[j]) return true;
+    const auto ours = a_.graph.slots(a_.items[i].node());
+    const auto theirs = b_.graph.slots(b_.items[j].node());
+    std::size_t different = 0;
+    for (std::size_t slot = 0; slot < ours.size() && ours.size() == theirs.size(); ++slot)
+      different += content_hash(a_.graph, ours[slot], 1) != content_hash(b_.graph, theirs[slot], 1) ? 1U : 0U;
+    return different == 1;
+  }
+
+  void match_gap(Match start, Match end) {
+    std::vector<std::size_t> left;
+    std::vector<std::size_t> right;
+    for (std::size_t i = start.before; i < end.before; ++i) is_moved_a_[i] ? void() : left.push_back(i);
+    for (std::size_t j = start.after; j < end.after; ++j) is_moved_b_[j] ? void() : right.push_back(j);
+    for (; !left.empty() && !right.empty() && a_.keys[left.back()] == b_.keys[right.back()]; left.pop_back(), right.pop_back())
+      matches_.push_back({left.back(), right.back()});
+    std::size_t i = 0;
+    std::size_t j = 0;
+    // Whether the next few items agree once one side has skipped an item.
+    const auto agree = [&](std::size_t x, std::size_t y) {
+      for (std::size_t ahead = 0; ahead < 4 && x + ahead < left.size() && y + ahead < right.size(); ++ahead) {
+        if (a_.keys[left[x + ahead]] != b_.keys[right[y + ahead]]) return false;
+      }
+      return true;
+    };
+    while (i < left.size() || j < right.size()) {
+      const bool has_both = i < left.size() && j < right.size();
+      const bool differ = !has_both || a_.keys[left[i]] != b_.keys[right[j]];
+      const std::size_t rest_left = left.size() - i;
+      const std::size_t rest_right = right.size() - j;
+      const bool skips = differ && ((rest_left > rest_right && agree(i + 1, j)) || (rest_right > rest_left && agree(i, j + 1)));
+      if (has_both && !skips && may_be_one(left[i], right[j])) {
+        matches_.push_back({left[i++], right[j++]});
+      } else {
+        matches_.push_back(rest_left >= rest_right ? Match{left[i++], absent} : Match{absent, right[j++]});
+      }
+    }
+  }
+
+  /// In a grid of numbers, changed cells are no insertions.
+  void prefer_places_if_simpler() {
+    if (a_.keys.size() != b_.keys.size()) return;
+    std::size_t by_place = 0;
+    for (std::size_t i = 0; i < a_.keys.size(); ++i) {
+      if (a_.keys[i] == b_.keys[i]) continue;
+      if (!may_be_one(i, i) || (a_.has_identity(i) && is_moved_a_[i])) return;
+      ++by_place;
+    }
+    const auto is_change = [&](const Match& match) {
+      return match.has_moved || match.before == absent || match.after == absent || a_.keys[match.before] != b_.keys[match.after];
+    };
+    if (by_place > static_cast<std::size_t>(std::ranges::count_if(matches_, is_change))) return;
+    matches_.clear();
+    for (std::size_t i = 0; i < a_.keys.size(); ++i) matches_.push_back({i, i});
+  }
+
+  Side a_, b_;
+  std::vector<Match>& matches_;
+  std::vector<bool> is_moved_a_, is_moved_b_;
+};
+
+}  // namespace
+
+void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph, std::span<const Datum> after,
+           std::vector<Match>& matches) {
+  const Side a{old_graph, before, {}};
+  const Side b{new_graph, after, {}};
+  matches.clear();
+  // Most lists keep their order; one item that differs is simply a change at its place.
+  std::size_t different = before.size() == after.size() ? 0 : 2;
+  for (std::size_t i = 0; different < 2 && i < before.size(); ++i) {
+    if (before.size() == 1 || same_scalar(old_graph, before[i], new_graph, after[i]) || a.key(i) == b.key(i)) continue;
+    different += a.has_identity(i) ? 2U : 1U;
+  }
+  if (different >= 2) return Aligner(a, b, matches).run();
+  for (std::size_t i = 0; i < before.size(); ++i) matches.push_back({i, i});
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,89 @@
+---@meta @moonstate/game
+
+---@class moonstate.Slot
+---@field name string
+---@field tick integer
+---@field info any What was given to `game.save`.
+---@field error? string Why the slot cannot be read.
+
+---@class moonstate.Game
+---@field shared table Moves with the top of the stack: the party, the settings.
+local game = {}
+
+---@return integer
+function game.tick() end
+
+---Suspends this task, for one tick at least.
+---@param ticks? number
+function game.wait(ticks) end
+
+---Suspends this task until that event; or until `ticks` have passed, and then returns nothing.
+---@param event string
+---@param ticks? number
+---@return any ... The event's arguments.
+function game.wait_for(event, ticks) end
+
+---Dispatches the event at once, then resumes the tasks that were already waiting for it.
+---@param event string
+---@param ... any
+function game.emit(event, ...) end
+
+---Starts a task now.
+---@param fn function
+---@param ... any
+---@return thread task
+function game.spawn(fn, ...) end
+
+---Ends a task, and runs its `<close>` handlers.
+---@param task thread
+function game.cancel(task) end
+
+---Whether that script itself defines that function.
+---@param script string
+---@param name string
+---@return boolean
+function game.has(script, name) end
+
+---Calls another script's function in this task.
+---@param script string
+---@param name string
+---@param ... any
+---@return boolean defined
+---@return any ...
+function game.call(script, name, ...) end
+
+---When the tick ends: `pause()` here, then a fresh state's `enter(data)`.
+---@param state string
+---@param data? any
+function game.push(state, data) end
+
+---When the tick ends: `leave()` here, then `resume(result)` below; with none below, the game ends.
+---@param result? any
+function game.pop(result) end
+
+---When the tick ends: `leave()` here, then a fresh state's `enter(data)`.
+---@param state string
+---@param data? any
+function game.switch(state, data) end
+
+---Saves when the tick ends; then `saved(slot)` or `save_failed(slot, message)` is dispatched.
+---@param slot string
+---@param info? any Plain data for a save menu.
+function game.save(slot, info) end
+
+---Loads when the tick ends; then `loaded()` or `load_failed(slot, message)` is dispatched.
+---@param slot string
+function game.load(slot) end
+
+---@return moonstate.Slot[]
+function game.slots() end
+
+---@param slot string
+---@return boolean existed
+function game.delete(slot) end
+
+---These globals of this state are caches: never saved, and rebuilt in `loaded()`.
+---@param ... string
+function game.transient(...) end
+
+return game

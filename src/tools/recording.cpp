@@ -1,0 +1,73 @@
+#include <moonstate/tools.hpp>
+
+#include "common/fail.hpp"
+#include "common/near_name.hpp"
+#include "format/codec.hpp"
+#include "script/scheduler.hpp"
+
+namespace moonstate {
+namespace {
+
+using detail::fail;
+
+std::pair<std::int64_t, Recording::Event> parse_line(std::string_view text) {
+  constexpr int deepest = 200;
+  nlohmann::json line;
+  try {
+    line = nlohmann::json::parse(text, [](int depth, auto, auto&) {
+      if (depth > deepest) fail("it nests more than {} deep", +deepest);
+      return true;
+    });
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    fail("not JSON: {}", message.substr(message.find(": ") + 2));
+  }
+  if (!line.is_object()) fail(R"(a line must be an object such as {{"tick": 3, "event": "talk"}})");
+  for (const auto& member : line.items()) {
+    if (member.key() != "tick" && member.key() != "event" && member.key() != "args")
+      fail("unknown key \"{}\"{}", member.key(), detail::suggestion(member.key(), {"tick", "event", "args"}));
+  }
+  const double tick = line["tick"].is_number() ? line["tick"].get<double>() : 0;
+  if (tick < 1 || tick > 1e15 || tick != std::floor(tick)) fail("\"tick\" must be a whole number, 1 or more");
+  if (!line["event"].is_string()) fail("\"event\" must be a string");
+  const std::string event = line["event"];
+  if (detail::is_lifecycle_name(event)) fail("'{}' is a lifecycle name, and cannot be an event", event);
+  if (line["args"].is_null()) line["args"] = nlohmann::json::array();
+  if (!line["args"].is_array()) fail("\"args\" must be an array");
+  return {static_cast<std::int64_t>(tick), {event, std::move(line["args"])}};
+}
+
+}  // namespace
+
+Recording Recording::parse(std::string_view text, std::string_view label) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) fail("{}: it is UTF-16 text; save it as UTF-8", label);
+  Recording recording;
+  text = detail::without_byte_order_mark(text);
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+    if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
+    recording.events.insert(detail::about(fmt::format("{}:{}", label, number), [&] { return parse_line(line); }));
+  }
+  return recording;
+}
+
+std::string Recording::to_text() const {
+  std::string text;
+  for (const auto& [tick, event] : events) {
+    try {
+      text += fmt::format("{{\"tick\": {}, \"event\": {}, \"args\": {}}}\n", tick, nlohmann::json(event.name).dump(), event.arguments.dump());
+    } catch (const nlohmann::json::exception&) {
+      fail("an event of tick {} holds text that is not UTF-8", tick);
+    }
+  }
+  return text;
+}
+
+void Recording::feed(Game& game) const {
+  const auto [first, last] = events.equal_range(game.current_tick() + 1);
+  for (auto entry = first; entry != last; ++entry) game.post(entry->second.name, Values(entry->second.arguments.begin(), entry->second.arguments.end()));
+}
+
+}  // namespace moonstate
