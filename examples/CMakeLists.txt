@@ -1,0 +1,6 @@
+foreach(example IN ITEMS engine minimal)
+  add_executable(moonstate_${example} ${example}/main.cpp)
+  moonstate_own_target(moonstate_${example})
+  target_link_libraries(moonstate_${example} PRIVATE moonstate::moonstate)
+  set_target_properties(moonstate_${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

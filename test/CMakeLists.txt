@@ -1,0 +1,70 @@
+function(moonstate_test_program target)
+  moonstate_own_target(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE MOONSTATE_ROOT="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+if(MOONSTATE_BENCH)
+  add_executable(moonstate_bench)
+  moonstate_test_program(moonstate_bench)
+  moonstate_add_folders(moonstate_bench bench)
+  target_link_libraries(moonstate_bench PRIVATE moonstate)
+endif()
+
+if(MOONSTATE_FUZZ)
+  foreach(part IN ITEMS reader restore)
+    add_executable(fuzz_${part} fuzz/${part}.cpp)
+    moonstate_test_program(fuzz_${part})
+    target_link_libraries(fuzz_${part} PRIVATE moonstate)
+    target_link_options(fuzz_${part} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
+
+if(NOT MOONSTATE_TESTS)
+  return()
+endif()
+
+find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
+set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
+
+# One suite a folder, named as the folder of src/ that it tests.
+set(suites snapshot format store diff vm persist script game rollback tools)
+if(MOONSTATE_COMMAND)
+  list(APPEND suites cli)
+endif()
+
+add_library(moonstate_test_objects OBJECT)
+moonstate_test_program(moonstate_test_objects)
+moonstate_add_folders(moonstate_test_objects support ${suites})
+target_compile_definitions(moonstate_test_objects PRIVATE MOONSTATE_BUILD="${PROJECT_BINARY_DIR}")
+target_link_libraries(moonstate_test_objects PUBLIC moonstate Boost::unit_test_framework)
+# Tests are long to compile and quick to run.
+target_compile_options(moonstate_test_objects PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+target_precompile_headers(moonstate_test_objects PRIVATE support/precompiled.hpp)
+
+add_executable(moonstate_tests)
+target_link_libraries(moonstate_tests PRIVATE moonstate_test_objects)
+foreach(suite IN LISTS suites)
+  add_test(NAME ${suite} COMMAND moonstate_tests --run_test=${suite}_tests)
+endforeach()
+
+# All builds of Lua 5.4 have one interface, so the one that is linked first serves the same objects.
+foreach(library IN LISTS MOONSTATE_OTHER_LUAS)
+  cmake_path(GET library FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  add_executable(moonstate_tests_${name})
+  target_link_libraries(moonstate_tests_${name} PRIVATE ${library} moonstate_test_objects)
+  add_test(NAME on_${name} COMMAND moonstate_tests_${name} --run_test=!cli_tests)
+endforeach()
+
+if(MOONSTATE_LUA_MODULE)
+  find_program(LUA_PROGRAM NAMES lua5.4 lua54 lua REQUIRED)
+  add_test(NAME lua_module COMMAND ${LUA_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/lua_module/module.lua ${PROJECT_BINARY_DIR})
+endif()
+
+if(MOONSTATE_COMMAND)
+  moonstate_add_golden_test(golden GAME ../examples/demo TICKS 9 INPUT ../examples/demo/input.jsonl
+                            EXPECT ../fixtures/demo-tick-9.json)
+endif()

@@ -59,6 +59,11 @@ void Restorer::read_notes(Datum notes) {
     if (const Datum method = document_.get(entry, "method"); method.is(Kind::string)) lost_classes_[saved.node()] = method;
   }
   spread_pairs();
+  // A table that has moved may be held only by boot's own objects, which nothing in the save leads through.
+  for (const Datum entry : expect_list(document_, notes, "`tables`")) {
+    push(document_.get(entry, "is"));
+    lua_pop(L_, 1);
+  }
   std::erase_if(lost_classes_, [&](const auto& entry) { return partners_[entry.first] != no_node; });
   for (const auto& [id, method] : std::map(lost_classes_.begin(), lost_classes_.end()))
     report.dropped.push_back(fmt::format("{}, and the other functions of {}", describe_function(document_.text(method)), path_to(document_, id)));
