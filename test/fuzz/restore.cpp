@@ -1,0 +1,43 @@
+// Loads tampered saves into the game of the format's fixture, plays on, and saves again.
+#include <moonstate/moonstate.hpp>
+#include <random>
+
+extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
+
+/// Mostly moves whole JSON values about, since changed bytes seldom get past the reader.
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most, unsigned seed) {
+  std::minstd_rand random(seed);
+  nlohmann::json document = nlohmann::json::parse(data, data + size, nullptr, false);
+  if (!document.is_object() || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
+  std::vector<nlohmann::json*> values = {&document["states"]};
+  for (std::size_t next = 0; next < values.size(); ++next) {
+    for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end(); ++part) values.push_back(&*part);
+  }
+  nlohmann::json& victim = *values[random() % values.size()];
+  const nlohmann::json other = *values[random() % values.size()];
+  if (victim.is_number_integer() && random() % 2 == 0) {
+    victim = victim.get<std::int16_t>() + static_cast<int>(random() % 9) - 4;
+  } else if (victim.is_structured() && !victim.empty() && random() % 3 == 0) {
+    victim.erase(std::next(victim.begin(), static_cast<std::ptrdiff_t>(random() % victim.size())));
+  } else if (victim.is_object() && other.is_object() && random() % 2 == 0) {
+    victim.update(other);
+  } else {
+    victim = other;
+  }
+  return document.dump().copy(data, most);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace moonstate;
+  static const Source source = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/game");
+  try {
+    const Snapshot snapshot = Snapshot::from_bytes({data, size}, {.save_bytes = 1 << 20});
+    Game game(source, {.limits = {.lua_bytes = 1 << 24, .instructions = 100000}, .saves = "/dev/null/no slots", .stale_tasks = static_cast<StaleTasks>(size % 3),
+                       .print = [](std::string_view) {}, .on_error = [](const ScriptError&) {}});
+    game.restore(snapshot);
+    for (int tick = 0; tick < 6; ++tick) game.tick();
+    game.snapshot().to_bytes();
+  } catch (const Error&) {  // NOLINT(*-empty-catch): a refusal is a good outcome.
+  }
+  return 0;
+}

@@ -1,0 +1,107 @@
+#include "support/play.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+namespace {
+
+/// In a file, `«old¦new»` marks what the patch changes.
+Files version_of(Files files, bool is_patched) {
+  for (auto& [path, text] : files) {
+    for (std::size_t start = 0; (start = text.find("«")) != std::string::npos;) {
+      const std::size_t middle = text.find("¦", start);
+      const std::size_t end = text.find("»", start);
+      text.replace(start, end + 2 - start, is_patched ? text.substr(middle + 2, end - middle - 2) : text.substr(start + 2, middle - start - 2));
+    }
+  }
+  return files;
+}
+
+/// Plays one tick, and one more in the patched game. Returns the report and what that prints, or the refusal.
+std::string after_patch(const Files& files, StaleTasks stale_tasks = StaleTasks::fail) {
+  Play old(version_of(files, false));
+  old.ticks(1);
+  Play patched(version_of(files, true), {.stale_tasks = stale_tasks});
+  std::string outcome;
+  const std::string error = error_of([&] {
+    for (const std::string& line : patched.load(old.bytes()).lines()) outcome += line + "|";
+    patched.load(patched.bytes());
+    outcome += patched.ticks(1);
+  });
+  return error.empty() ? outcome : error;
+}
+std::string after_patch(const std::string& script, StaleTasks stale_tasks = StaleTasks::fail) { return after_patch(Files{{"main.lua", script}}, stale_tasks); }
+
+std::string with_items(const std::string& items) {
+  return after_patch(Files{{"lib/items.lua", "return {" + items + "}"},
+                           {"main.lua", "local items = require 'lib.items' function enter() held = items[2] end function update() print(held.dmg) end"}});
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(persist_tests)
+
+BOOST_AUTO_TEST_CASE(a_closure_gets_new_code_and_its_upvalues_by_name) {
+  BOOST_TEST(after_patch(R"(«¦local bonus = 100 local function other() end»
+    local function make(a, b) return function() return «a - b¦-b + a + bonus» end end
+    function enter() t = {make(5, 3)} end function update() print(t[1]()) end)") == "102|");
+}
+
+BOOST_AUTO_TEST_CASE(classes_gain_methods_and_tables_gain_defaults) {
+  BOOST_TEST(after_patch(R"(
+    Hero = {} Hero.__index = Hero «¦function Hero:shout() return self.name end» function Hero.old() end
+    options = {volume = «5¦7», removed = 1, «¦subtitles = true»} «¦fresh = 'new'» local speed, used = «1¦2», «1¦2»
+    function enter() hero = setmetatable({name = 'Wren'}, Hero) options.removed = nil used = used + 10 end
+    function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") == "Wren\t5\tnil\ttrue\tnew\t2\t11|");
+}
+
+BOOST_AUTO_TEST_CASE(a_reference_to_a_record_is_never_to_another) {
+  BOOST_TEST(with_items("«¦{id = 'new'},» {id = 'axe', dmg = 1}, {id = 'sword', dmg = «2¦20»}") == "20|");
+  BOOST_TEST(with_items("«¦{dmg = 9},» {dmg = 1}, {dmg = 2}") == "2|");
+  BOOST_TEST(with_items("{dmg = 1}, {dmg = «2¦20»}") == "20|");
+  BOOST_TEST(with_items("«{dmg = 1}, {dmg = 2}¦{dmg = 2, rare = true}, {dmg = 1, rare = false}»") == "2|");
+  BOOST_TEST(contains(with_items("«¦{dmg = 9},» {dmg = 1}, {dmg = «2¦20»}"), "can no longer be told"));
+  BOOST_TEST(contains(with_items("{id = 'axe'}, {id = «'sword'¦'club'»}"), "no longer make"));
+}
+
+BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
+  BOOST_TEST(after_patch("«¦-- a comment\n\n» function enter() game.wait(2) print('«teh¦the» end') end") == "the end|");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_in_changed_code_is_refused_dropped_or_restarted) {
+  const std::string script = R"(
+    local function patrol(name) local _ <close> = setmetatable({}, {__close = function() print('closed') end}) «¦print(name)» game.wait(5) end
+    function enter() task = game.spawn(patrol, 'sentry') end function update() «¦print(coroutine.status(task))» end)";
+  const std::string why = "waits inside the function 'patrol' in main.lua, which has changed";
+  BOOST_TEST(contains(after_patch(script), why));
+  BOOST_TEST(after_patch(script, StaleTasks::drop) == "dropped a task that " + why + "|closed|dead|");
+  BOOST_TEST(after_patch(script, StaleTasks::restart) == "restarted a task that " + why + "|closed|sentry|suspended|");
+}
+
+BOOST_AUTO_TEST_CASE(a_function_that_is_gone_or_fits_two_is_refused) {
+  BOOST_TEST(contains(after_patch("«local function explode() end¦» function enter() traps = {explode} end"), "'explode' in main.lua is gone"));
+  BOOST_TEST(contains(after_patch("function enter() t = {function() return «1¦2» end «¦, function() return 3 end»} end"), "fits 2 functions"));
+}
+
+BOOST_AUTO_TEST_CASE(a_late_module_is_saved_whole_and_gains_what_is_new) {
+  BOOST_TEST(after_patch(Files{{"main.lua", "function update() local m = require 'lib.late' m.gone = nil print(m.count(), m.added and m.added(), m.gone, m.level, runs) end"},
+                               {"lib/late.lua", R"(runs = (runs or 0) + 1 local M, n = {gone = 1, level = game.tick() + runs}, 0 «¦local step = 10»
+                                  function M.count() n = n + «1¦step» return n end «¦function M.added() return n + M.level end» return M)"}}) == "11\t13\tnil\t2\t1|");
+  BOOST_TEST(after_patch(Files{{"main.lua", "«¦local early = require 'lib.late'» function update() print(require('lib.late').count() «¦, early.count()») end"},
+                               {"lib/late.lua", "local n = 0 return {count = function() n = n + 1 return n end}"}}) == "2\t3|");
+}
+
+BOOST_AUTO_TEST_CASE(migrations_run_in_turn_and_other_saves_are_refused) {
+  Files files = {{"game.json", R"({"version": «1¦10»})"},
+                 {"main.lua", "path = '' function update() print(path) end"},
+                 {"migrations/1.lua", "error('not this one')"},
+                 {"migrations/10.lua", "return function(globals) globals.path = globals.path .. 'ten' end"},
+                 {"migrations/2.lua", "return function(globals, state) globals.path = state end"}};
+  BOOST_TEST(after_patch(files) == "migrated to version 2 with migrations/2.lua|migrated to version 10 with migrations/10.lua|mainten|");
+  files["game.json"] = R"({"version": «2¦1»})";
+  BOOST_TEST(contains(after_patch(files), "newer version"));
+  files["game.json"] = R"({"name": "«a¦b»"})";
+  BOOST_TEST(contains(after_patch(files), "another game"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

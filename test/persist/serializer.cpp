@@ -1,0 +1,59 @@
+#include "support/plain_lua.hpp"
+#include "support/play.hpp"
+#include "support/random_values.hpp"
+#include "vm/layout/self_test.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+namespace {
+
+struct UnknownLayout {
+  UnknownLayout() { detail::distrust_layout(true); }
+  UnknownLayout(const UnknownLayout&) = delete;
+  UnknownLayout& operator=(const UnknownLayout&) = delete;
+  ~UnknownLayout() { detail::distrust_layout(false); }
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(persist_tests)
+
+BOOST_AUTO_TEST_CASE(globals_go_back_into_their_own_table) {
+  const PlainLua lua;
+  lua.run("local p = {} for k, v in pairs(_G) do p[k] = v end score, me = 5, {env = _G, say = print} return p, _G");
+  const Snapshot saved = capture_globals(lua.L, 2, 1);
+  lua.run("score, junk = 6, true");
+  restore_globals(lua.L, saved, -1, -2);
+  BOOST_TEST(lua_gettop(lua.L) == 2);
+  BOOST_TEST(lua.holds("score == 5 and junk == nil and me.env == _G and me.say == print and string ~= nil"));
+}
+
+BOOST_AUTO_TEST_CASE(what_has_no_name_is_refused_with_its_path) {
+  BOOST_TEST(contains(error_of([] { value_of("return {spells = {1, {cast = print}}}"); }), "value.spells[2].cast"));
+  BOOST_TEST(contains(error_of([] { value_of("return {io.stdout}"); }), "userdata"));
+}
+
+BOOST_AUTO_TEST_CASE(weak_tables_keep_what_something_else_holds) {
+  const PlainLua lua;
+  lua.restore_as("t", lua.capture(R"(collectgarbage('stop') local kept, second, lost = {}, {}, {}
+    return {kept, keys = setmetatable({[second] = 2, [kept] = second, [lost] = {lost}}, {__mode = 'k'}), values = setmetatable({{}, kept, 's'}, {__mode = 'v'})})"));
+  BOOST_TEST(lua.holds("t.keys[t.keys[t[1]]] == 2 and not next(t.keys, next(t.keys, (next(t.keys)))) and t.values[1] == nil and t.values[2] == t[1] and t.values[3] == 's'"));
+}
+
+BOOST_AUTO_TEST_CASE(the_public_api_gives_the_same_bytes_where_the_layout_is_unknown) {
+  const PlainLua lua;
+  lua.run(random_values);
+  for (int seed = 1; seed <= 60; ++seed) {
+    const std::string code = fmt::format("return build({}, 1)", seed);
+    const std::string direct = lua.capture(code).to_text();
+    const UnknownLayout unknown;
+    BOOST_TEST_REQUIRE(lua.capture(code).to_text() == direct);
+  }
+  const UnknownLayout unknown;
+  Play play("function update() for k in pairs {b = 1, a = 1} do print(k) end end");
+  BOOST_TEST(play.ticks(1) == "a|b|");
+  BOOST_TEST(contains(error_of([&] { play.bytes(); }), "lays out its objects in an unknown way"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

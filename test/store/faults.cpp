@@ -1,0 +1,173 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+#include <thread>
+
+#include "store/slot_files.hpp"
+#include "support/checks.hpp"
+#include "support/plain_lua.hpp"
+#include "support/scratch.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+namespace {
+
+/// A disk on which one step fails, or is the last before the power goes.
+class FaultyDisk final : public detail::FileSystem {
+ public:
+  FaultyDisk(int steps, bool loses_power) : steps_left_(steps), loses_power_(loses_power) {}
+
+  void create(const Path& file, std::string_view bytes) override {
+    // A write may fail half-way.
+    if (steps_left_ == 0) real().create(file, bytes.substr(0, bytes.size() / 2));
+    step();
+    real().create(file, bytes);
+    unsynced_.insert(file);
+  }
+  void sync_file(const Path& file) override {
+    step();
+    unsynced_.erase(file);
+  }
+  void rename(const Path& from, const Path& to) override {
+    step();
+    if (std::filesystem::exists(to)) before_rename_.emplace(to, read_file(to));
+    real().rename(from, to);
+    if (unsynced_.erase(from) != 0) unsynced_.insert(to);
+  }
+  bool remove(const Path& file) override {
+    step();
+    return real().remove(file);
+  }
+  void sync_folder(const Path& /*folder*/) override {
+    step();
+    before_rename_.clear();
+  }
+  std::shared_ptr<void> lock(const Path& folder) override { return real().lock(folder); }
+
+  /// Drops the bytes that were not synced, and maybe the renames.
+  void cut_power(bool drops_renames) {
+    for (const Path& file : unsynced_) std::ofstream(file, std::ios::trunc).flush();
+    for (const auto& [file, bytes] : before_rename_) {
+      if (drops_renames) std::ofstream(file, std::ios::binary) << bytes;
+    }
+  }
+
+ private:
+  static FileSystem& real() { return detail::real_file_system(); }
+  void step() {
+    const int left = steps_left_--;
+    if (left == 0 || (left < 0 && loses_power_)) throw std::system_error(ENOSPC, std::generic_category());
+  }
+
+  int steps_left_;
+  bool loses_power_;
+  std::set<Path> unsynced_;
+  std::map<Path, std::string> before_rename_;
+};
+
+Snapshot large_value(int number) { return value_of(fmt::format("math.randomseed({0}) local t = {{{0}}} for i = 2, 9000 do t[i] = math.random() end return t", number)); }
+int number_in(const Snapshot& snapshot) { return scalar_at(snapshot, "value[1]"); }
+
+template <typename Work>
+pid_t in_child(Work work) {
+  const pid_t child = fork();
+  if (child == 0) _exit(work() ? 0 : 1);
+  return child;
+}
+
+bool ends_well(pid_t child) {
+  int status = 1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(store_tests)
+
+BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
+  for (const int kind : {0, 1, 2}) {
+    int steps = 0;
+    for (bool succeeded = false; !succeeded; ++steps) {
+      const Scratch folder;
+      const Slots slots(folder.path());
+      for (const char* old : {"return {0}", "return {1}"}) slots.save("a", value_of(old));
+      FaultyDisk disk(steps, kind != 0);
+      succeeded = error_of([&] { detail::save_slot(disk, folder.path(), "a", value_of("return {2}").to_bytes()); }).empty();
+      if (kind != 0) disk.cut_power(kind == 2);
+      BOOST_TEST(number_in(slots.load("a")) >= (succeeded ? 2 : 1));
+      BOOST_TEST(number_in(slots.load_backup("a")) <= 1);
+      BOOST_TEST(slots.list().size() == 1U);
+      slots.save("a", value_of("return {3}"));
+      BOOST_TEST(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 2);
+    }
+    BOOST_TEST(steps > 7);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_kill_and_a_second_process_leave_a_whole_save) {
+  const Scratch folder;
+  const Slots slots(folder.path());
+  const std::array values = {large_value(0), large_value(1)};
+  slots.save("a", values[0]);
+  for (int round = 0; round < 10; ++round) {
+    const auto writer = [&](const Snapshot& value) {
+      return in_child([&] {
+        while (error_of([&] { slots.save("a", value); }).empty()) {
+        }
+        return false;
+      });
+    };
+    const std::array writers = {writer(values[0]), writer(values[1])};
+    std::this_thread::sleep_for(std::chrono::milliseconds(3 + 2 * round));
+    BOOST_TEST(number_in(slots.load("a")) <= 1);
+    for (const pid_t child : writers) {
+      int status = 0;
+      kill(child, SIGKILL);
+      waitpid(child, &status, 0);
+      BOOST_TEST(WIFSIGNALED(status));
+    }
+    BOOST_TEST(number_in(slots.load("a")) <= 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(no_room_and_a_read_only_folder_keep_the_old_save) {
+  const Scratch folder;
+  const Slots slots(folder.path());
+  slots.save("a", value_of("return {1}"));
+  const Snapshot next = large_value(2);
+  const auto fails_with = [&](std::string_view cause) { return error_of([&] { slots.save("a", next); }).find(cause) != std::string::npos; };
+  BOOST_TEST(ends_well(in_child([&] {
+    const rlimit small{4096, 4096};
+    return std::signal(SIGXFSZ, SIG_IGN) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &small) == 0 && fails_with("a.sav: cannot write: File too large");
+  })));
+  std::filesystem::permissions(folder.path(), static_cast<std::filesystem::perms>(0555));
+  // Permissions do not bind root.
+  BOOST_TEST(ends_well(in_child([&] { return (getuid() != 0 || setuid(65534) == 0) && fails_with("Permission denied"); })));
+  std::filesystem::permissions(folder.path(), std::filesystem::perms::owner_all);
+  BOOST_TEST(number_in(slots.load("a")) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_slot_offers_its_backup_and_never_replaces_it) {
+  const Scratch folder;
+  const Slots slots(folder / "sauvegardes d'été");
+  for (const char* value : {"return {1}", "return {2}"}) slots.save("partie é", value_of(value));
+  std::filesystem::resize_file(folder / "sauvegardes d'été/partie é.sav", 20);
+  BOOST_TEST(contains(error_of([&] { slots.load("partie é"); }), "partie é.sav.bak"));
+  BOOST_TEST((!slots.list().at(0).error.empty() && slots.list().at(0).has_backup));
+  slots.save("partie é", value_of("return {3}"));
+  BOOST_TEST(number_in(slots.load_backup("partie é")) == 1);
+  BOOST_TEST(slots.remove("partie é"));
+  BOOST_TEST(slots.list().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_slot_name_stays_in_the_folder_and_suits_windows) {
+  for (const char* name : {"", "..", "../x", "a/b", "a\\b", "C:x", "nul", "Com1.old", "x.", "x ", "a\n", "\xff", "why?"})
+    BOOST_TEST(contains(error_of([&] { Slots::check_name(name); }), "cannot name a slot"));
+  for (const char* name : {"quick", "Slot 1", "console", "v1.2"}) BOOST_CHECK_NO_THROW(Slots::check_name(name));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
