@@ -7,6 +7,8 @@ function(moonstate_own_target target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
                                              $<$<BOOL:${MOONSTATE_WERROR}>:-Werror>)
   endif()
+  # When it optimises, GCC 12 gives these for correct uses of std::optional and std::string.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
 # Adds the sources of each folder to a target. In a unity build a folder is one translation unit.

@@ -1,7 +1,7 @@
 add_library(moonstate STATIC)
 add_library(moonstate::moonstate ALIAS moonstate)
 moonstate_own_target(moonstate)
-moonstate_add_folders(moonstate snapshot format store diff vm vm/layout persist script game rollback tools)
+moonstate_add_folders(moonstate common snapshot format store diff vm vm/layout persist script game rollback tools)
 moonstate_embed(moonstate tools/game_meta.lua)
 target_include_directories(moonstate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 set(libraries fmt::fmt simdjson::simdjson Threads::Threads
@@ -41,4 +41,7 @@ if(MOONSTATE_LUA_MODULE)
   target_link_libraries(moonstate_lua_module PRIVATE $<TARGET_FILE:moonstate> nlohmann_json::nlohmann_json ${libraries}
                                                      $<$<BOOL:${WIN32}>:moonstate::lua>)
   target_link_options(moonstate_lua_module PRIVATE "$<$<BOOL:${APPLE}>:LINKER:-undefined,dynamic_lookup>")
+  if(MOONSTATE_ROCK_FOLDER)
+    install(TARGETS moonstate_lua_module DESTINATION ${MOONSTATE_ROCK_FOLDER})
+  endif()
 endif()

@@ -30,10 +30,9 @@ find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests.
-set(suites snapshot format store diff vm persist script game rollback tools)
-if(MOONSTATE_COMMAND)
-  list(APPEND suites cli)
-endif()
+set(MOONSTATE_SUITES snapshot format store diff vm persist script game rollback tools cli
+    CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
+set(suites ${MOONSTATE_SUITES})
 
 add_library(moonstate_test_objects OBJECT)
 moonstate_test_program(moonstate_test_objects)
@@ -61,7 +60,16 @@ endforeach()
 
 if(MOONSTATE_LUA_MODULE)
   find_program(LUA_PROGRAM NAMES lua5.4 lua54 lua REQUIRED)
-  add_test(NAME lua_module COMMAND ${LUA_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/lua_module/module.lua ${PROJECT_BINARY_DIR})
+  # Under this name the tests find a Lua that can load the module, also when that needs a sanitizer's runtime.
+  if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE runtime
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set(preload "LD_PRELOAD='${runtime} libstdc++.so.6' ASAN_OPTIONS=detect_leaks=0")
+  endif()
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/lua5.4 CONTENT "#!/bin/sh\n${preload} exec '${LUA_PROGRAM}' \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  add_test(NAME lua_module COMMAND ${PROJECT_BINARY_DIR}/lua5.4 ${CMAKE_CURRENT_SOURCE_DIR}/lua_module/module.lua
+                                   ${PROJECT_BINARY_DIR})
 endif()
 
 if(MOONSTATE_COMMAND)

@@ -17,7 +17,8 @@ Edit the game's scripts meanwhile; they are reloaded at your next command.
 
 class Engine {
  public:
-  Engine(const char* folder, const char* saves) : game_(moonstate::Source::folder(folder), make_options(saves)), history_(game_) {}
+  Engine(const char* folder, const char* saves)
+      : game_(moonstate::Source::folder(folder), make_options(saves)), history_(game_) {}
 
   void draw() {
     world_.draw();
@@ -35,7 +36,8 @@ class Engine {
       game_.save(name, info());
       std::cout << "Saved.\n";
     } else if (command == "l" || command == "load") {
-      for (const std::string& line : game_.load(command == "l" ? "quick" : name).lines()) std::cout << line << '\n';
+      for (const std::string& line : game_.load(command == "l" ? "quick" : name).lines())
+        std::cout << line << '\n';
       history_.record();
     } else if (command == "menu") {
       list_saves();
@@ -66,7 +68,8 @@ class Engine {
   nlohmann::json info() { return {{"coins", game_.top().get("coins").json()}}; }
 
   void play(char key) {
-    if (key != '.') game_.post("step", {int{key == 'd'} - int{key == 'a'}, int{key == 's'} - int{key == 'w'}});
+    if (key != '.')
+      game_.post("step", {int{key == 'd'} - int{key == 'a'}, int{key == 's'} - int{key == 'w'}});
     game_.tick();
     history_.record();
   }
@@ -80,7 +83,9 @@ class Engine {
     if (slots.empty()) std::cout << "No saves yet.\n";
     for (const moonstate::Slot& slot : slots) {
       std::cout << "  " << slot.name << ": ";
-      std::cout << (slot.error.empty() ? "turn " + std::to_string(slot.tick) + ", " + slot.info.dump() : slot.error) << '\n';
+      std::cout << (slot.error.empty() ? "turn " + std::to_string(slot.tick) + ", " + slot.info.dump()
+                                       : slot.error)
+                << '\n';
     }
   }
 

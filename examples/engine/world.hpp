@@ -40,21 +40,29 @@ struct World {
 
   /// A host module, a host type, and the host's section of a save.
   void bind(moonstate::Options& options) {
-    const auto place = [](Body& moved, int x, int y) { moved = {moved.glyph, std::clamp(x, 0, width - 1), std::clamp(y, 0, height - 1)}; };
+    const auto place = [](Body& moved, int x, int y) {
+      moved = {moved.glyph, std::clamp(x, 0, width - 1), std::clamp(y, 0, height - 1)};
+    };
     const auto spawn = [this, place](const std::string& glyph, int x, int y) {
       if (glyph.size() != 1) throw std::runtime_error("a glyph is one character");
       place(bodies[++last_id] = {glyph}, x, y);
       return Entity{last_id};
     };
-    const auto move = [this, place](const Entity& entity, std::int16_t dx, std::int16_t dy) { place(body(entity), body(entity).x + dx, body(entity).y + dy); };
-    options.bindings.module("@engine/world").function("spawn", spawn, {"glyph", "x", "y"}).constant("width", width).constant("height", height);
+    const auto move = [this, place](const Entity& entity, std::int16_t dx, std::int16_t dy) {
+      place(body(entity), body(entity).x + dx, body(entity).y + dy);
+    };
+    options.bindings.module("@engine/world")
+        .function("spawn", spawn, {"glyph", "x", "y"})
+        .constant("width", width)
+        .constant("height", height);
     options.bindings.type<Entity>("Entity")
         .property("x", [this](const Entity& entity) { return body(entity).x; })
         .property("y", [this](const Entity& entity) { return body(entity).y; })
         .method("move", move, {"dx", "dy"})
         .method("remove", [this](const Entity& entity) { bodies.erase(entity.id); })
         .method("__eq", [](const Entity& a, const Entity& b) { return a.id == b.id; })
-        .saved([](const Entity& entity) { return entity.id; }, [](const nlohmann::json& id) { return Entity{id.get<int>()}; });
+        .saved([](const Entity& entity) { return entity.id; },
+               [](const nlohmann::json& id) { return Entity{id.get<int>()}; });
     options.save_host = [this] { return nlohmann::json(*this); };
     options.load_host = [this](const nlohmann::json& data) { *this = data.get<World>(); };
   }

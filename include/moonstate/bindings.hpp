@@ -5,10 +5,10 @@
 // What an engine gives its scripts.
 //
 // A bound function may take and return bool, integers, enums, floats, strings, std::vector, std::map,
-// nlohmann::json, Value, Handle, host types, and std::optional of these; a tuple or a pair is several results.
-// Arguments are checked before it runs. A host type is taken by reference or value, and returned as a new
-// object. A std::exception becomes a Lua error, after every destructor has run. Binding a name again adds an
-// overload; the first that fits is called. `names` are for the editor's definitions.
+// nlohmann::json, Value, Handle, host types, and std::optional of these; a tuple or a pair is several
+// results. Arguments are checked before it runs. A host type is taken by reference or value, and returned as
+// a new object. A std::exception becomes a Lua error, after every destructor has run. Binding a name again
+// adds an overload; the first that fits is called. `names` are for the editor's definitions.
 namespace moonstate {
 
 /// A view of one table of functions; it must not outlive its Bindings.
@@ -40,7 +40,9 @@ class Type {
  public:
   explicit Type(detail::TypeBinding& binding) : binding_(&binding) {
     if constexpr (std::is_move_assignable_v<T>) {
-      binding.replace = [](void* to, void* from) { *static_cast<T*>(to) = std::move(*static_cast<T*>(from)); };
+      binding.replace = [](void* to, void* from) {
+        *static_cast<T*>(to) = std::move(*static_cast<T*>(from));
+      };
     }
     if constexpr (std::is_copy_constructible_v<T>) {
       binding.copy = [](const void* from) { return std::make_shared<T>(*static_cast<const T*>(from)); };
@@ -89,7 +91,8 @@ class Type {
   template <typename F>
   static void add_to(detail::Functions& functions, const std::string& name, F callable,
                      std::vector<std::string> names) {
-    functions[name].push_back(detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
+    functions[name].push_back(
+        detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
   }
 
   detail::TypeBinding* binding_;

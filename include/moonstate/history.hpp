@@ -6,9 +6,9 @@ namespace moonstate {
 
 /// A game's recent past. Call `record` after each tick, and `seek` goes to any tick since.
 ///
-/// It keeps a checkpoint for each tick while they fit its budget. Then it thins out the old ones, and reaches the
-/// ticks between them by making the host's calls again, muted; as a last resort it forgets the oldest ticks.
-/// A Game has at most one History at a time.
+/// It keeps a checkpoint for each tick while they fit its budget. Then it thins out the old ones, and reaches
+/// the ticks between them by making the host's calls again, muted; as a last resort it forgets the oldest
+/// ticks. A Game has at most one History at a time.
 class History {
  public:
   /// Records the present tick at once.

@@ -25,8 +25,8 @@ class Recording {
   std::multimap<std::int64_t, Event> events;
 };
 
-/// Throws Error unless the snapshot has what a game's save, or a lone value's, must have. Reading it has shown
-/// that the file is whole; only `Game::restore` can tell whether it fits a game.
+/// Throws Error unless the snapshot has what a game's save, or a lone value's, must have. Reading it has
+/// shown that the file is whole; only `Game::restore` can tell whether it fits a game.
 void validate(const Snapshot& snapshot);
 
 struct VerifyOptions {
@@ -49,13 +49,13 @@ struct Divergence {
 };
 
 /// Tries the promise: plays the game straight, beside a twin that is saved and loaded into a new Game at each
-/// tick, and whose clock is set wrong. Returns nothing if they agree. `make_options` is called for each Game, and
-/// is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails.
+/// tick, and whose clock is set wrong. Returns nothing if they agree. `make_options` is called for each Game,
+/// and is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails.
 std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
                                  const std::function<Options(bool is_twin)>& make_options = {});
 
-/// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them and
-/// keeps the settings of the game's present one. The keys are paths from the game's root.
+/// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them
+/// and keeps the settings of the game's present one. The keys are paths from the game's root.
 std::map<std::string, std::string> editor_files(const Source& source, const Bindings& bindings = {});
 
 }  // namespace moonstate

@@ -21,14 +21,16 @@ std::pair<std::string, std::string> first_word(const std::string& text) {
 
 std::int64_t whole_number(const std::string& text) {
   std::int64_t number = -1;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ptr != text.data() + text.size() || number < 0 || number > INT64_MAX / 4)
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ptr != text.data() + text.size() ||
+      number < 0 || number > INT64_MAX / 4)
     throw Error(fmt::format("a whole number is expected, not '{}'", text));
   return number;
 }
 
 /// All of the text, less any quotes around it.
 std::string file_name(const std::string& text) {
-  return text.size() > 1 && text.front() == '"' && text.back() == '"' ? text.substr(1, text.size() - 2) : text;
+  return text.size() > 1 && text.front() == '"' && text.back() == '"' ? text.substr(1, text.size() - 2)
+                                                                      : text;
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ std::span<const Debugger::Command> Debugger::commands() {
       {"reload", "", "read the scripts again, and carry the game over", &Debugger::reload},
       {"save", "FILE", "write a save", &Debugger::save},
       {"record", "FILE", "write the input so far, for `run --input`", &Debugger::record},
-      {"timeline", "FILE.html PATH...", "write a page that plots those values over the ticks", &Debugger::timeline},
+      {"timeline", "FILE.html PATH...", "write a page that plots those values over the ticks",
+       &Debugger::timeline},
       {"help", "", "this list", &Debugger::help},
       {"quit", "", "leave", nullptr},
   }};
@@ -66,7 +69,9 @@ Options Debugger::make_options() {
 }
 
 Debugger::Debugger(const Arguments& arguments)
-    : arguments_(arguments), input_(read_input(arguments)), game_(Source::folder(arguments.game), make_options()) {
+    : arguments_(arguments),
+      input_(read_input(arguments)),
+      game_(Source::folder(arguments.game), make_options()) {
   begin(game_, arguments);
   history_.emplace(game_, arguments.history_mib << 20);
 }
@@ -76,14 +81,17 @@ bool Debugger::execute(std::string_view line) {
   if (name.empty() || name.starts_with('#')) return true;
   const auto command = std::ranges::find(commands(), name, &Command::name);
   if (command == commands().end()) throw Error(fmt::format("unknown command '{}'; try `help`", name));
-  const bool lacks_arguments = rest.empty() && !command->arguments.empty() && !command->arguments.starts_with('[');
-  if (lacks_arguments || (!rest.empty() && command->arguments.empty())) throw Error(fmt::format("usage: {} {}", name, command->arguments));
+  const bool lacks_arguments =
+      rest.empty() && !command->arguments.empty() && !command->arguments.starts_with('[');
+  if (lacks_arguments || (!rest.empty() && command->arguments.empty()))
+    throw Error(fmt::format("usage: {} {}", name, command->arguments));
   if (command->action != nullptr) (this->*command->action)(rest);
   return command->action != nullptr;
 }
 
 void Debugger::help(const std::string& /*none*/) {
-  for (const Command& command : commands()) fmt::print("{:<28}{}\n", fmt::format("{} {}", command.name, command.arguments), command.help);
+  for (const Command& command : commands())
+    fmt::print("{:<28}{}\n", fmt::format("{} {}", command.name, command.arguments), command.help);
 }
 
 void Debugger::play_to(std::int64_t last) {
@@ -118,7 +126,9 @@ State Debugger::state_for(std::string_view expression) {
   return game_.top();
 }
 
-void Debugger::print(const std::string& expression) { fmt::print("{}\n", state_for(expression).inspect(expression)); }
+void Debugger::print(const std::string& expression) {
+  fmt::print("{}\n", state_for(expression).inspect(expression));
+}
 
 void Debugger::note_change(const std::string& what) {
   marks_.erase(marks_.upper_bound(tick()), marks_.end());
@@ -139,14 +149,18 @@ void Debugger::set(const std::string& assignment) {
 
 void Debugger::emit(const std::string& event) {
   const auto [name, values] = first_word(event);
-  nlohmann::json line = {{"tick", tick() + 1}, {"event", name}, {"args", nlohmann::json::parse(values, nullptr, false)}};
+  nlohmann::json line = {
+      {"tick", tick() + 1}, {"event", name}, {"args", nlohmann::json::parse(values, nullptr, false)}};
   if (!line["args"].is_array()) {
     // Each argument is wrapped, so that a nil keeps its place.
-    const Value list = game_.top().evaluate(fmt::format(
-        "(function(...) local all = {{}} for i = 1, select('#', ...) do all[i] = {{ (select(i, ...)) }} end return all end)({})", values));
+    const Value list =
+        game_.top().evaluate(fmt::format("(function(...) local all = {{}} for i = 1, select('#', ...) do "
+                                         "all[i] = {{ (select(i, ...)) }} end return all end)({})",
+                                         values));
     if (!list.is_data()) throw Error("an event's arguments must be plain data");
     line["args"] = nlohmann::json::array();
-    for (const nlohmann::json& wrapped : list.json()) line["args"].push_back(wrapped.empty() ? nlohmann::json() : wrapped[0]);
+    for (const nlohmann::json& wrapped : list.json())
+      line["args"].push_back(wrapped.empty() ? nlohmann::json() : wrapped[0]);
   }
   input_.events.merge(Recording::parse(line.dump(), "emit").events);
   history_->record();
@@ -184,8 +198,11 @@ void Debugger::tasks(const std::string& /*none*/) {
   int count = 0;
   for (std::size_t index = 0; index < game_.depth(); ++index) {
     for (const TaskInfo& task : game_.state(index).tasks()) {
-      const std::string ticks = task.ticks ? fmt::format("{} more tick{}", *task.ticks, *task.ticks == 1 ? "" : "s") : "";
-      fmt::print("task {} of {} waits {}{}{}\n", ++count, game_.state(index).name(), task.event ? "for '" + *task.event + "'" : "", task.event && task.ticks ? " or " : "", ticks);
+      const std::string ticks =
+          task.ticks ? fmt::format("{} more tick{}", *task.ticks, *task.ticks == 1 ? "" : "s") : "";
+      fmt::print("task {} of {} waits {}{}{}\n", ++count, game_.state(index).name(),
+                 task.event ? "for '" + *task.event + "'" : "", task.event && task.ticks ? " or " : "",
+                 ticks);
       for (const TaskInfo::Frame& frame : task.frames) {
         fmt::print("  {}:{} in {}\n", frame.file, frame.line, frame.function);
         for (const auto& [name, value] : frame.locals) fmt::print("    {} = {}\n", name, value);
@@ -210,7 +227,8 @@ void Debugger::when(const std::string& expression) {
     return found.has_value();
   });
   if (!ever_ran) throw Error(last_error);
-  found ? fmt::print("first true at tick {}\n", *found) : fmt::print("never true from tick {} to {}\n", history_->first_tick(), history_->last_tick());
+  found ? fmt::print("first true at tick {}\n", *found)
+        : fmt::print("never true from tick {} to {}\n", history_->first_tick(), history_->last_tick());
 }
 
 void Debugger::reload(const std::string& /*none*/) {
@@ -227,10 +245,12 @@ void Debugger::save(const std::string& file) {
 void Debugger::record(const std::string& file) {
   Recording played{{input_.events.begin(), input_.events.upper_bound(tick() + 1)}};
   write_file(file_name(file), played.to_text());
-  fmt::print("recorded {} event{} to {}\n", played.events.size(), played.events.size() == 1 ? "" : "s", file_name(file));
+  fmt::print("recorded {} event{} to {}\n", played.events.size(), played.events.size() == 1 ? "" : "s",
+             file_name(file));
   for (auto marks = marks_.begin(); marks != marks_.upper_bound(tick()); ++marks) {
     for (const std::string& mark : marks->second) {
-      if (mark.starts_with("set ") || mark == "reload") fmt::print("not in it: `{}` at tick {}, which is no input\n", mark, marks->first);
+      if (mark.starts_with("set ") || mark == "reload")
+        fmt::print("not in it: `{}` at tick {}, which is no input\n", mark, marks->first);
     }
   }
 }
@@ -259,7 +279,8 @@ void Debugger::timeline(const std::string& words) {
     }
     try {
       const Snapshot now = game_.snapshot();
-      entry["changes"] = previous ? render(moonstate::diff(*previous, now, {{"tick", "random"}}), {.max_changes = 30}) : "";
+      entry["changes"] =
+          previous ? render(moonstate::diff(*previous, now, {{"tick", "random"}}), {.max_changes = 30}) : "";
       previous = now;
     } catch (const Error& error) {
       entry["changes"] = error.what();

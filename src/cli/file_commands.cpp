@@ -8,7 +8,8 @@ namespace moonstate::cli {
 namespace {
 
 /// Whether it loads, with its prints dropped and its slots out of reach.
-std::vector<std::string> try_in_game(const Source& source, const Snapshot& snapshot, const Arguments& arguments) {
+std::vector<std::string> try_in_game(const Source& source, const Snapshot& snapshot,
+                                     const Arguments& arguments) {
   Options options = options_for(arguments);
   options.print = [](std::string_view) {};
   options.saves = std::filesystem::path(arguments.game) / "game.json" / "no slots while checking";
@@ -24,7 +25,8 @@ int show(const Arguments& arguments) {
     std::cout << extract(snapshot, arguments.path).to_text(arguments.limits);
   } else if (arguments.sizes) {
     std::cout << fmt::format("{:>12} {:>10}  path\n", "bytes", "values");
-    for (const PathSize& part : sizes(snapshot, arguments.path)) std::cout << fmt::format("{:>12} {:>10}  {}\n", part.bytes, part.values, part.path);
+    for (const PathSize& part : sizes(snapshot, arguments.path))
+      std::cout << fmt::format("{:>12} {:>10}  {}\n", part.bytes, part.values, part.path);
   } else {
     moonstate::show(std::cout, snapshot, arguments.path);
   }
@@ -33,13 +35,15 @@ int show(const Arguments& arguments) {
 
 int diff(const Arguments& arguments) {
   const Snapshot before = Snapshot::read(arguments.old_file, arguments.limits);
-  const std::vector<Change> changes = moonstate::diff(before, Snapshot::read(arguments.new_file, arguments.limits), arguments.diff);
+  const std::vector<Change> changes =
+      moonstate::diff(before, Snapshot::read(arguments.new_file, arguments.limits), arguments.diff);
   print_changes(changes, arguments.render);
   return changes.empty() ? success : found_something;
 }
 
 int check(const Arguments& arguments) {
-  const std::optional<Source> source = arguments.game.empty() ? std::nullopt : std::optional(Source::folder(arguments.game));
+  const std::optional<Source> source =
+      arguments.game.empty() ? std::nullopt : std::optional(Source::folder(arguments.game));
   // A fault of the game's is no finding about a save.
   if (source) const Game readable(*source);
   int status = success;

@@ -13,9 +13,11 @@ int verify(const Arguments& arguments) {
   options.on_progress = [&](std::int64_t ticks) {
     played = ticks;
     const std::int64_t percent = ticks * 100 / std::max<std::int64_t>(options.ticks, 1);
-    if (draws && percent != std::exchange(drawn, percent)) fmt::print(stderr, "\r[{:#<{}}{:{}}] {}%", "", percent * 2 / 5, "", 40 - percent * 2 / 5, percent);
+    if (draws && percent != std::exchange(drawn, percent))
+      fmt::print(stderr, "\r[{:#<{}}{:{}}] {}%", "", percent * 2 / 5, "", 40 - percent * 2 / 5, percent);
   };
-  const auto found = moonstate::verify(Source::folder(arguments.game), options, [&](bool) { return options_for(arguments); });
+  const auto found = moonstate::verify(Source::folder(arguments.game), options,
+                                       [&](bool) { return options_for(arguments); });
   if (draws) fmt::print(stderr, "\r\x1b[K");
   if (!found) {
     fmt::print("ok: saved and loaded, the game plays the same for {} ticks\n", played);

@@ -8,34 +8,52 @@ namespace moonstate::cli {
 namespace {
 
 template <typename T>
-void add_choice(CLI::App& command, const std::string& flag, T& value, const std::map<std::string, T>& choices, const std::string& help) {
-  command.add_option_function<std::string>(flag, [&value, choices](const std::string& word) { value = choices.at(word); }, help)->check(CLI::IsMember(choices));
+void add_choice(CLI::App& command, const std::string& flag, T& value, const std::map<std::string, T>& choices,
+                const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          flag, [&value, choices](const std::string& word) { value = choices.at(word); }, help)
+      ->check(CLI::IsMember(choices));
 }
 
 CLI::Validator at_least(std::int64_t least) {
   const auto check = [least](const std::string& text) {
-    const bool is_whole = !text.empty() && text.size() < 16 && text.find_first_not_of("0123456789") == std::string::npos;
-    return is_whole && std::stoll(text) >= least ? "" : "must be a whole number, " + std::to_string(least) + " or more, not '" + text + "'";
+    const bool is_whole =
+        !text.empty() && text.size() < 16 && text.find_first_not_of("0123456789") == std::string::npos;
+    return is_whole && std::stoll(text) >= least
+               ? ""
+               : "must be a whole number, " + std::to_string(least) + " or more, not '" + text + "'";
   };
   return {check, ""};
 }
 
 void add_file_limits(CLI::App& command, Arguments& arguments) {
-  command.add_option("--max-save-bytes", arguments.limits.save_bytes, "The largest save, uncompressed (1 GiB)")->check(at_least(1))->group("Limits");
-  command.add_option("--max-nesting", arguments.limits.nesting, "How deep a save's JSON nests (100)")->group("Limits");
+  command
+      .add_option("--max-save-bytes", arguments.limits.save_bytes, "The largest save, uncompressed (1 GiB)")
+      ->check(at_least(1))
+      ->group("Limits");
+  command.add_option("--max-nesting", arguments.limits.nesting, "How deep a save's JSON nests (100)")
+      ->group("Limits");
 }
 
 void add_load_options(CLI::App& command, Arguments& arguments) {
-  add_choice(command, "--stale-tasks", arguments.stale_tasks, {{"fail", StaleTasks::fail}, {"drop", StaleTasks::drop}, {"restart", StaleTasks::restart}},
+  add_choice(command, "--stale-tasks", arguments.stale_tasks,
+             {{"fail", StaleTasks::fail}, {"drop", StaleTasks::drop}, {"restart", StaleTasks::restart}},
              "What a load does with a task that waits in changed code");
   add_file_limits(command, arguments);
-  command.add_option("--max-lua-bytes", arguments.limits.lua_bytes, "The Lua memory of each state")->check(at_least(0))->group("Limits");
-  command.add_option("--max-instructions", arguments.limits.instructions, "What a task may run between waits")->check(at_least(0))->group("Limits");
+  command.add_option("--max-lua-bytes", arguments.limits.lua_bytes, "The Lua memory of each state")
+      ->check(at_least(0))
+      ->group("Limits");
+  command
+      .add_option("--max-instructions", arguments.limits.instructions, "What a task may run between waits")
+      ->check(at_least(0))
+      ->group("Limits");
 }
 
 void add_play_options(CLI::App& command, Arguments& arguments) {
   command.add_option("GAME", arguments.game, "The game's folder")->required();
-  command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")->type_name("FILE");
+  command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
+      ->type_name("FILE");
   command.add_option("--seed", arguments.seed, "The seed of math.random (0)");
   command.add_option("--load", arguments.load, "Carry on from this save")->type_name("FILE");
   add_load_options(command, arguments);
@@ -43,32 +61,49 @@ void add_play_options(CLI::App& command, Arguments& arguments) {
 
 void add_diff_options(CLI::App& command, Arguments& arguments) {
   using enum RenderOptions::Format;
-  command.add_option("--ignore", arguments.diff.ignore, "Pass over paths such as main.list[*].hp or **.timer")->type_name("PATTERN")->allow_extra_args(false);
+  command
+      .add_option("--ignore", arguments.diff.ignore, "Pass over paths such as main.list[*].hp or **.timer")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
   command.add_option("--tolerance", arguments.diff.tolerance, "Floats this close count as equal");
-  command.add_option("--max-changes", arguments.render.max_changes, "List this many (100); 0 for all")->check(at_least(0));
-  add_choice(command, "--format", arguments.render.format, {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
+  command.add_option("--max-changes", arguments.render.max_changes, "List this many (100); 0 for all")
+      ->check(at_least(0));
+  add_choice(command, "--format", arguments.render.format,
+             {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
 }
 
 int parse_and_run(int count, char** words) {
   CLI::App app("Run a game's Lua scripts, and save, load, roll back and diff their state.", "moonstate");
   app.set_version_flag("--version", "moonstate " MOONSTATE_VERSION);
-  app.footer("Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other failure.");
+  app.footer(
+      "Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other "
+      "failure.");
   Arguments arguments;
   int status = failure;
-  const auto add_command = [&](const char* name, const char* help, int (*action)(const Arguments&)) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([&status, &arguments, action] { status = action(arguments); });
+  const auto add_command = [&](const char* name, const char* help,
+                               int (*action)(const Arguments&)) -> CLI::App& {
+    return *app.add_subcommand(name, help)->callback([&status, &arguments, action] {
+      status = action(arguments);
+    });
   };
   const auto add_ticks = [&](CLI::App& command, const char* help) {
-    return command.add_option_function<std::string>("--ticks", [&](const std::string& ticks) { arguments.ticks = std::stoll(ticks); }, help)->check(at_least(0))->type_name("N");
+    return command
+        .add_option_function<std::string>(
+            "--ticks", [&](const std::string& ticks) { arguments.ticks = std::stoll(ticks); }, help)
+        ->check(at_least(0))
+        ->type_name("N");
   };
 
   CLI::App& play = add_command("run", "Play a game", run);
   add_play_options(play, arguments);
   add_ticks(play, "Play this many more ticks at once; without it, play in real time until the game ends");
-  play.add_option("--save", arguments.save, "Save after the last tick; a .json name gets text")->type_name("FILE");
+  play.add_option("--save", arguments.save, "Save after the last tick; a .json name gets text")
+      ->type_name("FILE");
   play.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
   play.add_flag("--watch", arguments.watch, "Play in real time, and reload scripts as they change");
-  CLI::Option* expect = play.add_option("--expect", arguments.expect, "Compare the final state with this golden file")->type_name("FILE");
+  CLI::Option* expect =
+      play.add_option("--expect", arguments.expect, "Compare the final state with this golden file")
+          ->type_name("FILE");
   play.add_flag("--update", arguments.update, "Rewrite the golden file instead")->needs(expect);
   add_diff_options(play, arguments);
 
@@ -93,14 +128,18 @@ int parse_and_run(int count, char** words) {
   CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify);
   add_play_options(prove, arguments);
   add_ticks(prove, "How many ticks to play")->required();
-  prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")->check(at_least(1));
+  prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")
+      ->check(at_least(1));
 
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug);
   add_play_options(step, arguments);
   step.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
-  step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")->check(at_least(1));
+  step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")
+      ->check(at_least(1));
 
-  add_command("types", "Write definitions for editors into a game", types).add_option("GAME", arguments.game, "The game's folder")->required();
+  add_command("types", "Write definitions for editors into a game", types)
+      .add_option("GAME", arguments.game, "The game's folder")
+      ->required();
 
   try {
     app.parse(count, words);

@@ -31,7 +31,8 @@ void reload_changes(Game& game) {
 void keep_pace(Game& game, bool watches, std::chrono::steady_clock::time_point& next) {
   using namespace std::chrono;
   std::fflush(stdout);
-  next = std::max(next + duration_cast<nanoseconds>(duration<double>(1 / game.tick_rate())), steady_clock::now() - 100ms);
+  next = std::max(next + duration_cast<nanoseconds>(duration<double>(1 / game.tick_rate())),
+                  steady_clock::now() - 100ms);
   do {  // NOLINT(*-do-while)
     std::this_thread::sleep_until(std::min(next, steady_clock::now() + 25ms));
     if (watches) reload_changes(game);
@@ -43,10 +44,13 @@ int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
     snapshot.write(arguments.expect, arguments.limits);
     return success;
   }
-  if (!std::filesystem::exists(arguments.expect)) throw Error(arguments.expect + ": there is no such golden file; make it with --update");
-  const std::vector<Change> changes = moonstate::diff(Snapshot::read(arguments.expect, arguments.limits), snapshot, arguments.diff);
+  if (!std::filesystem::exists(arguments.expect))
+    throw Error(arguments.expect + ": there is no such golden file; make it with --update");
+  const std::vector<Change> changes =
+      moonstate::diff(Snapshot::read(arguments.expect, arguments.limits), snapshot, arguments.diff);
   if (changes.empty()) return success;
-  say(fmt::format("the final state differs from {}; if that is meant, run again with --update", arguments.expect));
+  say(fmt::format("the final state differs from {}; if that is meant, run again with --update",
+                  arguments.expect));
   print_changes(changes, arguments.render);
   return found_something;
 }
@@ -67,7 +71,8 @@ int run(const Arguments& arguments) {
     throw error;  // NOLINT(*-by-value*)
   };
   options.on_notice = [](std::string_view message) {
-    if (!message.starts_with("push ") && !message.starts_with("pop ") && !message.starts_with("switch ")) say(message);
+    if (!message.starts_with("push ") && !message.starts_with("pop ") && !message.starts_with("switch "))
+      say(message);
   };
   Game game(Source::folder(arguments.game), std::move(options));
   begin(game, arguments);

@@ -16,7 +16,8 @@ Options options_for(const Arguments& arguments) {
 }
 
 Recording read_input(const Arguments& arguments) {
-  return arguments.input.empty() ? Recording() : Recording::parse(read_file(arguments.input), arguments.input);
+  return arguments.input.empty() ? Recording()
+                                 : Recording::parse(read_file(arguments.input), arguments.input);
 }
 
 void begin(Game& game, const Arguments& arguments) {
@@ -28,7 +29,9 @@ void begin(Game& game, const Arguments& arguments) {
     throw;
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    throw Error(fmt::format("{}: {}{}", arguments.load, message, message.ends_with("restarted instead") ? ", with --stale-tasks drop or restart" : ""));
+    throw Error(
+        fmt::format("{}: {}{}", arguments.load, message,
+                    message.ends_with("restarted instead") ? ", with --stale-tasks drop or restart" : ""));
   }
 }
 

@@ -10,7 +10,8 @@ namespace moonstate::detail {
 
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);
-  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter;
+  for (char& letter : lower)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter;
   return lower;
 }
 

@@ -12,6 +12,8 @@ inline std::string path_text(const std::filesystem::path& path) {
   return {text.begin(), text.end()};
 }
 
-inline std::filesystem::path path_of(std::string_view text) { return std::u8string(text.begin(), text.end()); }
+inline std::filesystem::path path_of(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
 
 }  // namespace moonstate::detail

@@ -26,19 +26,22 @@ std::vector<Match> longest_ascending(const std::vector<Match>& pairs) {
   std::vector<std::size_t> ends;
   std::vector<std::size_t> previous(pairs.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const auto end = std::ranges::lower_bound(ends, pairs[i].before, {}, [&](std::size_t at) { return pairs[at].before; });
+    const auto end =
+        std::ranges::lower_bound(ends, pairs[i].before, {}, [&](std::size_t at) { return pairs[at].before; });
     previous[i] = end == ends.begin() ? absent : *(end - 1);
     end == ends.end() ? ends.push_back(i) : void(*end = i);
   }
   std::vector<Match> run;
-  for (std::size_t at = ends.empty() ? absent : ends.back(); at != absent; at = previous[at]) run.push_back(pairs[at]);
+  for (std::size_t at = ends.empty() ? absent : ends.back(); at != absent; at = previous[at])
+    run.push_back(pairs[at]);
   std::ranges::reverse(run);
   return run;
 }
 
 class Aligner {
  public:
-  Aligner(Side before, Side after, std::vector<Match>& matches) : a_(std::move(before)), b_(std::move(after)), matches_(matches) {}
+  Aligner(Side before, Side after, std::vector<Match>& matches)
+      : a_(std::move(before)), b_(std::move(after)), matches_(matches) {}
 
   void run() {
     for (Side* side : {&a_, &b_}) {
@@ -49,7 +52,9 @@ class Aligner {
     is_moved_a_.resize(a_.items.size());
     is_moved_b_.resize(b_.items.size());
     for (const Match& pair : unique) {
-      if (!a_.items[pair.before].is_node() || std::ranges::binary_search(anchors, pair.after, {}, &Match::after)) continue;
+      if (!a_.items[pair.before].is_node() ||
+          std::ranges::binary_search(anchors, pair.after, {}, &Match::after))
+        continue;
       is_moved_a_[pair.before] = is_moved_b_[pair.after] = true;
       matches_.push_back({pair.before, pair.after, true});
     }
@@ -69,11 +74,13 @@ class Aligner {
       std::size_t before = absent, count_before = 0, count_after = 0;
     };
     std::unordered_map<std::uint64_t, Seen> seen;
-    for (std::size_t i = 0; i < a_.keys.size(); ++i) seen[a_.keys[i]] = {i, seen[a_.keys[i]].count_before + 1, 0};
+    for (std::size_t i = 0; i < a_.keys.size(); ++i)
+      seen[a_.keys[i]] = {i, seen[a_.keys[i]].count_before + 1, 0};
     for (const std::uint64_t key : b_.keys) ++seen[key].count_after;
     std::vector<Match> pairs;
     for (std::size_t i = 0; i < b_.keys.size(); ++i) {
-      if (const Seen& key = seen[b_.keys[i]]; key.count_before == 1 && key.count_after == 1) pairs.push_back({key.before, i});
+      if (const Seen& key = seen[b_.keys[i]]; key.count_before == 1 && key.count_after == 1)
+        pairs.push_back({key.before, i});
     }
     return pairs;
   }
@@ -94,7 +101,8 @@ class Aligner {
     std::vector<std::size_t> right;
     for (std::size_t i = start.before; i < end.before; ++i) is_moved_a_[i] ? void() : left.push_back(i);
     for (std::size_t j = start.after; j < end.after; ++j) is_moved_b_[j] ? void() : right.push_back(j);
-    for (; !left.empty() && !right.empty() && a_.keys[left.back()] == b_.keys[right.back()]; left.pop_back(), right.pop_back())
+    for (; !left.empty() && !right.empty() && a_.keys[left.back()] == b_.keys[right.back()];
+         left.pop_back(), right.pop_back())
       matches_.push_back({left.back(), right.back()});
     std::size_t i = 0;
     std::size_t j = 0;
@@ -110,7 +118,8 @@ class Aligner {
       const bool differ = !has_both || a_.keys[left[i]] != b_.keys[right[j]];
       const std::size_t rest_left = left.size() - i;
       const std::size_t rest_right = right.size() - j;
-      const bool skips = differ && ((rest_left > rest_right && agree(i + 1, j)) || (rest_right > rest_left && agree(i, j + 1)));
+      const bool skips = differ && ((rest_left > rest_right && agree(i + 1, j)) ||
+                                    (rest_right > rest_left && agree(i, j + 1)));
       if (has_both && !skips && may_be_one(left[i], right[j])) {
         matches_.push_back({left[i++], right[j++]});
       } else {
@@ -129,7 +138,8 @@ class Aligner {
       ++by_place;
     }
     const auto is_change = [&](const Match& match) {
-      return match.has_moved || match.before == absent || match.after == absent || a_.keys[match.before] != b_.keys[match.after];
+      return match.has_moved || match.before == absent || match.after == absent ||
+             a_.keys[match.before] != b_.keys[match.after];
     };
     if (by_place > static_cast<std::size_t>(std::ranges::count_if(matches_, is_change))) return;
     matches_.clear();
@@ -143,15 +153,16 @@ class Aligner {
 
 }  // namespace
 
-void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph, std::span<const Datum> after,
-           std::vector<Match>& matches) {
+void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph,
+           std::span<const Datum> after, std::vector<Match>& matches) {
   const Side a{old_graph, before, {}};
   const Side b{new_graph, after, {}};
   matches.clear();
   // Most lists keep their order; one item that differs is simply a change at its place.
   std::size_t different = before.size() == after.size() ? 0 : 2;
   for (std::size_t i = 0; different < 2 && i < before.size(); ++i) {
-    if (before.size() == 1 || same_scalar(old_graph, before[i], new_graph, after[i]) || a.key(i) == b.key(i)) continue;
+    if (before.size() == 1 || same_scalar(old_graph, before[i], new_graph, after[i]) || a.key(i) == b.key(i))
+      continue;
     different += a.has_identity(i) ? 2U : 1U;
   }
   if (different >= 2) return Aligner(a, b, matches).run();

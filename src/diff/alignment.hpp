@@ -14,7 +14,7 @@ struct Match {
 };
 
 /// Matches records by `id` or `name`, and other items by their contents.
-void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph, std::span<const Datum> after,
-           std::vector<Match>& matches);
+void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph,
+           std::span<const Datum> after, std::vector<Match>& matches);
 
 }  // namespace moonstate::detail

@@ -14,24 +14,36 @@ namespace {
 
 using namespace detail;
 
-/// Walks two graphs in step. Each node is paired with at most one of the other graph, so a copy differs from an
-/// alias, and cycles end.
+/// Walks two graphs in step. Each node is paired with at most one of the other graph, so a copy differs from
+/// an alias, and cycles end.
 class Differ {
  public:
   Differ(const Graph& before, const Graph& after, const DiffOptions& options)
-      : a_(before), b_(after), tolerance_(options.tolerance), patterns_(options.ignore), uses_a_(before), uses_b_(after),
-        partner_of_a_(before.size(), no_node), partner_of_b_(after.size(), no_node), home_of_b_(after.size()) {}
+      : a_(before),
+        b_(after),
+        tolerance_(options.tolerance),
+        patterns_(options.ignore),
+        uses_a_(before),
+        uses_b_(after),
+        partner_of_a_(before.size(), no_node),
+        partner_of_b_(after.size(), no_node),
+        home_of_b_(after.size()) {}
 
   std::vector<Change> run() {
     std::map<std::vector<std::string>, Datum> old_sections;
     for (Section& section : sections_of(a_)) old_sections.emplace(std::move(section.steps), section.value);
     const std::vector<Section> new_sections = sections_of(b_);
-    const auto has_state = [](const auto& steps, const auto& is_known) { return steps.size() == 1 || is_known(std::vector{steps[0]}); };
+    const auto has_state = [](const auto& steps, const auto& is_known) {
+      return steps.size() == 1 || is_known(std::vector{steps[0]});
+    };
     const auto is_old = [all = old_sections](const auto& steps) { return all.contains(steps); };
-    const auto is_new = [&](const auto& steps) { return std::ranges::count(new_sections, steps, &Section::steps) != 0; };
+    const auto is_new = [&](const auto& steps) {
+      return std::ranges::count(new_sections, steps, &Section::steps) != 0;
+    };
     for (const Section& section : new_sections) {
       const auto old = old_sections.extract(section.steps);
-      if (has_state(section.steps, is_old)) compare_sections(section.steps, old ? old.mapped() : Datum(), section.value);
+      if (has_state(section.steps, is_old))
+        compare_sections(section.steps, old ? old.mapped() : Datum(), section.value);
     }
     for (const auto& [steps, value] : old_sections) {
       if (has_state(steps, is_new)) compare_sections(steps, value, {});
@@ -40,6 +52,8 @@ class Differ {
   }
 
  private:
+  static constexpr int small_tree = 32;
+
   struct Place {
     Trails::Id trail;
     Patterns::State state;
@@ -58,11 +72,14 @@ class Differ {
     const std::size_t first = changes_.size();
     a.is_nil() != b.is_nil() && is_spelt_out(a, b) ? spell_out(a, b, place) : compare(a, b, place, false);
     drain();
-    std::stable_sort(changes_.begin() + static_cast<std::ptrdiff_t>(first), changes_.end(), [](const Change& x, const Change& y) { return is_before(x.path, y.path); });
+    std::stable_sort(changes_.begin() + static_cast<std::ptrdiff_t>(first), changes_.end(),
+                     [](const Change& x, const Change& y) { return is_before(x.path, y.path); });
   }
 
   /// Where only one side has changed one of boot's objects, each of those changes is a line.
-  bool is_spelt_out(Datum a, Datum b) const { return !a_.get(a, Tag::boot).is_nil() || !b_.get(b, Tag::boot).is_nil(); }
+  bool is_spelt_out(Datum a, Datum b) const {
+    return !a_.get(a, Tag::boot).is_nil() || !b_.get(b, Tag::boot).is_nil();
+  }
   void spell_out(Datum a, Datum b, Place place) {
     const Graph& graph = a.is_nil() ? b_ : a_;
     const NodeId id = (a.is_nil() ? b : a).node();
@@ -70,36 +87,64 @@ class Differ {
       const auto inner = step(place, graph, id, slot);
       if (!inner || graph.slot_key(id, slot) == Tag::boot) continue;
       const std::string value = words(graph, graph.slots(id)[slot]);
-      changes_.push_back({Change::Kind::changed, trails_.spell(inner->trail), a.is_nil() ? "<as at boot>" : value, a.is_nil() ? value : "<as at boot>"});
+      changes_.push_back({Change::Kind::changed, trails_.spell(inner->trail),
+                          a.is_nil() ? "<as at boot>" : value, a.is_nil() ? value : "<as at boot>"});
     }
   }
 
   /// Numbers in paths go by value.
   static bool is_before(std::string_view x, std::string_view y) {
     const auto at = static_cast<std::size_t>(std::ranges::mismatch(x, y).in1 - x.begin());
-    const auto digits = [&](std::string_view path) { return std::min(path.find_first_not_of("0123456789", at), path.size()); };
+    const auto digits = [&](std::string_view path) {
+      return std::min(path.find_first_not_of("0123456789", at), path.size());
+    };
     return digits(x) != digits(y) ? digits(x) < digits(y) : x < y;
   }
 
   void drain() {
     for (;;) {
-      std::deque<Work>& queue = !paired_.empty() ? paired_ : !likely_.empty() ? likely_ : !doubtful_.empty() ? doubtful_ : keyed_;
+      std::deque<Work>& queue = !paired_.empty()     ? paired_
+                                : !likely_.empty()   ? likely_
+                                : !doubtful_.empty() ? doubtful_
+                                                     : keyed_;
       if (queue.empty()) return;
       const Work work = queue.front();
       queue.pop_front();
-      &queue == &paired_ ? compare_contents(work) : &queue == &keyed_ ? compare_object_keys(work) : settle(work);
+      &queue == &paired_  ? compare_contents(work)
+      : &queue == &keyed_ ? compare_object_keys(work)
+                          : settle(work);
     }
   }
 
-  std::optional<Place> step(Place from, const Graph& graph, NodeId id, std::size_t slot, bool to_key = false) {
+  std::optional<Place> step(Place from, const Graph& graph, NodeId id, std::size_t slot,
+                            bool to_key = false) {
     const bool enters_frames = graph.slot_key(id, slot) == Tag::frames;
-    Place to{trails_.extend(from.trail, graph, id, slot, to_key), from.state, static_cast<std::uint8_t>(enters_frames ? 1 : from.frame_level == 1 ? 2 : 0)};
+    Place to{trails_.extend(from.trail, graph, id, slot, to_key), from.state,
+             static_cast<std::uint8_t>(enters_frames           ? 1
+                                       : from.frame_level == 1 ? 2
+                                                               : 0)};
     if (to.state != 0) to.state = patterns_.after(to.state, trails_.last_step(to.trail));
     return patterns_.is_ignored(to.state) ? std::nullopt : std::optional(to);
   }
 
   bool are_equal_scalars(Datum a, Datum b) const {
-    return same_scalar(a_, a, b_, b) || (tolerance_ > 0 && a.is(Kind::number) && b.is(Kind::number) && std::abs(a.number() - b.number()) <= tolerance_);
+    return same_scalar(a_, a, b_, b) || (tolerance_ > 0 && a.is(Kind::number) && b.is(Kind::number) &&
+                                         std::abs(a.number() - b.number()) <= tolerance_);
+  }
+
+  /// Spares most of a large state the bookkeeping of paths and pairs.
+  // NOLINTNEXTLINE(misc-no-recursion): `budget` bounds it.
+  bool is_same_small_tree(Datum a, Datum b, int& budget) {
+    if (!a.is_node() || !b.is_node()) return are_equal_scalars(a, b);
+    const auto ours = a_.slots(a.node());
+    const auto theirs = b_.slots(b.node());
+    if (--budget < 0 || ours.size() != theirs.size() || uses_a_.is_shared[a.node()] ||
+        uses_b_.is_shared[b.node()] || !have_same_keys(a.node(), b.node()))
+      return false;
+    for (std::size_t slot = 0; slot < ours.size(); ++slot) {
+      if (!is_same_small_tree(ours[slot], theirs[slot], budget)) return false;
+    }
+    return true;
   }
 
   static std::string words(const Graph& graph, Datum value) {
@@ -110,15 +155,19 @@ class Differ {
   }
 
   void report(Datum a, Datum b, Place place) {
-    const auto kind = a.is_nil() ? Change::Kind::added : b.is_nil() ? Change::Kind::removed : Change::Kind::changed;
-    changes_.push_back({kind, trails_.spell(place.trail), a.is_nil() ? "" : words(a_, a), b.is_nil() ? "" : words(b_, b)});
+    const auto kind = a.is_nil()   ? Change::Kind::added
+                      : b.is_nil() ? Change::Kind::removed
+                                   : Change::Kind::changed;
+    changes_.push_back(
+        {kind, trails_.spell(place.trail), a.is_nil() ? "" : words(a_, a), b.is_nil() ? "" : words(b_, b)});
   }
 
   bool are_same_kind(NodeId a, NodeId b) const {
     if (a_.is_table(a) || b_.is_table(b)) return a_.is_table(a) == b_.is_table(b);
-    return std::ranges::all_of(std::array{Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}, [&](Tag tag) {
-      return same_scalar(a_, a_.get(Datum::of_node(a), tag), b_, b_.get(Datum::of_node(b), tag));
-    });
+    return std::ranges::all_of(
+        std::array{Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}, [&](Tag tag) {
+          return same_scalar(a_, a_.get(Datum::of_node(a), tag), b_, b_.get(Datum::of_node(b), tag));
+        });
   }
 
   void compare(Datum a, Datum b, Place place, bool is_item) {
@@ -145,20 +194,24 @@ class Differ {
       return paired_.push_back(work);
     }
     report(Datum::of_node(work.a), Datum::of_node(work.b), work.place);
-    if (old_partner != no_node) changes_.back().before = fmt::format("<same as {}>", trails_.spell(home_of_b_[old_partner]));
-    if (partner_of_b_[work.b] != no_node) changes_.back().after = fmt::format("<same as {}>", trails_.spell(home_of_b_[work.b]));
+    if (old_partner != no_node)
+      changes_.back().before = fmt::format("<same as {}>", trails_.spell(home_of_b_[old_partner]));
+    if (partner_of_b_[work.b] != no_node)
+      changes_.back().after = fmt::format("<same as {}>", trails_.spell(home_of_b_[work.b]));
   }
 
   void compare_slots(const Work& work, std::size_t old_slot, std::size_t new_slot, bool is_item) {
     const Datum a = old_slot == Match::absent ? Datum() : a_.slots(work.a)[old_slot];
     const Datum b = new_slot == Match::absent ? Datum() : b_.slots(work.b)[new_slot];
     const bool has_both = old_slot != Match::absent && new_slot != Match::absent;
-    if (has_both && are_equal_scalars(a, b)) return;
+    if (int budget = small_tree; has_both && is_same_small_tree(a, b, budget)) return;
     const Graph& graph = new_slot == Match::absent ? a_ : b_;
     const NodeId id = new_slot == Match::absent ? work.a : work.b;
     const std::size_t slot = new_slot == Match::absent ? old_slot : new_slot;
     const Datum key = graph.slot_key(id, slot);
-    if (key == Tag::code || key == Tag::nth || (work.place.frame_level == 2 && key.is(Kind::string) && graph.text(key) == "code")) return;
+    if (key == Tag::code || key == Tag::nth ||
+        (work.place.frame_level == 2 && key.is(Kind::string) && graph.text(key) == "code"))
+      return;
     const auto place = step(work.place, graph, id, slot);
     if (!place) return;
     if (has_both) return compare(a, b, *place, is_item);
@@ -166,11 +219,13 @@ class Differ {
     changes_.back().kind = new_slot == Match::absent ? Change::Kind::removed : Change::Kind::added;
   }
 
-  /// Whether two nodes have the same keys; asked once for each pair of shapes.
   bool have_same_keys(NodeId a, NodeId b) {
-    const auto [known, is_new] = same_keys_.try_emplace(std::uint64_t{a_.shape(a)} << 32 | b_.shape(b));
-    if (is_new) known->second = std::ranges::equal(a_.keys(a), b_.keys(b), [&](Datum x, Datum y) { return same_scalar(a_, x, b_, y); });
-    return known->second;
+    ShapeId& twin = twin_shapes_[a_.shape(a)];
+    if (twin != b_.shape(b) && std::ranges::equal(a_.keys(a), b_.keys(b), [&](Datum x, Datum y) {
+          return same_scalar(a_, x, b_, y);
+        }))
+      twin = b_.shape(b);
+    return twin == b_.shape(b);
   }
 
   void compare_items(const Work& work) {
@@ -178,7 +233,8 @@ class Differ {
     for (const Match& match : matches_) {
       compare_slots(work, match.before, match.after, true);
       if (const auto place = match.has_moved ? step(work.place, b_, work.b, match.after) : std::nullopt)
-        changes_.push_back({Change::Kind::moved, trails_.spell(place->trail), std::to_string(match.before + 1), std::to_string(match.after + 1)});
+        changes_.push_back({Change::Kind::moved, trails_.spell(place->trail),
+                            std::to_string(match.before + 1), std::to_string(match.after + 1)});
     }
   }
 
@@ -186,17 +242,25 @@ class Differ {
     const std::size_t old_first = a_.items(work.a).size();
     const std::size_t new_first = b_.items(work.b).size();
     const bool is_same_shape = have_same_keys(work.a, work.b);
-    const auto has_numbers = [](const Graph& graph, NodeId id) { return std::ranges::count(graph.keys(id), Kind::integer, &Datum::kind) != 0; };
+    const auto has_numbers = [](const Graph& graph, NodeId id) {
+      return std::ranges::count(graph.keys(id), Kind::integer, &Datum::kind) != 0;
+    };
     // Where a hole has opened or closed, positions are keys like any other.
-    const bool is_list = is_same_shape || old_first == new_first || (!has_numbers(a_, work.a) && !has_numbers(b_, work.b));
+    const bool is_list =
+        is_same_shape || old_first == new_first || (!has_numbers(a_, work.a) && !has_numbers(b_, work.b));
     if (is_list && old_first + new_first != 0) compare_items(work);
     bool has_object_keys = false;
     for (std::size_t slot = is_list ? new_first : 0; slot < b_.slots(work.b).size(); ++slot) {
       const Datum key = b_.slot_key(work.b, slot);
       has_object_keys = has_object_keys || key.is_node();
-      if (!key.is_node()) compare_slots(work, is_same_shape ? slot - new_first + old_first : a_.find_slot(work.a, b_, key).value_or(Match::absent), slot, false);
+      if (!key.is_node())
+        compare_slots(work,
+                      is_same_shape ? slot - new_first + old_first
+                                    : a_.find_slot(work.a, b_, key).value_or(Match::absent),
+                      slot, false);
     }
-    for (std::size_t slot = is_list ? old_first : 0; !is_same_shape && slot < a_.slots(work.a).size(); ++slot) {
+    for (std::size_t slot = is_list ? old_first : 0; !is_same_shape && slot < a_.slots(work.a).size();
+         ++slot) {
       const Datum key = a_.slot_key(work.a, slot);
       has_object_keys = has_object_keys || key.is_node();
       if (!key.is_node() && !b_.find_slot(work.b, a_, key)) compare_slots(work, slot, Match::absent, false);
@@ -210,10 +274,13 @@ class Differ {
     std::multimap<std::uint64_t, std::size_t> unknown;
     for (std::size_t slot = a_.items(work.a).size(); slot < a_.slots(work.a).size(); ++slot) {
       const Datum key = a_.slot_key(work.a, slot);
-      if (key.is_node()) partner_of_a_[key.node()] != no_node ? void(known[key.node()] = slot) : void(unknown.emplace(content_hash(a_, key, 3), slot));
+      if (key.is_node())
+        partner_of_a_[key.node()] != no_node ? void(known[key.node()] = slot)
+                                             : void(unknown.emplace(content_hash(a_, key, 3), slot));
     }
     const auto match = [&](std::size_t old_slot, std::size_t new_slot) {
-      if (const auto place = step(work.place, b_, work.b, new_slot, true)) compare(a_.slot_key(work.a, old_slot), b_.slot_key(work.b, new_slot), *place, true);
+      if (const auto place = step(work.place, b_, work.b, new_slot, true))
+        compare(a_.slot_key(work.a, old_slot), b_.slot_key(work.b, new_slot), *place, true);
       compare_slots(work, old_slot, new_slot, false);
     };
     std::vector<std::size_t> added;
@@ -223,7 +290,8 @@ class Differ {
       if (partner_of_b_[key.node()] != no_node) {
         const auto old = known.extract(partner_of_b_[key.node()]);
         compare_slots(work, old ? old.mapped() : Match::absent, slot, false);
-      } else if (const auto twin = unknown.lower_bound(content_hash(b_, key, 3)); twin != unknown.end() && twin->first == content_hash(b_, key, 3)) {
+      } else if (const auto twin = unknown.lower_bound(content_hash(b_, key, 3));
+                 twin != unknown.end() && twin->first == content_hash(b_, key, 3)) {
         match(unknown.extract(twin).mapped(), slot);
       } else {
         added.push_back(slot);
@@ -235,7 +303,8 @@ class Differ {
     for (std::size_t i = 0; i < std::max(added.size(), removed.size()); ++i) {
       const std::size_t old_slot = i < removed.size() ? removed[i] : Match::absent;
       const std::size_t new_slot = i < added.size() ? added[i] : Match::absent;
-      i < std::min(added.size(), removed.size()) ? match(old_slot, new_slot) : compare_slots(work, old_slot, new_slot, false);
+      i < std::min(added.size(), removed.size()) ? match(old_slot, new_slot)
+                                                 : compare_slots(work, old_slot, new_slot, false);
     }
     for (const auto& entry : known) compare_slots(work, entry.second, Match::absent, false);
   }
@@ -250,7 +319,8 @@ class Differ {
   Trails trails_;
   /// In the order in which they are served.
   std::deque<Work> paired_, likely_, doubtful_, keyed_;
-  std::unordered_map<std::uint64_t, bool> same_keys_;
+  /// For each old shape, the new one that was last found to have its keys.
+  std::vector<ShapeId> twin_shapes_ = std::vector<ShapeId>(a_.shape_count(), ~ShapeId{0});
   std::vector<Match> matches_;
   std::vector<Change> changes_;
 };

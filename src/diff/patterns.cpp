@@ -13,7 +13,8 @@ Patterns::Patterns(const std::vector<std::string>& patterns) {
   for (const std::string& pattern : patterns) {
     if (pattern.empty()) fail("a pattern cannot be empty");
     // The document's own fields stand in angle brackets, which are a nuisance in a shell.
-    const bool is_own = pattern == "tick" || pattern == "random" || pattern == "version" || pattern == "info" || pattern == "host";
+    const bool is_own = pattern == "tick" || pattern == "random" || pattern == "version" ||
+                        pattern == "info" || pattern == "host";
     for (const std::string& spelling : {pattern, is_own ? "<" + pattern + ">" : pattern}) {
       starts.push_back(steps_.size());
       std::ranges::move(parse_path(spelling), std::back_inserter(steps_));

@@ -11,7 +11,9 @@ constexpr std::array<const char*, 4> kind_names = {"changed", "added", "removed"
 const char* name_of(Change::Kind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
 
 std::string text_line(const Change& change, bool color) {
-  const auto paint = [&](int code, const std::string& text) { return color ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : text; };
+  const auto paint = [&](int code, const std::string& text) {
+    return color ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : text;
+  };
   const std::string before = paint(31, change.before);
   const std::string after = paint(32, change.after);
   const std::string path = paint(1, change.path);
@@ -27,7 +29,9 @@ std::string text_line(const Change& change, bool color) {
 std::string markdown_cell(const std::string& text) {
   std::string cell;
   for (const char letter : text)
-    cell += std::string_view("\\`*_[]<>&|~!@#$:\r\n").find(letter) == std::string_view::npos ? std::string(1, letter) : fmt::format("&#{};", int{letter});
+    cell += std::string_view("\\`*_[]<>&|~!@#$:\r\n").find(letter) == std::string_view::npos
+                ? std::string(1, letter)
+                : fmt::format("&#{};", int{letter});
   return text.empty() ? "" : "<code>" + cell + "</code>";
 }
 
@@ -47,16 +51,21 @@ std::string json_report(std::span<const Change> changes) {
 std::string render(std::span<const Change> changes, const RenderOptions& options) {
   if (options.format == RenderOptions::Format::json) return json_report(changes);
   const bool is_markdown = options.format == RenderOptions::Format::markdown;
-  const std::size_t shown = options.max_changes == 0 ? changes.size() : std::min(changes.size(), options.max_changes);
+  const std::size_t shown =
+      options.max_changes == 0 ? changes.size() : std::min(changes.size(), options.max_changes);
   std::string out;
   if (is_markdown && changes.empty()) return "No changes.\n";
   if (is_markdown)
-    out = fmt::format("**{} change{}**\n\n| path | change | before | after |\n| --- | --- | --- | --- |\n", changes.size(), changes.size() == 1 ? "" : "s");
+    out = fmt::format("**{} change{}**\n\n| path | change | before | after |\n| --- | --- | --- | --- |\n",
+                      changes.size(), changes.size() == 1 ? "" : "s");
   for (const Change& change : changes.first(shown)) {
-    out += !is_markdown ? text_line(change, options.color)
-                        : fmt::format("| {} | {} | {} | {} |\n", markdown_cell(change.path), name_of(change.kind), markdown_cell(change.before), markdown_cell(change.after));
+    out += !is_markdown
+               ? text_line(change, options.color)
+               : fmt::format("| {} | {} | {} | {} |\n", markdown_cell(change.path), name_of(change.kind),
+                             markdown_cell(change.before), markdown_cell(change.after));
   }
-  if (shown < changes.size()) out += fmt::format("{}... and {} more\n", is_markdown ? "\n" : "", changes.size() - shown);
+  if (shown < changes.size())
+    out += fmt::format("{}... and {} more\n", is_markdown ? "\n" : "", changes.size() - shown);
   return out;
 }
 

@@ -28,7 +28,8 @@ class Homes {
     for (const Section& section : sections) {
       starts.push_back(trails.start(section.steps));
       if (!section.value.is_node()) continue;
-      std::deque<std::pair<NodeId, Home>> near = {{section.value.node(), {starts.back(), no_node, starts.size()}}};
+      std::deque<std::pair<NodeId, Home>> near = {
+          {section.value.node(), {starts.back(), no_node, starts.size()}}};
       std::deque<std::pair<NodeId, Home>> later;
       while (!near.empty() || !later.empty()) {
         auto& queue = near.empty() ? later : near;
@@ -39,7 +40,9 @@ class Homes {
           const Datum key = graph.slot_key(id, slot);
           const Datum value = graph.slots(id)[slot];
           if (key.is_node()) later.push_back({key.node(), {Trails::none, id, slot, true}});
-          if (value.is_node()) (uses.is_item[value.node()] && slot >= graph.items(id).size() ? later : near).push_back({value.node(), {Trails::none, id, slot}});
+          if (value.is_node())
+            (uses.is_item[value.node()] && slot >= graph.items(id).size() ? later : near)
+                .push_back({value.node(), {Trails::none, id, slot}});
         }
       }
     }
@@ -55,7 +58,8 @@ class Homes {
  private:
   bool settle(NodeId id, Home home) {
     if (homes_[id].trail != Trails::none) return false;
-    if (home.parent != no_node) home.trail = trails.extend(homes_[home.parent].trail, graph_, home.parent, home.slot, home.is_key);
+    if (home.parent != no_node)
+      home.trail = trails.extend(homes_[home.parent].trail, graph_, home.parent, home.slot, home.is_key);
     homes_[id] = home;
     order.push_back(id);
     return true;
@@ -85,21 +89,26 @@ class Lister {
       const Datum part = is_key ? key : graph_.slots(id)[slot];
       if ((is_key && !key.is_node()) || is_in_description(key)) continue;
       const Homes::Home* home = part.is_node() ? &homes_.of(part.node()) : nullptr;
-      const bool is_home = home != nullptr && home->parent == id && home->slot == slot && home->is_key == is_key;
-      line(part, is_home ? home->trail : homes_.trails.extend(homes_.of(id).trail, graph_, id, slot, is_key), is_home);
+      const bool is_home =
+          home != nullptr && home->parent == id && home->slot == slot && home->is_key == is_key;
+      line(part, is_home ? home->trail : homes_.trails.extend(homes_.of(id).trail, graph_, id, slot, is_key),
+           is_home);
     }
   }
 
  private:
   static bool is_in_description(Datum key) {
-    return key.is(Kind::tag) && (key.tag() == Tag::thread || (key.tag() >= Tag::name && key.tag() <= Tag::type));
+    return key.is(Kind::tag) &&
+           (key.tag() == Tag::thread || (key.tag() >= Tag::name && key.tag() <= Tag::type));
   }
 
   void line(Datum value, Trails::Id trail, bool is_home) {
     std::string text = describe(graph_, value);
-    if (value.is_node() && !is_home && !graph_.has(value.node(), Tag::name)) text = fmt::format("<same as {}>", homes_.trails.spell(homes_.of(value.node()).trail));
+    if (value.is_node() && !is_home && !graph_.has(value.node(), Tag::name))
+      text = fmt::format("<same as {}>", homes_.trails.spell(homes_.of(value.node()).trail));
     if (is_home) open_.emplace_back(value.node(), 0);
-    const bool speaks_for_itself = is_home && !graph_.slots(value.node()).empty() && (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
+    const bool speaks_for_itself = is_home && !graph_.slots(value.node()).empty() &&
+                                   (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
     if (!speaks_for_itself) out_ << homes_.trails.spell(trail) << " = " << text << '\n';
   }
 
@@ -157,16 +166,21 @@ std::vector<PathSize> sizes(const Snapshot& snapshot, std::string_view path, std
     for (std::size_t slot = 0; slot < graph.slots(*id).size(); ++slot) {
       const std::size_t bytes = json_size(graph, graph.slots(*id)[slot]);
       part.bytes += bytes;
-      if (bytes >= long_string) parts.push_back({bytes, 1, homes.trails.extend(home.trail, graph, *id, slot)});
+      if (bytes >= long_string)
+        parts.push_back({bytes, 1, homes.trails.extend(home.trail, graph, *id, slot)});
     }
     parts[*id] = part;
-    if (home.parent != no_node) parts[home.parent] = {parts[home.parent].bytes + part.bytes, parts[home.parent].values + part.values};
+    if (home.parent != no_node)
+      parts[home.parent] = {parts[home.parent].bytes + part.bytes, parts[home.parent].values + part.values};
   }
   std::erase_if(parts, [](const Part& part) { return part.trail == Trails::none; });
   const auto end = parts.begin() + static_cast<std::ptrdiff_t>(std::min(count, parts.size()));
-  std::partial_sort(parts.begin(), end, parts.end(), [](const Part& a, const Part& b) { return std::pair(b.bytes, a.trail) < std::pair(a.bytes, b.trail); });
+  std::partial_sort(parts.begin(), end, parts.end(), [](const Part& a, const Part& b) {
+    return std::pair(b.bytes, a.trail) < std::pair(a.bytes, b.trail);
+  });
   std::vector<PathSize> largest;
-  for (auto part = parts.begin(); part != end; ++part) largest.push_back({homes.trails.spell(part->trail), part->bytes, part->values});
+  for (auto part = parts.begin(); part != end; ++part)
+    largest.push_back({homes.trails.spell(part->trail), part->bytes, part->values});
   return largest;
 }
 

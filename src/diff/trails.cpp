@@ -16,10 +16,12 @@ Datum take_step(const Graph& graph, Datum value, const std::string& step, const 
     const NodeId id = value.node();
     const std::string own = step_to(graph, id, slot);
     if (own == step) return graph.slots(id)[slot];
-    if (graph.slot_key(id, slot).is_node() && step_to_key(graph, id, slot) == step) return graph.slot_key(id, slot);
+    if (graph.slot_key(id, slot).is_node() && step_to_key(graph, id, slot) == step)
+      return graph.slot_key(id, slot);
     if (own.starts_with('.')) names.push_back(own.substr(1));
   }
-  fail("{} has no {}{}", so_far, step.substr(step.starts_with('.') ? 1 : 0), suggestion(step.substr(1), names));
+  fail("{} has no {}{}", so_far, step.substr(step.starts_with('.') ? 1 : 0),
+       suggestion(step.substr(1), names));
 }
 
 Datum inside_cell(const Graph& graph, Datum value) {
@@ -37,13 +39,16 @@ Trails::Id Trails::start(std::span<const std::string> steps) {
 Trails::Id Trails::extend(Id from, const Graph& graph, NodeId node, std::size_t slot, bool to_key) {
   const Trail parent = trails_[from];
   const Id head = parent.depth <= steps_at_each_end ? from : parent.head;
-  trails_.push_back({&graph, node, static_cast<std::uint32_t>(slot), from, head, (parent.depth + 1U) & 0x7fffffffU, to_key ? 1U : 0U});
+  trails_.push_back({&graph, node, static_cast<std::uint32_t>(slot), from, head,
+                     (parent.depth + 1U) & 0x7fffffffU, to_key ? 1U : 0U});
   return static_cast<Id>(trails_.size() - 1);
 }
 
 std::string Trails::last_step(Id trail) const {
   const Trail& last = trails_[trail];
-  return last.graph == nullptr ? starts_[last.slot] : (last.to_key != 0 ? step_to_key : step_to)(*last.graph, last.node, last.slot);
+  return last.graph == nullptr
+             ? starts_[last.slot]
+             : (last.to_key != 0 ? step_to_key : step_to)(*last.graph, last.node, last.slot);
 }
 
 std::string Trails::spell(Id trail) const {
@@ -90,7 +95,9 @@ std::vector<Section> select(const Graph& graph, std::string_view path) {
     names.push_back(section.steps[0].substr(1));
   }
   if (!below.empty() || steps.empty()) return below;
-  if (!above) fail("the save has no {}{}; a path starts with a state's name", steps[0].substr(1), suggestion(steps[0].substr(1), names));
+  if (!above)
+    fail("the save has no {}{}; a path starts with a state's name", steps[0].substr(1),
+         suggestion(steps[0].substr(1), names));
   while (above->steps.size() < steps.size()) {
     const std::string& step = steps[above->steps.size()];
     above->value = take_step(graph, inside_cell(graph, above->value), step, join_path(above->steps));

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <istream>
 
+#include "common/fail.hpp"
+#include "common/large_memory.hpp"
 #include "format/compression.hpp"
 #include "format/reader.hpp"
 #include "format/writer.hpp"
-#include "common/fail.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -78,7 +79,8 @@ Graph decode(std::string_view bytes, const Limits& limits) {
   check_limits(limits);
   std::string text;
   // Room that is never written costs no memory, and growing would copy.
-  text.reserve(std::min(bytes.size() * (is_compressed(bytes) ? 16 : 1), limits.save_bytes) + json_padding);
+  reserve_large(text,
+                std::min(bytes.size() * (is_compressed(bytes) ? 16 : 1), limits.save_bytes) + json_padding);
   if (!is_compressed(bytes)) return read_text(std::move(text.append(bytes)), limits);
   {
     Decompressor decompressor;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "snapshot/content.hpp"
 #include "common/hash.hpp"
+#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "snapshot/content.hpp"
 #include "common/fail.hpp"
 #include "common/hash.hpp"
+#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {

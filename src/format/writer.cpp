@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/hash.hpp"
 #include "format/placement.hpp"
 #include "format/side_fields.hpp"
-#include "common/hash.hpp"
 
 namespace moonstate::detail {
 namespace {

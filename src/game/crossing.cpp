@@ -19,7 +19,9 @@ std::set<std::string, std::less<>> private_files_of(const Graph& graph, Roots& r
   std::set<std::string, std::less<>> files;
   for (const auto [name, record] : graph.fields(roots[modules_root].value.node())) {
     const Datum file = graph.get(record, "file");
-    if (!graph.get(record, "script").is_nil() && file.is(Kind::string) && name.is(Kind::string) && !roots.contains(graph.text(name))) files.emplace(graph.text(file));
+    if (!graph.get(record, "script").is_nil() && file.is(Kind::string) && name.is(Kind::string) &&
+        !roots.contains(graph.text(name)))
+      files.emplace(graph.text(file));
   }
   return files;
 }
@@ -32,9 +34,12 @@ Delivery send(GameState& from, Crossing way) {
   const Datum records = sender.roots[modules_root].value;
   const auto private_files = private_files_of(captured, sender.roots);
   for (const char* root : {shared_root, "(lent)", "(borrowed)", "(walks)"}) sender.roots.erase(root);
-  const Baseline present(std::move(captured), std::move(sender.origins), std::move(sender.roots), sender.module_spans, from.code_index, true);
+  const Baseline present(std::move(captured), std::move(sender.origins), std::move(sender.roots),
+                         sender.module_spans, from.code_index, true);
   const Graph& graph = present.graph();
-  Delivery delivery{pack(present, Comparison(graph, present.origins(), *from.baseline), shared, sender.cargo, private_files), {}};
+  Delivery delivery{pack(present, Comparison(graph, present.origins(), *from.baseline), shared, sender.cargo,
+                         private_files),
+                    {}};
   Parcel& parcel = delivery.parcel;
   for (const std::string& root : parcel.roots) {
     const Datum file = graph.get(graph.get(records, root), "file");
@@ -46,7 +51,8 @@ Delivery send(GameState& from, Crossing way) {
   protect(from.L(), [&](lua_State* L) {
     const int list = push_kept(L, way == Crossing::up ? Kept::lent : Kept::borrowed);
     if (way == Crossing::up) clear_table(L, list);
-    for (std::size_t i = 0; i < (way == Crossing::up ? parcel.shared_tables : parcel.tables.size()); ++i, lua_settop(L, list)) {
+    for (std::size_t i = 0; i < (way == Crossing::up ? parcel.shared_tables : parcel.tables.size());
+         ++i, lua_settop(L, list)) {
       inspector.push(present.origins().object(parcel.tables[i]).raw());
       way == Crossing::up ? lua_rawseti(L, list, static_cast<lua_Integer>(i) + 1) : void(lua_rawget(L, list));
       const lua_Integer place = way == Crossing::up ? static_cast<lua_Integer>(i) + 1 : lua_tointeger(L, -1);
@@ -76,7 +82,8 @@ void receive(GameState& to, const Delivery& delivery, Crossing way) {
   const HeapHeadroom headroom(to.runtime->vm.heap());
   Graph captured;
   StateCapture receiver = to.capture(captured, GameState::Reach::modules_and_cargo);
-  Baseline present(std::move(captured), std::move(receiver.origins), std::move(receiver.roots), receiver.module_spans, to.code_index, true);
+  Baseline present(std::move(captured), std::move(receiver.origins), std::move(receiver.roots),
+                   receiver.module_spans, to.code_index, true);
   Restorer restorer(to.L(), parcel.graph, to, &present);
   Inspector inspector(to.L());
   restorer.pin_baseline();
@@ -87,7 +94,8 @@ void receive(GameState& to, const Delivery& delivery, Crossing way) {
     if (way == Crossing::down) {
       push_kept(L, Kept::shared);
       restorer.load_into(parcel.shared.node(), true);
-      for (const auto& [table, place] : delivery.loans) lua_rawgeti(L, loans, place) == LUA_TTABLE ? restorer.load_into(table, true) : lua_pop(L, 1);
+      for (const auto& [table, place] : delivery.loans)
+        lua_rawgeti(L, loans, place) == LUA_TTABLE ? restorer.load_into(table, true) : lua_pop(L, 1);
     } else {
       // What the new state's boot put in `game.shared` stays, as defaults.
       restorer.pair(parcel.shared, present.root(shared_root));

@@ -13,7 +13,8 @@
 namespace moonstate::detail {
 namespace {
 
-void with_arguments(GameState& state, std::string_view name, const Values& arguments, void (*send)(lua_State*, int)) {
+void with_arguments(GameState& state, std::string_view name, const Values& arguments,
+                    void (*send)(lua_State*, int)) {
   protect(state.L(), [&](lua_State* L) {
     push_text(L, name);
     push_values(L, arguments);
@@ -36,7 +37,8 @@ void dispatch_cargo(GameState& state, const char* name) {
 
 }  // namespace
 
-Engine::Engine(Source source, Options options) : options_(std::move(options)), program(std::make_shared<Program>(std::move(source))) {
+Engine::Engine(Source source, Options options)
+    : options_(std::move(options)), program(std::make_shared<Program>(std::move(source))) {
   for (const std::string& library : options_.libraries) check_library(library);
   bind_fastlist(options_.bindings);
 }
@@ -70,16 +72,17 @@ void Engine::report(const ScriptError& error) {
 }
 
 void Engine::request(Runtime& from, Request request) {
-  const bool is_transition = request.kind != Request::Kind::save && request.kind != Request::Kind::load;
-  if (is_transition) {
+  if (request.is_transition()) {
     if (std::ranges::any_of(moved_, [&](const auto& state) { return state.lock().get() == &from; }))
       fail("a second transition from the state '{}' in one tick", from.name);
-    const auto place = std::ranges::find(stack, &from, [](const auto& state) { return state->runtime.get(); });
-    if (place != stack.end() && place + 1 != stack.end()) fail("the state '{}' is covered, so it cannot make a transition", from.name);
+    const auto place =
+        std::ranges::find(stack, &from, [](const auto& state) { return state->runtime.get(); });
+    if (place != stack.end() && place + 1 != stack.end())
+      fail("the state '{}' is covered, so it cannot make a transition", from.name);
   }
   if (repeat == Repeat::boot) return;
-  if (is_transition) moved_.push_back(from.weak_from_this());
-  requests_.emplace_back(&from, std::move(request));
+  if (request.is_transition()) moved_.push_back(from.weak_from_this());
+  requests_.emplace_back(from.weak_from_this(), std::move(request));
 }
 
 Slots Engine::slots() {
@@ -124,10 +127,6 @@ void Engine::replace_stack(Stack states) {
   // A checkpoint may keep a state that has left.
   for (const auto& state : stack) state->runtime->is_muted = true;
   for (const auto& state : states) state->runtime->is_muted = false;
-  std::erase_if(requests_, [&](const auto& request) {
-    const bool is_for_slot = request.second.kind == Request::Kind::save || request.second.kind == Request::Kind::load;
-    return !is_for_slot && (states.empty() || states.back()->runtime.get() != request.first);
-  });
   stack = std::move(states);
 }
 
@@ -163,11 +162,17 @@ void Engine::play_tick(const Values& extra) {
 void Engine::finish_call() {
   constexpr int most_requests = 1000;
   for (int count = 0; !requests_.empty(); ++count) {
-    if (count == most_requests) fail("scripts asked for {} transitions, saves and loads in one tick: they must be in a loop", count);
-    const Request request = std::move(requests_.front().second);
+    if (count == most_requests)
+      fail("scripts asked for {} transitions, saves and loads in one tick: they must be in a loop", count);
+    const auto [from, request] = std::move(requests_.front());
     requests_.pop_front();
     if (stack.empty()) break;
-    request.kind == Request::Kind::save || request.kind == Request::Kind::load ? use_slot(request) : change_state(request);
+    if (!request.is_transition()) {
+      use_slot(request);
+    } else if (from.lock() == top().runtime) {
+      // Any other is of a state that a load has replaced, or that never came to be.
+      change_state(request);
+    }
   }
   if (failure_) std::rethrow_exception(failure_);
 }
@@ -188,14 +193,13 @@ void Engine::enter(const std::string& name, bool replaces_top) {
 void Engine::change_state(const Request& request) {
   const bool is_push = request.kind == Request::Kind::push;
   const bool is_pop = request.kind == Request::Kind::pop;
-  const std::string what = is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
+  const std::string what =
+      is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
   is_push ? dispatch(top(), "pause") : leave_top();
   try {
     if (is_pop && stack.size() > 1) cross(top(), *stack[stack.size() - 2], Crossing::down);
     is_pop ? replace_stack({stack.begin(), stack.end() - 1}) : enter(request.name, !is_push);
   } catch (const Error& error) {
-    // The requests of a state that never came to be go with it.
-    replace_stack(stack);
     const auto* raised = dynamic_cast<const ScriptError*>(&error);
     report(raised != nullptr ? *raised : ScriptError(fmt::format("{}: {}", what, error.what()), ""));
     if (is_push && !failure_) dispatch(top(), "resume");
@@ -211,9 +215,11 @@ void Engine::use_slot(const Request& request) {
   if (failure_ || repeat != Repeat::no) return;
   std::optional<Load> load;
   try {
-    is_save ? slots().save(request.name, Draft(*this, request.info).finish()) : void(load.emplace(*this, slots().load(request.name), program, false));
+    is_save ? slots().save(request.name, Draft(*this, request.info).finish())
+            : void(load.emplace(*this, slots().load(request.name), program, false));
   } catch (const Error& error) {
-    notify(fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", request.name, error.what()));
+    notify(
+        fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", request.name, error.what()));
     return dispatch(top(), is_save ? "save_failed" : "load_failed", {request.name, error.what()});
   }
   if (!load) return dispatch(top(), "saved", {request.name});

@@ -96,7 +96,7 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void leave_top();
 
   int calls_ = 0;
-  std::deque<std::pair<const Runtime*, Request>> requests_;
+  std::deque<std::pair<std::weak_ptr<const Runtime>, Request>> requests_;
   /// The states that have asked for a transition in this call.
   std::vector<std::weak_ptr<const Runtime>> moved_;
   std::exception_ptr failure_;

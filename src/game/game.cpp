@@ -30,13 +30,15 @@ Draft draft_of(Engine& engine, const nlohmann::json& info, bool with_host = true
 
 std::vector<std::string> LoadReport::lines() const {
   std::vector<std::string> all;
-  for (const auto& [verb, list] : {std::pair("dropped ", &dropped), {"restarted ", &restarted}, {"migrated ", &migrated}}) {
+  for (const auto& [verb, list] :
+       {std::pair("dropped ", &dropped), {"restarted ", &restarted}, {"migrated ", &migrated}}) {
     for (const std::string& line : *list) all.push_back(verb + line);
   }
   return all;
 }
 
-Game::Game(Source source, Options options) : engine_(std::make_shared<Engine>(std::move(source), std::move(options))) {}
+Game::Game(Source source, Options options)
+    : engine_(std::make_shared<Engine>(std::move(source), std::move(options))) {}
 Game::Game(Game&&) noexcept = default;
 Game& Game::operator=(Game&& other) noexcept {
   std::swap(engine_, other.engine_);
@@ -61,10 +63,12 @@ void Game::tick(const Values& extra) {
     for (const Input& input : engine->posted) note_arguments(*engine, input.arguments);
     // What the host does to its own data between ticks cannot be replayed, so the outcome is noted.
     const Options& options = engine->options();
-    if (options.save_host && options.load_host) engine->journal->emplace_back([&options, data = options.save_host()] { options.load_host(data); });
+    if (options.save_host && options.load_host)
+      engine->journal->emplace_back([&options, data = options.save_host()] { options.load_host(data); });
     engine->journal->emplace_back([engine, posted = engine->posted] { engine->posted = posted; });
   }
-  perform(*engine, [engine](const Values& arguments) { engine->play_tick(arguments); }, extra);
+  perform(
+      *engine, [engine](const Values& arguments) { engine->play_tick(arguments); }, extra);
 }
 
 void Game::post(std::string event, Values arguments) {
@@ -73,7 +77,12 @@ void Game::post(std::string event, Values arguments) {
 }
 
 void Game::emit(const std::string& event, const Values& arguments) {
-  perform(*engine_, [engine = engine_.get(), event](const Values& values) { engine->run([&] { Engine::emit(engine->top(), event, values); }); }, arguments);
+  perform(
+      *engine_,
+      [engine = engine_.get(), event](const Values& values) {
+        engine->run([&] { Engine::emit(engine->top(), event, values); });
+      },
+      arguments);
 }
 
 Reply Game::call(const Handle& function, const Values& arguments) {
@@ -117,9 +126,10 @@ void Game::save(const std::string& slot, const nlohmann::json& info) { slots().s
 std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info) {
   Slots::check_name(slot);
   const Options& options = engine_->options();
-  return engine_->background.run([draft = draft_of(*engine_, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
-    slots.save(slot, draft.finish());
-  });
+  return engine_->background.run(
+      [draft = draft_of(*engine_, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
+        slots.save(slot, draft.finish());
+      });
 }
 
 LoadReport Game::load(const std::string& slot) { return restore(slots().load(slot)); }

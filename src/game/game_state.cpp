@@ -14,14 +14,17 @@
 namespace moonstate::detail {
 namespace {
 
-constexpr std::array<Native, 2> saved_natives = {{{"coroutine.wrap", call_wrapped, 1}, {"string.gmatch", step_gmatch, 4}}};
+constexpr std::array<Native, 2> saved_natives = {
+    {{"coroutine.wrap", call_wrapped, 1}, {"string.gmatch", step_gmatch, 4}}};
 
 constexpr std::array<Resumable, 4> saved_resumables = {{{base_pcall, finish_pcall, 1, true, 0},
                                                         {base_xpcall, finish_pcall, 3, true, 2},
                                                         {game_call, finish_game_call, 1, false, 0},
                                                         {base_pairs, finish_pairs, 1, false, 0}}};
 
-std::uint64_t stamp_at(lua_State* L, int index) { return lua_istable(L, index) ? Heap::stamp_of(lua_topointer(L, index)) : 0; }
+std::uint64_t stamp_at(lua_State* L, int index) {
+  return lua_istable(L, index) ? Heap::stamp_of(lua_topointer(L, index)) : 0;
+}
 
 void find_module_spans(lua_State* L, Spans& spans) {
   const int loaded = push_kept(L, Kept::loaded);
@@ -30,7 +33,9 @@ void find_module_spans(lua_State* L, Spans& spans) {
   for_each_entry(L, push_kept(L, Kept::modules), [&] {
     const int record = lua_gettop(L);
     if (!lua_istable(L, record)) return;
-    if (raw_field(L, record, "script") != LUA_TNIL && raw_field(L, loaded, text_at(L, record - 1)) == LUA_TNIL) return;
+    if (raw_field(L, record, "script") != LUA_TNIL &&
+        raw_field(L, loaded, text_at(L, record - 1)) == LUA_TNIL)
+      return;
     raw_field(L, record, "first");
     raw_field(L, record, "last");
     spans.emplace_back(stamp_at(L, -2), stamp_at(L, -1));
@@ -60,7 +65,8 @@ GameState::GameState(World& world, std::shared_ptr<const Program> program, std::
   const CollectorPause pause(L());
   Graph graph;
   StateCapture booted = capture(graph);
-  baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted.origins), std::move(booted.roots), booted.module_spans, code_index, false);
+  baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted.origins), std::move(booted.roots),
+                                        booted.module_spans, code_index, false);
   protect(L(), [&](lua_State* inner) { baseline->stamp_objects(inner); });
 }
 
@@ -71,13 +77,16 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
   Capture capture(L(), graph, *this);
   StateCapture result;
   std::set<std::string, std::less<>> transient;
-  const auto add_root = [&](std::string_view label, Root::Kind kind, Datum value) { result.roots[std::string(label)] = {kind, value}; };
+  const auto add_root = [&](std::string_view label, Root::Kind kind, Datum value) {
+    result.roots[std::string(label)] = {kind, value};
+  };
   protect(L(), [&](lua_State* inner) {
     using enum Root::Kind;
     capture.begin();
     find_module_spans(inner, result.module_spans);
     for_each_entry(inner, push_kept(inner, Kept::transient), [&] { transient.emplace(text_at(inner, -2)); });
-    for_each_entry(inner, push_kept(inner, Kept::file_envs), [&] { add_root(text_at(inner, -2), script, capture.add_bare(-1, &transient)); });
+    for_each_entry(inner, push_kept(inner, Kept::file_envs),
+                   [&] { add_root(text_at(inner, -2), script, capture.add_bare(-1, &transient)); });
     add_root("(module globals)", library, capture.add_bare(push_kept(inner, Kept::module_env), nullptr));
     if (reach != Reach::modules_and_cargo) {
       add_root(globals_root, data, capture.add_bare(push_kept(inner, Kept::globals), &transient));
@@ -89,12 +98,18 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
       result.cargo = capture.add(-1);
     }
     add_root(shared_root, data, capture.add(push_kept(inner, Kept::shared)));
-    for (const auto& [label, table] : {std::pair("(base)", Kept::base), {loaded_root, Kept::loaded}, {modules_root, Kept::modules},
-                                       {"(transient)", Kept::transient}, {"(walks)", Kept::walks}, {"(lent)", Kept::lent}, {"(borrowed)", Kept::borrowed}}) {
+    for (const auto& [label, table] : {std::pair("(base)", Kept::base),
+                                       {loaded_root, Kept::loaded},
+                                       {modules_root, Kept::modules},
+                                       {"(transient)", Kept::transient},
+                                       {"(walks)", Kept::walks},
+                                       {"(lent)", Kept::lent},
+                                       {"(borrowed)", Kept::borrowed}}) {
       add_root(label, library, capture.add(push_kept(inner, table)));
     }
     for_each_entry(inner, push_kept(inner, Kept::loaded), [&] {
-      if (lua_type(inner, -2) == LUA_TSTRING && !result.roots.contains(text_at(inner, -2))) add_root(text_at(inner, -2), library, capture.add(-1));
+      if (lua_type(inner, -2) == LUA_TSTRING && !result.roots.contains(text_at(inner, -2)))
+        add_root(text_at(inner, -2), library, capture.add(-1));
     });
     lua_pushliteral(inner, "");
     if (lua_getmetatable(inner, -1) != 0) add_root("(strings)", library, capture.add(-1));
@@ -107,13 +122,23 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
 void GameState::push_permanents(lua_State* L) const { push_kept(L, Kept::permanents); }
 
 std::vector<Field> GameState::save_object(lua_State* L, Graph& graph) const {
-  const auto refusal = [&](const std::string& reason) { return std::vector<Field>{{Tag::refused, graph.add_string(reason)}}; };
+  const auto refusal = [&](const std::string& reason) {
+    return std::vector<Field>{{Tag::refused, graph.add_string(reason)}};
+  };
   const HostObjects::Entry* entry = runtime->objects.at(L, -1);
-  if (entry == nullptr) return refusal("it is a host object that has no name; bind its type with save hooks, or keep it in a transient global");
+  if (entry == nullptr)
+    return refusal(
+        "it is a host object that has no name; bind its type with save hooks, or keep it in a transient "
+        "global");
   const TypeBinding& type = entry->type->second;
-  if (!type.save) return refusal(fmt::format("it is a host object of the type {}, which has no save hooks; add them, or keep it in a transient global", type.name));
+  if (!type.save)
+    return refusal(
+        fmt::format("it is a host object of the type {}, which has no save hooks; add them, or keep it in a "
+                    "transient global",
+                    type.name));
   try {
-    return {{Tag::type, graph.intern(type.name)}, {Tag::data, add_json(graph, type.save(entry->pointer.get()))}};
+    return {{Tag::type, graph.intern(type.name)},
+            {Tag::data, add_json(graph, type.save(entry->pointer.get()))}};
   } catch (const std::exception& error) {
     return refusal(fmt::format("the save hook of {} failed: {}", type.name, error.what()));
   }
@@ -131,7 +156,8 @@ void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int re
       fail("{}: the load hook of {} failed: {}", path_to(graph, node.node()), name, error.what());
     }
     const HostObjects::Entry* old = reusable == 0 ? nullptr : runtime->objects.at(L, reusable);
-    if (old == nullptr || old->type != &bound) return push_value(L, Value::Object{bound.first, std::move(object)});
+    if (old == nullptr || old->type != &bound)
+      return push_value(L, Value::Object{bound.first, std::move(object)});
     type.replace(old->pointer.get(), object.get());
     return lua_pushvalue(L, reusable);
   }
@@ -140,8 +166,10 @@ void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int re
 
 std::string GameState::explain_nameless(std::string_view chunk_name) const {
   const auto site = runtime->load_sites.find(std::hash<std::string_view>()(chunk_name));
-  return fmt::format("it is a function that `load` made during play{}; a save holds no code, so keep the text, or use a transient global",
-                     site == runtime->load_sites.end() ? "" : ", at " + site->second);
+  return fmt::format(
+      "it is a function that `load` made during play{}; a save holds no code, so keep the text, or use a "
+      "transient global",
+      site == runtime->load_sites.end() ? "" : ", at " + site->second);
 }
 
 }  // namespace moonstate::detail

@@ -18,7 +18,8 @@ std::string write_value(const Graph& graph, Datum value, int levels) {
     if (graph.slot_key(id, slot).is(Kind::tag)) continue;
     if (levels == 0) return "{...}";
     if (!text.empty()) text += ", ";
-    if (slot >= most_shown) return "{" + text + "... " + std::to_string(graph.slots(id).size() - slot) + " more}";
+    if (slot >= most_shown)
+      return "{" + text + "... " + std::to_string(graph.slots(id).size() - slot) + " more}";
     const std::string step = step_to(graph, id, slot);
     if (slot >= graph.items(id).size()) text += step.substr(step[0] == '.' ? 1 : 0) + " = ";
     text += write_value(graph, graph.slots(id)[slot], levels - 1);
@@ -57,7 +58,8 @@ void read_task(lua_State* L, Capture& capture, TaskInfo& task, std::vector<Datum
       locals.pop_back();
       continue;
     }
-    task.frames.push_back({"", *frame.source == '@' ? frame.source + 1 : frame.short_src, frame.currentline, {}});
+    task.frames.push_back(
+        {"", *frame.source == '@' ? frame.source + 1 : frame.short_src, frame.currentline, {}});
     for (int number = 1; const char* name = lua_getlocal(thread, &frame, number); ++number, lua_pop(L, 1)) {
       lua_xmove(thread, L, 1);
       if (*name == '(') continue;
@@ -89,7 +91,8 @@ std::vector<TaskInfo> State::tasks() const {
   const Graph graph = capture_for_people(engine_->state_at(index_), 0, [&](lua_State* L, Capture& capture) {
     push_task_list(L);
     const int list = lua_gettop(L);
-    for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list)) read_task(L, capture, tasks.emplace_back(), values);
+    for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list))
+      read_task(L, capture, tasks.emplace_back(), values);
   });
   auto next = values.begin();
   for (TaskInfo& task : tasks) {

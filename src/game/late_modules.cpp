@@ -6,8 +6,8 @@
 namespace moonstate::detail {
 namespace {
 
-/// Runs one module again, undoes what that did to the rest of the state, and moves what is new into the module
-/// that the save holds. Every object of both captures is pinned throughout.
+/// Runs one module again, undoes what that did to the rest of the state, and moves what is new into the
+/// module that the save holds. Every object of both captures is pinned throughout.
 class Refresh {
  public:
   Refresh(GameState& state, const LateModule& module, const std::map<std::string, int>& new_locals)
@@ -51,41 +51,51 @@ class Refresh {
   void rerun() {
     last_old_stamp_ = state_.runtime->vm.heap().last_stamp();
     state_.runtime->is_muted = true;
-    protect(L_, [&](lua_State* L) {
-      lua_pushcfunction(L, [](lua_State* inner) {
-        const int cargo = push_kept(inner, Kept::cargo);
-        rerun_module(inner, text_at(inner, 1));
-        lua_rawseti(inner, cargo, 1);
-        lua_setfield(inner, cargo, "record");
-        return 0;
-      });
-      push_text(L, module_.file);
-    }, 0, 2);
+    protect(
+        L_,
+        [&](lua_State* L) {
+          lua_pushcfunction(L, [](lua_State* inner) {
+            const int cargo = push_kept(inner, Kept::cargo);
+            rerun_module(inner, text_at(inner, 1));
+            lua_rawseti(inner, cargo, 1);
+            lua_setfield(inner, cargo, "record");
+            return 0;
+          });
+          push_text(L, module_.file);
+        },
+        0, 2);
     state_.runtime->call(1, 0);
     state_.runtime->is_muted = false;
   }
 
-  bool is_new(Datum value) const { return value.is_node() && after_.origins.stamp(value.node()) > last_old_stamp_; }
+  bool is_new(Datum value) const {
+    return value.is_node() && after_.origins.stamp(value.node()) > last_old_stamp_;
+  }
 
   /// Calls `visit(closure, upvalue's number, its name, its cell)` for each use of one of the file's locals.
   template <typename Visit>
-  void for_each_local(const Graph& graph, const Origins& origins, std::uint64_t younger_than, Visit visit) const {
+  void for_each_local(const Graph& graph, const Origins& origins, std::uint64_t younger_than,
+                      Visit visit) const {
     for (NodeId id = 0; id < origins.end(); ++id) {
       if (!graph.has(id, Tag::fn) || origins.stamp(id) <= younger_than) continue;
       const Code& code = *state_.code_index.find(prototype_of(origins.object(id).raw()));
       for (std::size_t i = 0; code.file == module_.file && i < code.facts.upvalues.size(); ++i) {
         const UpvalueFacts& upvalue = code.facts.upvalues[i];
-        if (upvalue.file_level) visit(id, static_cast<int>(i) + 1, upvalue.name, graph.get(Datum::of_node(id), upvalue.name).node());
+        if (upvalue.file_level)
+          visit(id, static_cast<int>(i) + 1, upvalue.name,
+                graph.get(Datum::of_node(id), upvalue.name).node());
       }
     }
   }
 
-  void find_locals(const Graph& graph, const Origins& origins, std::map<std::string, NodeId>& locals, std::uint64_t younger_than) const {
-    for_each_local(graph, origins, younger_than, [&](NodeId, int, const std::string& name, NodeId cell) { locals.emplace(name, cell); });
+  void find_locals(const Graph& graph, const Origins& origins, std::map<std::string, NodeId>& locals,
+                   std::uint64_t younger_than) const {
+    for_each_local(graph, origins, younger_than,
+                   [&](NodeId, int, const std::string& name, NodeId cell) { locals.emplace(name, cell); });
   }
 
-  /// Walks the new module beside the saved one. Under a local, it is not known which fields play cleared, so only
-  /// functions are added there.
+  /// Walks the new module beside the saved one. Under a local, it is not known which fields play cleared, so
+  /// only functions are added there.
   void pair_tables() {
     struct Pair {
       Datum saved, fresh;
@@ -93,20 +103,25 @@ class Refresh {
     };
     std::vector<Pair> queue = {{before_.roots[module_.name].value, after_.cargo, 0}};
     for (const auto& [name, cell] : new_locals_found_) {
-      if (old_locals_.contains(name)) queue.push_back({old_.slots(old_locals_[name])[0], new_.slots(cell)[0], std::nullopt});
+      if (old_locals_.contains(name))
+        queue.push_back({old_.slots(old_locals_[name])[0], new_.slots(cell)[0], std::nullopt});
     }
     for (const auto [key, value] : new_.fields(after_.roots[globals_root].value.node())) {
-      if (key.is(Kind::string)) queue.push_back({old_.get(before_.roots[globals_root].value, new_.text(key)), value, std::nullopt});
+      if (key.is(Kind::string))
+        queue.push_back({old_.get(before_.roots[globals_root].value, new_.text(key)), value, std::nullopt});
     }
     for (std::size_t next = 0; next < queue.size(); ++next) {
       const Pair pair = queue[next];
-      const bool are_tables = pair.saved.is_node() && old_.is_table(pair.saved.node()) && is_new(pair.fresh) && new_.is_table(pair.fresh.node());
+      const bool are_tables = pair.saved.is_node() && old_.is_table(pair.saved.node()) &&
+                              is_new(pair.fresh) && new_.is_table(pair.fresh.node());
       if (!are_tables || !saved_of_.emplace(pair.fresh.node(), pair.saved.node()).second) continue;
       for (const Field field : new_.fields(pair.fresh.node())) {
         if (!field.key.is(Kind::string)) continue;
-        const auto path = pair.path ? std::optional(path_hash(*pair.path, new_.text(field.key))) : std::nullopt;
+        const auto path =
+            pair.path ? std::optional(path_hash(*pair.path, new_.text(field.key))) : std::nullopt;
         const Datum saved = old_.get(pair.saved, new_.text(field.key));
-        const bool is_added = path ? !had_.contains(fmt::format("{:08x}", *path)) : !new_.get(field.value, Tag::fn).is_nil();
+        const bool is_added =
+            path ? !had_.contains(fmt::format("{:08x}", *path)) : !new_.get(field.value, Tag::fn).is_nil();
         if (saved.is_nil() && is_added) additions_.push_back({pair.saved.node(), field});
         if (saved.is_node()) queue.push_back({saved, field.value, path});
       }
@@ -116,7 +131,10 @@ class Refresh {
   void push_from(const Graph& graph, const Origins& origins, Datum value) {
     if (value.is(Kind::string)) return push_text(L_, graph.text(value));
     if (value.is(Kind::boolean)) return lua_pushboolean(L_, value.boolean() ? 1 : 0);
-    if (!value.is_node()) return inspector_.push({value.bits(), value.is_nil() ? Raw::nil : value.is(Kind::integer) ? Raw::integer : Raw::number});
+    if (!value.is_node())
+      return inspector_.push({value.bits(), value.is_nil()            ? Raw::nil
+                                            : value.is(Kind::integer) ? Raw::integer
+                                                                      : Raw::number});
     const Datum name = graph.get(value, Tag::name);
     if (name.is_nil()) return inspector_.push(origins.object(value.node()).raw());
     raw_field(L_, push_kept(L_, Kept::permanents), graph.text(name));
@@ -124,7 +142,10 @@ class Refresh {
   }
   void push_old(Datum value) { push_from(old_, before_.origins, value); }
   bool is_paired(Datum fresh) const { return fresh.is_node() && saved_of_.contains(fresh.node()); }
-  void push_new(Datum value) { is_paired(value) ? push_old(Datum::of_node(saved_of_[value.node()])) : push_from(new_, after_.origins, value); }
+  void push_new(Datum value) {
+    is_paired(value) ? push_old(Datum::of_node(saved_of_[value.node()]))
+                     : push_from(new_, after_.origins, value);
+  }
 
   void undo_effects() {
     for (NodeId id = 0; id < before_.origins.end(); ++id, lua_settop(L_, 0)) {
@@ -137,9 +158,14 @@ class Refresh {
         lua_setupvalue(L_, 1, origin.upvalue);
         continue;
       }
-      // New globals and modules stay; and what a capture passes over, such as a transient, is not for this to clear.
-      const auto is_root = [&](const auto& root) { return root.second.value == node && (root.first.starts_with('(') || root.second.kind == Root::Kind::script); };
-      if (std::ranges::none_of(before_.roots, is_root) || node == before_.roots[shared_root].value) clear_table(L_, 1);
+      // New globals and modules stay; and what a capture passes over, such as a transient, is not for this to
+      // clear.
+      const auto is_root = [&](const auto& root) {
+        return root.second.value == node &&
+               (root.first.starts_with('(') || root.second.kind == Root::Kind::script);
+      };
+      if (std::ranges::none_of(before_.roots, is_root) || node == before_.roots[shared_root].value)
+        clear_table(L_, 1);
       for (std::size_t slot = 0; slot < old_.slots(id).size(); ++slot) {
         if (old_.slot_key(id, slot).is(Kind::tag)) continue;
         push_old(old_.slot_key(id, slot));
@@ -167,7 +193,8 @@ class Refresh {
   void point_at_saved_objects() {
     for (NodeId id = 0; id < after_.origins.end(); ++id) {
       const Origin& origin = after_.origins.object(id);
-      for (std::size_t slot = 0; is_new(Datum::of_node(id)) && slot < new_.slots(id).size(); ++slot, lua_settop(L_, 0)) {
+      for (std::size_t slot = 0; is_new(Datum::of_node(id)) && slot < new_.slots(id).size();
+           ++slot, lua_settop(L_, 0)) {
         if (!is_paired(new_.slots(id)[slot]) || (origin.upvalue == 0 && origin.type != Raw::table)) continue;
         inspector_.push(origin.raw());
         if (origin.upvalue == 0) set_field({new_.slot_key(id, slot), new_.slots(id)[slot]});
@@ -175,19 +202,20 @@ class Refresh {
         if (origin.upvalue != 0) lua_setupvalue(L_, 1, origin.upvalue);
       }
     }
-    for_each_local(new_, after_.origins, last_old_stamp_, [&](NodeId closure, int number, const std::string& name, NodeId cell) {
-      const auto saved = old_locals_.find(name);
-      if (saved == old_locals_.end()) return;
-      const Origin& holder = before_.origins.object(saved->second);
-      inspector_.push(holder.raw());
-      if (new_locals_.contains(module_.file + ":" + name)) {
-        push_new(new_.slots(cell)[0]);
-        lua_setupvalue(L_, 1, holder.upvalue);
-      }
-      inspector_.push(after_.origins.object(closure).raw());
-      lua_upvaluejoin(L_, 2, number, 1, holder.upvalue);
-      lua_settop(L_, 0);
-    });
+    for_each_local(new_, after_.origins, last_old_stamp_,
+                   [&](NodeId closure, int number, const std::string& name, NodeId cell) {
+                     const auto saved = old_locals_.find(name);
+                     if (saved == old_locals_.end()) return;
+                     const Origin& holder = before_.origins.object(saved->second);
+                     inspector_.push(holder.raw());
+                     if (new_locals_.contains(module_.file + ":" + name)) {
+                       push_new(new_.slots(cell)[0]);
+                       lua_setupvalue(L_, 1, holder.upvalue);
+                     }
+                     inspector_.push(after_.origins.object(closure).raw());
+                     lua_upvaluejoin(L_, 2, number, 1, holder.upvalue);
+                     lua_settop(L_, 0);
+                   });
   }
 
   void update_record() {
@@ -230,12 +258,14 @@ std::vector<LateModule> find_late_modules(const Graph& graph, Datum records) {
       const Datum value = graph.get(owner, key);
       return std::string(value.is(Kind::string) ? graph.text(value) : "");
     };
-    if (name.is(Kind::string) && !text("source").empty()) modules.push_back({std::string(graph.text(name)), text("file"), text("source"), text("had")});
+    if (name.is(Kind::string) && !text("source").empty())
+      modules.push_back({std::string(graph.text(name)), text("file"), text("source"), text("had")});
   }
   return modules;
 }
 
-void refresh_late_modules(GameState& state, const std::vector<LateModule>& modules, const std::map<std::string, int>& new_locals) {
+void refresh_late_modules(GameState& state, const std::vector<LateModule>& modules,
+                          const std::map<std::string, int>& new_locals) {
   const Program& program = *state.runtime->program;
   for (const LateModule& module : modules) {
     const std::string* text = program.may_reach(module.file) ? program.text(module.file) : nullptr;

@@ -21,11 +21,11 @@ Random read_random(const Graph& graph, Datum owner) {
   std::string_view text = expect_text(graph, graph.get(owner, "random"), "`random`");
   Random random;
   const bool is_valid = text.size() == 64 && std::ranges::all_of(random.words, [&](std::uint64_t& word) {
-    const char* end = text.data() + 16;
-    const bool is_read = std::from_chars(text.data(), end, word, 16).ptr == end;
-    text.remove_prefix(16);
-    return is_read;
-  });
+                          const char* end = text.data() + 16;
+                          const bool is_read = std::from_chars(text.data(), end, word, 16).ptr == end;
+                          text.remove_prefix(16);
+                          return is_read;
+                        });
   if (!is_valid) fail("the save is invalid: `random` must be 64 hexadecimal digits");
   return random;
 }
@@ -54,14 +54,16 @@ void drain_cargo(GameState& state, const char* list, void (*take)(lua_State*, in
 
 bool has_transients(GameState& state) {
   bool has_any = false;
-  protect(state.L(), [&](lua_State* L) { for_each_entry(L, push_kept(L, Kept::transient), [&] { has_any = true; }); });
+  protect(state.L(),
+          [&](lua_State* L) { for_each_entry(L, push_kept(L, Kept::transient), [&] { has_any = true; }); });
   return has_any;
 }
 
 /// Holds the engine in a mode for as long as it lasts.
 class Repeating {
  public:
-  explicit Repeating(Engine& engine) : engine_(engine), before_(std::exchange(engine.repeat, Engine::Repeat::boot)) {}
+  explicit Repeating(Engine& engine)
+      : engine_(engine), before_(std::exchange(engine.repeat, Engine::Repeat::boot)) {}
   Repeating(const Repeating&) = delete;
   Repeating& operator=(const Repeating&) = delete;
   ~Repeating() { engine_.repeat = before_; }
@@ -73,7 +75,8 @@ class Repeating {
 
 }  // namespace
 
-Load::Undo::Undo(Engine& its_engine) : engine(&its_engine), tick(its_engine.tick), random(its_engine.random) {}
+Load::Undo::Undo(Engine& its_engine)
+    : engine(&its_engine), tick(its_engine.tick), random(its_engine.random) {}
 
 Load::Undo::~Undo() {
   if (engine == nullptr) return;
@@ -91,9 +94,11 @@ void Load::check_header(const Snapshot& snapshot) const {
   if (graph.get(graph.root, "states").is_nil()) fail("it is not a game's save: it has no `states`");
   if (is_reload_) return;
   if (snapshot.game() != manifest.name)
-    fail("the save is from another game: {}, not {}", spell_string(snapshot.game()), spell_string(manifest.name));
+    fail("the save is from another game: {}, not {}", spell_string(snapshot.game()),
+         spell_string(manifest.name));
   if (expect_integer(graph.get(graph.root, "version"), "`version`") > manifest.version)
-    fail("the save is from a newer version of the game: {}, and this is version {}", snapshot.version(), manifest.version);
+    fail("the save is from a newer version of the game: {}, and this is version {}", snapshot.version(),
+         manifest.version);
 }
 
 Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, bool is_reload)
@@ -123,7 +128,8 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     } catch (const std::exception& error) {
       fail("the host's data: {}", error.what());
     }
-    for (std::size_t i = 0; i < states_.size(); ++i, restorers.pop_front()) restore_state(graph, saved_states[i], *states_[i], restorers.front());
+    for (std::size_t i = 0; i < states_.size(); ++i, restorers.pop_front())
+      restore_state(graph, saved_states[i], *states_[i], restorers.front());
   }
   engine.random = read_random(graph, graph.root);
   for (const auto& state : states_) lua_gc(state->L(), LUA_GCRESTART);
@@ -139,9 +145,11 @@ void Load::restore_tasks(lua_State* L, const Graph& graph, Datum saved, Restorer
       append_to_cargo(L, "waiting");
       continue;
     }
-    if (restorer.stale_tasks == StaleTasks::fail) fail("a task {}; stale tasks can be dropped or restarted instead", *reason);
+    if (restorer.stale_tasks == StaleTasks::fail)
+      fail("a task {}; stale tasks can be dropped or restarted instead", *reason);
     const Datum start = graph.get(task, "start");
-    const bool restarts = restorer.stale_tasks == StaleTasks::restart && start.is_node() && !graph.items(start.node()).empty() &&
+    const bool restarts = restorer.stale_tasks == StaleTasks::restart && start.is_node() &&
+                          !graph.items(start.node()).empty() &&
                           restorer.has_code_for(graph.items(start.node())[0]);
     (restarts ? restorer.report.restarted : restorer.report.dropped).push_back("a task that " + *reason);
     restorer.push(graph.get(task, "thread"));
@@ -161,14 +169,18 @@ void Load::restore_state(const Graph& graph, Datum saved, GameState& state, Rest
     discard_all_tasks(L);
     clear_table(L, push_kept(L, Kept::cargo));
     restorer.begin();
-    const std::array roots = {std::pair(graph.get(saved, "globals"), globals_root), std::pair(graph.get(saved, "shared"), shared_root)};
+    const std::array roots = {std::pair(graph.get(saved, "globals"), globals_root),
+                              std::pair(graph.get(saved, "shared"), shared_root)};
     for (const auto& [table, root] : roots) restorer.pair(table, state.baseline->root(root));
-    if (graph.has(roots[0].first.node(), Tag::meta)) fail("the save is invalid: `globals` cannot have a metatable");
+    if (graph.has(roots[0].first.node(), Tag::meta))
+      fail("the save is invalid: `globals` cannot have a metatable");
     // A patch may have boot require what play did before.
     for (const LateModule& module : late) {
       const Datum value = graph.get(graph.get(changes, loaded_root), module.name);
       const NodeId booted = state.baseline->root(module.name);
-      if (value.is_node() && graph.is_table(value.node()) && booted != no_node && state.baseline->graph().is_table(booted)) restorer.pair(value, booted);
+      if (value.is_node() && graph.is_table(value.node()) && booted != no_node &&
+          state.baseline->graph().is_table(booted))
+        restorer.pair(value, booted);
     }
     restorer.read_notes(graph.get(graph.get(saved, Tag::boot), "tables"));
     restore_tasks(L, graph, saved, restorer);
@@ -180,7 +192,8 @@ void Load::restore_state(const Graph& graph, Datum saved, GameState& state, Rest
   drain_cargo(state, "waiting", adopt_task);
   refresh_late_modules(state, late, restorer.new_locals);
   for (const auto list : {&LoadReport::dropped, &LoadReport::restarted})
-    (report_.*list).insert((report_.*list).end(), (restorer.report.*list).begin(), (restorer.report.*list).end());
+    (report_.*list)
+        .insert((report_.*list).end(), (restorer.report.*list).begin(), (restorer.report.*list).end());
 }
 
 void Load::migrate(std::int64_t from) {
@@ -189,7 +202,8 @@ void Load::migrate(std::int64_t from) {
     if (migration.first <= from || migration.first > program_->manifest().version) continue;
     const std::string& file = migration.second;
     for (const auto& state : states_) {
-      protect(state->L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
+      protect(
+          state->L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
       state->runtime->call(0, 1);
       const auto add_arguments = [&](lua_State* L) {
         if (!lua_isfunction(L, 1)) fail("{}: a migration must return a function(globals, state_name)", file);

@@ -20,19 +20,26 @@ Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host) : field
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
   const Manifest& manifest = engine.program->manifest();
-  fields_.insert(fields_.end(), {field("game", graph.add_string(manifest.name)), field("version", Datum::of_integer(manifest.version)),
-                                 field("tick", Datum::of_integer(engine.tick)), field("random", add_random(graph, engine.random)),
-                                 field("info", add_json(graph, info))});
-  if (with_host && engine.options().save_host) fields_.push_back(field("host", add_json(graph, engine.options().save_host())));
+  fields_.insert(
+      fields_.end(),
+      {field("game", graph.add_string(manifest.name)), field("version", Datum::of_integer(manifest.version)),
+       field("tick", Datum::of_integer(engine.tick)), field("random", add_random(graph, engine.random)),
+       field("info", add_json(graph, info))});
+  if (with_host && engine.options().save_host)
+    fields_.push_back(field("host", add_json(graph, engine.options().save_host())));
   for (const auto& state : engine.stack) {
     StateCapture captured = state->capture(graph);
     const bool has_tasks = !graph.items(captured.tasks.node()).empty();
     // The list and its entries are only structure.
     captured.origins.stamps[captured.tasks.node() - captured.origins.first] = 0;
-    for (const Datum entry : graph.items(captured.tasks.node())) captured.origins.stamps[entry.node() - captured.origins.first] = 0;
-    parts_.push_back({{field("name", graph.add_string(state->runtime->name)), field("globals", captured.roots[globals_root].value),
-                       field("shared", captured.roots[shared_root].value), {Tag::tasks, has_tasks ? captured.tasks : Datum()}},
-                      {field("tick", Datum::of_integer(state->boot_tick)), field("random", add_random(graph, state->boot_random))},
+    for (const Datum entry : graph.items(captured.tasks.node()))
+      captured.origins.stamps[entry.node() - captured.origins.first] = 0;
+    parts_.push_back({{field("name", graph.add_string(state->runtime->name)),
+                       field("globals", captured.roots[globals_root].value),
+                       field("shared", captured.roots[shared_root].value),
+                       {Tag::tasks, has_tasks ? captured.tasks : Datum()}},
+                      {field("tick", Datum::of_integer(state->boot_tick)),
+                       field("random", add_random(graph, state->boot_random))},
                       std::move(captured.origins),
                       state->baseline});
   }
@@ -45,7 +52,8 @@ Snapshot Draft::finish() {
   for (Part& part : std::exchange(parts_, {})) {
     const Difference difference = subtract(graph, part.origins, *part.baseline, last_rank);
     part.boot.push_back({graph.intern("tables"), difference.notes});
-    part.fields.insert(part.fields.end(), {{Tag::boot, graph.add_record(part.boot)}, {Tag::changes, difference.changes}});
+    part.fields.insert(part.fields.end(),
+                       {{Tag::boot, graph.add_record(part.boot)}, {Tag::changes, difference.changes}});
     states.push_back(graph.add_record(part.fields));
   }
   fields_.push_back({graph.intern("states"), graph.add_list(states)});

@@ -73,7 +73,8 @@ Reply State::call(const std::string& script, const std::string& name, const Valu
     engine->run([&] {
       const GameState& state = engine->state_at(index);
       protect(state.L(), [&](lua_State* L) {
-        if (raw_field(L, push_kept(L, Kept::script_envs), script) != LUA_TTABLE) state.runtime->fail_for_script(script);
+        if (raw_field(L, push_kept(L, Kept::script_envs), script) != LUA_TTABLE)
+          state.runtime->fail_for_script(script);
         if (raw_field(L, -1, name) == LUA_TFUNCTION) call_as_task(L, values, reply);
       });
     });

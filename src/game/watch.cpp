@@ -20,7 +20,8 @@ bool Watch::has_settled_change(const Program& program, Clock::time_point now) {
     // An editor may hold a file shut while it writes.
     return false;
   }
-  if (const std::uint64_t all = Hash().add(own).add(others).value(); all != std::exchange(seen_, all)) seen_since_ = now;
+  if (const std::uint64_t all = Hash().add(own).add(others).value(); all != std::exchange(seen_, all))
+    seen_since_ = now;
   const bool is_new = own != tried_ || (rejected_ && others != rejected_->digest(false));
   if (own == program.digest(false) || !is_new || now - seen_since_ < 100ms) {
     if (own == program.digest(false)) tried_.reset();

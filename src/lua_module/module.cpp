@@ -34,8 +34,10 @@ moonstate::Limits read_options(lua_State* L) {
     if (key == "permanents") continue;
     if (key != "save_bytes" && key != "nesting")
       luaL_error(L, "unknown option '%s': there are permanents, save_bytes and nesting", key.data());
-    if (number < 1 || number > lua_Integer{1} << 31) luaL_error(L, "the option '%s' is out of range", key.data());
-    key == "nesting" ? void(limits.nesting = static_cast<int>(number)) : void(limits.save_bytes = static_cast<std::size_t>(number));
+    if (number < 1 || number > lua_Integer{1} << 31)
+      luaL_error(L, "the option '%s' is out of range", key.data());
+    key == "nesting" ? void(limits.nesting = static_cast<int>(number))
+                     : void(limits.save_bytes = static_cast<std::size_t>(number));
   }
   lua_getfield(L, 2, "permanents");
   return limits;
@@ -55,13 +57,16 @@ int run(lua_State* L, Work work) {
 
 int dump(lua_State* L) {
   luaL_checkany(L, 1);
-  return run(L, [L](const moonstate::Limits& limits, int names) { return try_push(L, moonstate::capture(L, 1, names).to_bytes(limits)); });
+  return run(L, [L](const moonstate::Limits& limits, int names) {
+    return try_push(L, moonstate::capture(L, 1, names).to_bytes(limits));
+  });
 }
 
 int load(lua_State* L) {
   luaL_checktype(L, 1, LUA_TSTRING);
   return run(L, [L](const moonstate::Limits& limits, int names) {
-    moonstate::restore(L, moonstate::Snapshot::from_bytes({lua_tostring(L, 1), lua_rawlen(L, 1)}, limits), names);
+    moonstate::restore(L, moonstate::Snapshot::from_bytes({lua_tostring(L, 1), lua_rawlen(L, 1)}, limits),
+                       names);
     return true;
   });
 }

@@ -7,8 +7,8 @@
 
 namespace moonstate::detail {
 
-/// A number for each Lua object, by its address; 0 at first. Neighbours in memory are neighbours here, so a walk
-/// misses the cache far less than with a hash table.
+/// A number for each Lua object, by its address; 0 at first. Neighbours in memory are neighbours here, so a
+/// walk misses the cache far less than with a hash table.
 class AddressMap {
  public:
   std::uint32_t& operator[](std::uint64_t address) {
@@ -23,8 +23,8 @@ class AddressMap {
   }
 
  private:
-  /// No two objects start within 16 bytes.
-  static constexpr int grain_bits = 4;
+  /// The smallest object, an empty string, is longer than three words, so no two start within four.
+  static constexpr int grain_bits = sizeof(void*) >= 8 ? 5 : 4;
   static constexpr int page_bits = 16;
   using Page = std::array<std::uint32_t, 1 << (page_bits - grain_bits)>;
   struct Recent {

@@ -11,13 +11,19 @@ namespace {
 constexpr std::uint64_t place_in_era = (std::uint64_t{1} << Stamp::era_shift) - 1;
 
 bool is_within(const Spans& spans, std::uint64_t stamp) {
-  return std::ranges::any_of(spans, [&](const auto& span) { return stamp >= span.first && stamp <= span.second; });
+  return std::ranges::any_of(spans,
+                             [&](const auto& span) { return stamp >= span.first && stamp <= span.second; });
 }
 
 }  // namespace
 
-Baseline::Baseline(Graph graph, Origins origins, Roots roots, const Spans& modules, const CodeIndex& code, bool modules_only)
-    : graph_(std::move(graph)), origins_(std::move(origins)), roots_(std::move(roots)), roles_(graph_.size()), edges_(graph_.size()) {
+Baseline::Baseline(Graph graph, Origins origins, Roots roots, const Spans& modules, const CodeIndex& code,
+                   bool modules_only)
+    : graph_(std::move(graph)),
+      origins_(std::move(origins)),
+      roots_(std::move(roots)),
+      roles_(graph_.size()),
+      edges_(graph_.size()) {
   add_file_locals(modules, code);
   claim_all(modules, code, modules_only);
   claimed_ = {};
@@ -59,7 +65,8 @@ void Baseline::spread(std::size_t from, Follows follows) {
     const NodeId id = claimed_[next];
     const auto slots = graph_.slots(id);
     for (std::uint32_t slot = 0; slot < slots.size(); ++slot) {
-      if (const Datum key = graph_.slot_key(id, slot); key.is_node() && follows(id, key.node())) claim(key, {id, slot, 0, true});
+      if (const Datum key = graph_.slot_key(id, slot); key.is_node() && follows(id, key.node()))
+        claim(key, {id, slot, 0, true});
       if (slots[slot].is_node() && follows(id, slots[slot].node())) claim(slots[slot], {id, slot});
     }
   }
@@ -100,14 +107,16 @@ void Baseline::claim_all(const Spans& modules, const CodeIndex& code, bool modul
     for (std::uint32_t slot = 0; slot < graph_.slots(id).size(); ++slot) {
       const Datum key = graph_.slot_key(id, slot);
       const Datum value = graph_.slots(id)[slot];
-      const bool is_made_table = key.is(Kind::string) && !code.is_alias(graph_.text(key)) && value.is_node() && graph_.is_table(value.node());
+      const bool is_made_table = key.is(Kind::string) && !code.is_alias(graph_.text(key)) &&
+                                 value.is_node() && graph_.is_table(value.node());
       if (is_made_table) claim(value, {id, slot});
     }
   }
   for (const NodeId id : scripts) {
     const std::string& label = labels_[id];
     const std::size_t colon = label.rfind(':');
-    if (graph_.has(id, Tag::cell) && !code.is_alias(label.substr(0, colon), label.substr(colon + 1))) claim(graph_.slots(id)[0], {id, 0});
+    if (graph_.has(id, Tag::cell) && !code.is_alias(label.substr(0, colon), label.substr(colon + 1)))
+      claim(graph_.slots(id)[0], {id, 0});
   }
   spread(made, [&](NodeId parent, NodeId child) { return origins_.stamp(child) > origins_.stamp(parent); });
   std::ranges::stable_partition(claimed_, [&](NodeId id) { return roles_[id] == Role::whole; });
@@ -159,7 +168,8 @@ NodeId Baseline::find(std::uint64_t stamp) const {
 
 NodeId Baseline::root(std::string_view label) const {
   const auto found = roots_.find(label);
-  const bool is_there = found != roots_.end() && found->second.value.is_node() && roles_[found->second.value.node()] != Role::none;
+  const bool is_there = found != roots_.end() && found->second.value.is_node() &&
+                        roles_[found->second.value.node()] != Role::none;
   return is_there ? found->second.value.node() : no_node;
 }
 

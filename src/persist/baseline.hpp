@@ -22,8 +22,8 @@ using Roots = std::map<std::string, Root, std::less<>>;
 /// The stamps between which modules were loading.
 using Spans = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
-/// A capture of a state, with one owner and so one path for each object. That of the end of boot is what saves
-/// are written against.
+/// A capture of a state, with one owner and so one path for each object. That of the end of boot is what
+/// saves are written against.
 class Baseline {
  public:
   enum class Role : std::uint8_t {
@@ -42,7 +42,8 @@ class Baseline {
   };
 
   /// With `modules_only`, what no module made has no name.
-  Baseline(Graph graph, Origins origins, Roots roots, const Spans& modules, const CodeIndex& code, bool modules_only);
+  Baseline(Graph graph, Origins origins, Roots roots, const Spans& modules, const CodeIndex& code,
+           bool modules_only);
 
   /// Gives the live objects the stamps that tell them from those of play, and by which `find` knows them.
   void stamp_objects(lua_State* L);

@@ -4,6 +4,7 @@
 
 #include "common/fail.hpp"
 #include "common/hash.hpp"
+#include "common/large_memory.hpp"
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
@@ -13,7 +14,8 @@ namespace {
 constexpr std::uint32_t permanent_mark = 1U << 31;
 
 bool is_object(Raw value) {
-  return !value.is_string() && (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
+  return !value.is_string() &&
+         (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
 }
 
 }  // namespace
@@ -28,7 +30,8 @@ void Capture::begin() {
   const auto heap = static_cast<std::size_t>(std::max(lua_gc(L_, LUA_GCCOUNT), 0)) << 10;
   const std::size_t room = std::min<std::size_t>(heap, std::size_t{1} << 30);
   graph_.reserve(graph_.size() + room / 64, graph_.value_count() + room / 16, 0);
-  origins.objects.reserve(room / 64);
+  reserve_large(origins.objects, room / 64);
+  if (dialect_.has_stamps) reserve_large(origins.stamps, room / 64);
   if (dialect_.code != nullptr && inspector_.is_direct()) dialect_.code->update(L_);
   dialect_.push_permanents(L_);
   if (lua_istable(L_, -1)) {
@@ -131,7 +134,8 @@ void Capture::drain() {
     const Origin origin = origins.objects[drained_];
     const NodeId id = origins.first + static_cast<NodeId>(drained_);
     if (dialect_.has_stamps) {
-      const void* block = origin.upvalue == 0 && origin.raw().is_collectable() ? inspector_.block(origin.raw()) : nullptr;
+      const void* block =
+          origin.upvalue == 0 && origin.raw().is_collectable() ? inspector_.block(origin.raw()) : nullptr;
       origins.stamps.push_back(block == nullptr ? 0 : Heap::stamp_of(block));
     }
     if (origin.type == Raw::table) {
@@ -190,7 +194,9 @@ Capture::Weakness Capture::weakness_of(Raw metatable) {
   return weaknesses_[metatable.bits] = weakness;
 }
 
-bool Capture::is_held(Raw value) { return !value.is_collectable() || value.is_string() || mark_of(value) != 0; }
+bool Capture::is_held(Raw value) {
+  return !value.is_collectable() || value.is_string() || mark_of(value) != 0;
+}
 
 /// Keeps of weak tables what a full collection would.
 void Capture::settle_weak_tables() {

@@ -63,7 +63,8 @@ void Capture::read_native(NodeId id) {
   const auto native = std::ranges::find(dialect_.natives, lua_tocfunction(L_, -1), &Native::function);
   if (native == dialect_.natives.end()) return refuse(id, nameless_c_function);
   items_.clear();
-  for (int upvalue = 1; lua_getupvalue(L_, -1, upvalue) != nullptr; ++upvalue, lua_pop(L_, 1)) items_.push_back(add(-1));
+  for (int upvalue = 1; lua_getupvalue(L_, -1, upvalue) != nullptr; ++upvalue, lua_pop(L_, 1))
+    items_.push_back(add(-1));
   fields_ = {{Tag::native, graph_.intern(native->name)}};
   graph_.define(id, items_, fields_);
 }
@@ -79,7 +80,8 @@ void Capture::read_thread(NodeId id, lua_State* thread) {
   frame_list_.clear();
   if (status == LUA_YIELD) {
     for (const FrameView& frame : frames_) {
-      if (const char* obstacle = obstacle_in(thread, frame, &frame == &frames_.back())) return refuse(id, obstacle);
+      if (const char* obstacle = obstacle_in(thread, frame, &frame == &frames_.back()))
+        return refuse(id, obstacle);
     }
     for (const FrameView& frame : frames_) frame_list_.push_back(add_frame(thread, frame));
     fields_ = {{Tag::thread, graph_.intern("suspended")}, {Tag::frames, graph_.add_list(frame_list_)}};
@@ -110,7 +112,8 @@ const CallSite* Capture::site_of(const FrameView& frame) {
 
 const Resumable* Capture::resumable_of(const FrameView& frame) const {
   for (const Resumable& resumable : dialect_.resumables) {
-    if (frame.function.type == Raw::light_function && frame.function.bits == reinterpret_cast<std::uintptr_t>(resumable.function))
+    if (frame.function.type == Raw::light_function &&
+        frame.function.bits == reinterpret_cast<std::uintptr_t>(resumable.function))
       return &resumable;
   }
   return nullptr;
@@ -126,8 +129,10 @@ const char* Capture::obstacle_in(lua_State* thread, const FrameView& frame, bool
   if (site == nullptr || is_innermost) return waits_in_metamethod;
   for (const int iterator : site->generic_loops) {
     const Raw function = read_slot(thread, frame.first_register + iterator);
-    if (function.type == Raw::light_function && function.bits == reinterpret_cast<std::uintptr_t>(dialect_.unordered_iterator))
-      return "it waits inside a traversal in Lua's own order, which a load cannot keep; loop over a list of the keys";
+    if (function.type == Raw::light_function &&
+        function.bits == reinterpret_cast<std::uintptr_t>(dialect_.unordered_iterator))
+      return "it waits inside a traversal in Lua's own order, which a load cannot keep; loop over a list of "
+             "the keys";
   }
   return nullptr;
 }
@@ -147,9 +152,13 @@ Datum Capture::add_frame(lua_State* thread, const FrameView& frame) {
   const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
   if (frame.at < 0) return graph_.add_record({field("function", function), field("registers", registers)});
 
-  const auto is_own = [&](int slot) { return slot >= frame.first_register && slot < frame.first_register + count; };
+  const auto is_own = [&](int slot) {
+    return slot >= frame.first_register && slot < frame.first_register + count;
+  };
   for (const auto& [slot, cell] : open_cells_) {
-    if (is_own(slot)) open_registers_.push_back({registers.node(), static_cast<std::size_t>(slot - frame.first_register), cell});
+    if (is_own(slot))
+      open_registers_.push_back(
+          {registers.node(), static_cast<std::size_t>(slot - frame.first_register), cell});
   }
   const Datum varargs = add_slots(thread, frame.first_vararg, frame.vararg_count);
   items_.clear();
@@ -157,11 +166,12 @@ Datum Capture::add_frame(lua_State* thread, const FrameView& frame) {
     if (is_own(slot)) items_.push_back(Datum::of_integer(slot - frame.first_register + 1));
   }
   const Code* code = dialect_.code->find(prototype_of(frame.function));
-  return graph_.add_record({field("function", function), field("registers", registers), field("varargs", varargs),
-                            field("at", Datum::of_integer(frame.at)),
-                            field("code", code == nullptr ? Datum() : graph_.intern(hex_word(code->facts.outline))),
-                            field("close", items_.empty() ? Datum() : graph_.add_list(items_)),
-                            field("tail", frame.was_tail_called ? Datum::of_boolean(true) : Datum())});
+  return graph_.add_record(
+      {field("function", function), field("registers", registers), field("varargs", varargs),
+       field("at", Datum::of_integer(frame.at)),
+       field("code", code == nullptr ? Datum() : graph_.intern(hex_word(code->facts.outline))),
+       field("close", items_.empty() ? Datum() : graph_.add_list(items_)),
+       field("tail", frame.was_tail_called ? Datum::of_boolean(true) : Datum())});
 }
 
 }  // namespace moonstate::detail

@@ -34,7 +34,8 @@ void CodeIndex::update(lua_State* L) {
   Inspector inspector(L);
   push_chunks_(L);
   for_each_entry(L, -1, [&] {
-    if (!alias_locals_.contains(text_at(L, -2))) add(std::string(text_at(L, -2)), prototype_of(inspector.at(-1)));
+    if (!alias_locals_.contains(text_at(L, -2)))
+      add(std::string(text_at(L, -2)), prototype_of(inspector.at(-1)));
   });
   lua_pop(L, 1);
 }
@@ -60,7 +61,8 @@ void CodeIndex::add(const std::string& file, const Prototype* chunk) {
     int nth = 0;
     for (Code* code : codes) {
       // With the number of twins in it, no fingerprint matches once one of them has changed.
-      code->fingerprint = hex_word(Hash().add(code->facts.fingerprint).add(twins[code->facts.fingerprint]).value());
+      code->fingerprint =
+          hex_word(Hash().add(code->facts.fingerprint).add(twins[code->facts.fingerprint]).value());
       if (codes.size() == 1) break;
       code->nth = ++nth;
       if (outlines[code->facts.outline] == 1) code->fingerprint += hex_word(code->facts.outline);
@@ -98,17 +100,21 @@ const Code* CodeIndex::find(lua_State* L, const Graph& graph, Datum function, st
   const std::vector<const Code*>& all = named->second;
   const Datum nth = graph.get(function, Tag::nth);
   if (nth.is_nil() && all.size() == 1) return all.front();
-  auto found = those(all, [&](const Code* code) { return saved.starts_with(code->fingerprint.substr(0, hash_digits)); });
+  auto found = those(
+      all, [&](const Code* code) { return saved.starts_with(code->fingerprint.substr(0, hash_digits)); });
   if (found.empty() && saved.size() > hash_digits)
-    found = those(all, [&](const Code* code) { return saved.substr(hash_digits) == hex_word(code->facts.outline); });
+    found = those(
+        all, [&](const Code* code) { return saved.substr(hash_digits) == hex_word(code->facts.outline); });
   if (found.size() > 1 && found.front()->fingerprint.starts_with(saved.substr(0, hash_digits))) {
     // They are the same code, so the place only keeps the next save equal to this one.
-    const auto same_place = those(found, [&](const Code* code) { return nth == Datum::of_integer(code->nth); });
+    const auto same_place =
+        those(found, [&](const Code* code) { return nth == Datum::of_integer(code->nth); });
     return same_place.empty() ? found.front() : same_place.front();
   }
   if (found.size() == 1) return found.front();
-  reason = fmt::format("{} has changed, and its name fits {}; give each a name of its own", describe_function(name),
-                       all.size() == 1 ? "what were several functions" : fmt::format("{} functions", all.size()));
+  reason = fmt::format(
+      "{} has changed, and its name fits {}; give each a name of its own", describe_function(name),
+      all.size() == 1 ? "what were several functions" : fmt::format("{} functions", all.size()));
   return nullptr;
 }
 

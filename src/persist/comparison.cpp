@@ -22,7 +22,8 @@ bool Comparison::is_same(Datum now, Datum then) const {
 Comparison::Changes Comparison::changes_of(NodeId table) const {
   const NodeId boot = boot_of(table);
   Changes changes;
-  changes.has_new_items = !std::ranges::equal(graph_.items(table), boot_.items(boot), [&](Datum now, Datum then) { return is_same(now, then); });
+  changes.has_new_items = !std::ranges::equal(graph_.items(table), boot_.items(boot),
+                                              [&](Datum now, Datum then) { return is_same(now, then); });
   const std::size_t first_field = boot_.items(boot).size();
   const auto old_keys = boot_.keys(boot);
   std::vector<bool> is_kept(old_keys.size());
@@ -33,7 +34,9 @@ Comparison::Changes Comparison::changes_of(NodeId table) const {
   for (std::size_t i = 0; i < graph_.keys(table).size(); ++i) {
     const Field field{graph_.keys(table)[i], graph_.values(table)[i]};
     std::optional<std::size_t> slot = boot_.find_slot(boot, graph_, field.key);
-    if (const auto found = object_slots.find(field.key.is_node() ? boot_of(field.key.node()) : no_node); found != object_slots.end()) slot = found->second;
+    if (const auto found = object_slots.find(field.key.is_node() ? boot_of(field.key.node()) : no_node);
+        found != object_slots.end())
+      slot = found->second;
     // What was an item goes with the old sequence.
     const bool was_field = slot && *slot >= first_field;
     if (was_field) is_kept[*slot - first_field] = true;
@@ -50,7 +53,8 @@ bool Comparison::has_changed(NodeId id) const {
   const Datum then = Datum::of_node(boot_of(id));
   if (graph_.is_table(id)) return !changes_of(id).is_empty();
   if (graph_.has(id, Tag::cell)) return !is_same(graph_.get(now, Tag::cell), boot_.get(then, Tag::cell));
-  return graph_.has(id, Tag::type) && !same_tree(graph_, graph_.get(now, Tag::data), boot_, boot_.get(then, Tag::data));
+  return graph_.has(id, Tag::type) &&
+         !same_tree(graph_, graph_.get(now, Tag::data), boot_, boot_.get(then, Tag::data));
 }
 
 }  // namespace moonstate::detail

@@ -25,7 +25,8 @@ Row& Names::row(NodeId table, bool of_entries) {
 Datum Names::write_step(Graph& out, NodeId id) {
   const Baseline::Edge& edge = baseline_.edge(id);
   const Datum key = graph_.slot_key(edge.parent, edge.slot);
-  if (is_row_slot(graph_, edge)) return row(edge.parent, key.is_node()).write_step(out, edge.slot, edge.is_key);
+  if (is_row_slot(graph_, edge))
+    return row(edge.parent, key.is_node()).write_step(out, edge.slot, edge.is_key);
   if (key == Tag::cell) return {};
   if (key == Tag::meta) return out.add_record({{out.intern("metatable"), Datum::of_boolean(true)}});
   const Datum own = out.adopt(graph_, key);
@@ -35,7 +36,8 @@ Datum Names::write_step(Graph& out, NodeId id) {
 Datum Names::write(Graph& out, NodeId id) {
   std::vector<NodeId> deep;
   NodeId at = id;
-  for (; baseline_.edge(at).depth > longest_flat_name && !links_.contains(at); at = baseline_.edge(at).parent) deep.push_back(at);
+  for (; baseline_.edge(at).depth > longest_flat_name && !links_.contains(at); at = baseline_.edge(at).parent)
+    deep.push_back(at);
   Datum name;
   if (const auto link = links_.find(at); link != links_.end()) {
     name = link->second;
@@ -49,14 +51,16 @@ Datum Names::write(Graph& out, NodeId id) {
     name = steps.size() == 1 ? steps[0] : out.add_list(steps);
   }
   for (; !deep.empty(); deep.pop_back()) {
-    if (const Datum step = write_step(out, deep.back()); !step.is_nil()) name = out.add_list(std::array{name, step});
+    if (const Datum step = write_step(out, deep.back()); !step.is_nil())
+      name = out.add_list(std::array{name, step});
     links_[deep.back()] = name;
   }
   return name;
 }
 
 std::string Names::label(NodeId id) const {
-  if (baseline_.edge(id).depth > longest_flat_name) return fmt::format("#{}", baseline_.origins().stamp(id) >> 24);
+  if (baseline_.edge(id).depth > longest_flat_name)
+    return fmt::format("#{}", baseline_.origins().stamp(id) >> 24);
   std::string label;
   for (; baseline_.edge(id).parent != no_node; id = baseline_.edge(id).parent) {
     const Baseline::Edge& edge = baseline_.edge(id);
@@ -104,10 +108,12 @@ Names::Found Names::follow(Found at, const Graph& from, Datum step) {
 Names::Found Names::find(const Graph& from, Datum name) {
   std::vector<Datum> links;
   for (; name.is_node() && !found_.contains(name.node()); name = from.items(name.node())[0]) {
-    if (expect_list(from, name, "a name").empty() || links.size() > from.size()) fail("the save is invalid: a name has no root");
+    if (expect_list(from, name, "a name").empty() || links.size() > from.size())
+      fail("the save is invalid: a name has no root");
     links.push_back(name);
   }
-  Found at = name.is_node() ? found_[name.node()] : Found{baseline_.root(expect_text(from, name, "a name's root"))};
+  Found at =
+      name.is_node() ? found_[name.node()] : Found{baseline_.root(expect_text(from, name, "a name's root"))};
   for (; !links.empty(); links.pop_back()) {
     for (const Datum step : from.items(links.back().node()).subspan(1)) at = follow(at, from, step);
     found_[links.back().node()] = at;

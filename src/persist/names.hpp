@@ -2,12 +2,12 @@
 
 #include "persist/baseline.hpp"
 
-// The name of a boot object is a path that can be walked in another boot's graph; docs/format.md defines it. A
-// cell and the table in it have one name.
+// The name of a boot object is a path that can be walked in another boot's graph; docs/format.md defines it.
+// A cell and the table in it have one name.
 namespace moonstate::detail {
 
-/// The members of one table that only their place or their contents tell apart: its items, or else its entries
-/// whose keys are objects.
+/// The members of one table that only their place or their contents tell apart: its items, or else its
+/// entries whose keys are objects.
 class Row {
  public:
   Row(const Graph& graph, NodeId table, bool of_entries);

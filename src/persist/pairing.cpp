@@ -5,17 +5,20 @@
 namespace moonstate::detail {
 
 bool Pairing::is_plain_table(Datum value) const {
-  return value.is_node() && saved_.is_table(value.node()) && (saved_.keys(value.node()).empty() || saved_.keys(value.node())[0] != Tag::boot);
+  return value.is_node() && saved_.is_table(value.node()) &&
+         (saved_.keys(value.node()).empty() || saved_.keys(value.node())[0] != Tag::boot);
 }
 
 const Pairing::KeyComparison& Pairing::compare_keys_of(NodeId saved, NodeId boot) {
-  const auto [found, is_new] = comparisons_.try_emplace(std::uint64_t{saved_.shape(saved)} << 32 | boot_.shape(boot));
+  const auto [found, is_new] =
+      comparisons_.try_emplace(std::uint64_t{saved_.shape(saved)} << 32 | boot_.shape(boot));
   if (!is_new) return found->second;
   const auto is_named = [](Datum key) { return key.is(Kind::string) || key == Tag::meta; };
   for (const Datum key : boot_.keys(boot)) {
     if (is_named(key) && !saved_.find_slot(saved, boot_, key)) found->second.cleared.push_back(key);
   }
-  for (const Datum key : saved_.keys(saved)) found->second.has_new_keys |= is_named(key) && !boot_.find_slot(boot, saved_, key);
+  for (const Datum key : saved_.keys(saved))
+    found->second.has_new_keys |= is_named(key) && !boot_.find_slot(boot, saved_, key);
   return found->second;
 }
 
@@ -24,17 +27,22 @@ std::optional<std::size_t> Pairing::find_item(NodeId saved, NodeId boot, std::si
   const auto items = saved_.items(saved);
   const Datum record = boot_.items(boot)[slot];
   const Datum identity = identity_of(boot_, record).value;
-  if (slot < items.size() && is_plain_table(items[slot]) && same_scalar(saved_, identity_of(saved_, items[slot]).value, boot_, identity)) {
+  if (slot < items.size() && is_plain_table(items[slot]) &&
+      same_scalar(saved_, identity_of(saved_, items[slot]).value, boot_, identity)) {
     if (!identity.is_nil()) return slot;
-    if (items.size() == boot_.items(boot).size() && !compare_keys_of(items[slot].node(), record.node()).has_new_keys) return slot;
+    if (items.size() == boot_.items(boot).size() &&
+        !compare_keys_of(items[slot].node(), record.node()).has_new_keys)
+      return slot;
   }
   if (identity.is_nil()) return std::nullopt;
   for (std::size_t i = by_identity_.empty() ? 0 : items.size(); i < items.size(); ++i) {
-    const auto [entry, is_first] = by_identity_.emplace(content_hash(saved_, identity_of(saved_, items[i]).value, 0), i);
+    const auto [entry, is_first] =
+        by_identity_.emplace(content_hash(saved_, identity_of(saved_, items[i]).value, 0), i);
     if (!is_first) entry->second = items.size();
   }
   const auto found = by_identity_.find(content_hash(boot_, identity, 0));
-  return found == by_identity_.end() || found->second == items.size() ? std::nullopt : std::optional(found->second);
+  return found == by_identity_.end() || found->second == items.size() ? std::nullopt
+                                                                      : std::optional(found->second);
 }
 
 const std::vector<Pairing::Pair>& Pairing::children(NodeId saved, NodeId boot) {
@@ -45,9 +53,14 @@ const std::vector<Pairing::Pair>& Pairing::children(NodeId saved, NodeId boot) {
     if (!slots[slot].is_node()) continue;
     const NodeId child = slots[slot].node();
     const Baseline::Edge& edge = baseline_.edge(child);
-    if (baseline_.role(child) != Baseline::Role::whole || edge.parent != boot || edge.slot != slot || edge.is_key) continue;
-    const auto place = slot < boot_.items(boot).size() ? find_item(saved, boot, slot) : saved_.find_slot(saved, boot_, boot_.slot_key(boot, slot));
-    if (place && is_plain_table(saved_.slots(saved)[*place])) pairs_.push_back({*place, saved_.slots(saved)[*place].node(), child});
+    if (baseline_.role(child) != Baseline::Role::whole || edge.parent != boot || edge.slot != slot ||
+        edge.is_key)
+      continue;
+    const auto place = slot < boot_.items(boot).size()
+                           ? find_item(saved, boot, slot)
+                           : saved_.find_slot(saved, boot_, boot_.slot_key(boot, slot));
+    if (place && is_plain_table(saved_.slots(saved)[*place]))
+      pairs_.push_back({*place, saved_.slots(saved)[*place].node(), child});
   }
   return pairs_;
 }

@@ -4,8 +4,8 @@
 
 namespace moonstate::detail {
 
-/// Tells which tables in a saved table are those that boot made there. A load follows this rule; a save tries it
-/// and writes a note wherever it would be wrong, so the common case costs nothing in the file.
+/// Tells which tables in a saved table are those that boot made there. A load follows this rule; a save tries
+/// it and writes a note wherever it would be wrong, so the common case costs nothing in the file.
 class Pairing {
  public:
   struct Pair {
@@ -14,7 +14,8 @@ class Pairing {
     NodeId boot;
   };
 
-  Pairing(const Graph& saved, const Baseline& baseline) : saved_(saved), baseline_(baseline), boot_(baseline.graph()) {}
+  Pairing(const Graph& saved, const Baseline& baseline)
+      : saved_(saved), baseline_(baseline), boot_(baseline.graph()) {}
 
   /// Valid until the next call.
   const std::vector<Pair>& children(NodeId saved, NodeId boot);

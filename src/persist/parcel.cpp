@@ -12,12 +12,19 @@ namespace {
 
 class Packer {
  public:
-  Packer(const Baseline& present, const Comparison& since_boot, const std::set<std::string, std::less<>>& private_files)
-      : present_(present), source_(present.graph()), since_boot_(since_boot), private_files_(private_files), names_(present),
-        is_reached_(source_.size()), is_metatable_(source_.size()) {
+  Packer(const Baseline& present, const Comparison& since_boot,
+         const std::set<std::string, std::less<>>& private_files)
+      : present_(present),
+        source_(present.graph()),
+        since_boot_(since_boot),
+        private_files_(private_files),
+        names_(present),
+        is_reached_(source_.size()),
+        is_metatable_(source_.size()) {
     parcel_.graph = source_;
     for (NodeId id = 0; id < source_.size(); ++id) {
-      if (const Datum metatable = source_.get(Datum::of_node(id), Tag::meta); metatable.is_node()) is_metatable_[metatable.node()] = true;
+      if (const Datum metatable = source_.get(Datum::of_node(id), Tag::meta); metatable.is_node())
+        is_metatable_[metatable.node()] = true;
     }
   }
 
@@ -44,8 +51,10 @@ class Packer {
   void walk(Datum root) {
     for (reach(root); walked_ < queue_.size(); ++walked_) {
       const NodeId id = queue_[walked_];
-      const bool has_contents = present_.role(id) == Baseline::Role::named ? pack_named(id) : pack_by_value(id);
-      if (has_contents && present_.origins().object(id).type == Raw::table && walked_ != 0) parcel_.tables.push_back(id);
+      const bool has_contents =
+          present_.role(id) == Baseline::Role::named ? pack_named(id) : pack_by_value(id);
+      if (has_contents && present_.origins().object(id).type == Raw::table && walked_ != 0)
+        parcel_.tables.push_back(id);
       for (const Datum key : parcel_.graph.keys(id)) reach(key);
       for (const Datum value : parcel_.graph.slots(id)) reach(value);
     }
@@ -58,7 +67,9 @@ class Packer {
     if (name.is_nil()) return true;
     const std::string_view file = file_of_function(source_.text(name));
     if (private_files_.contains(file)) {
-      const Field refusal{Tag::refused, graph.add_string(fmt::format("it is {}, which stays in its state; put it in a module", describe_function(source_.text(name))))};
+      const Field refusal{
+          Tag::refused, graph.add_string(fmt::format("it is {}, which stays in its state; put it in a module",
+                                                     describe_function(source_.text(name))))};
       graph.define(id, {}, {&refusal, 1});
     }
     parcel_.files.emplace(file);
@@ -76,7 +87,8 @@ class Packer {
     if (source_.is_table(id)) {
       const bool is_known = since_boot_.boot_of(id) != no_node;
       const bool has_changed = is_known && since_boot_.has_changed(id);
-      const bool has_code = std::ranges::any_of(source_.slots(id), [&](Datum value) { return !source_.get(value, Tag::fn).is_nil(); });
+      const bool has_code = std::ranges::any_of(
+          source_.slots(id), [&](Datum value) { return !source_.get(value, Tag::fn).is_nil(); });
       if (root != id && !is_metatable_[id] && (has_changed || !has_code)) {
         stamped_.emplace_back(present_.origins().stamp(id), id);
         parcel_.namesakes.push_back({id, name, has_changed || !is_known});

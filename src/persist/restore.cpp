@@ -10,12 +10,19 @@
 namespace moonstate::detail {
 
 void Dialect::load_object(lua_State* /*L*/, const Graph& graph, Datum node, int /*reusable*/) const {
-  fail("the save holds an object of the host type {}, which is unknown here", spell(graph, graph.get(node, Tag::type)));
+  fail("the save holds an object of the host type {}, which is unknown here",
+       spell(graph, graph.get(node, Tag::type)));
 }
 
 Restorer::Restorer(lua_State* L, const Graph& document, const Dialect& dialect, Baseline* baseline)
-    : L_(L), document_(document), dialect_(dialect), baseline_(baseline), inspector_(L), pins_(L),
-      modes_(document.size()), key_places_(document.shape_count()) {
+    : L_(L),
+      document_(document),
+      dialect_(dialect),
+      baseline_(baseline),
+      inspector_(L),
+      pins_(L),
+      modes_(document.size()),
+      key_places_(document.shape_count()) {
   if (baseline == nullptr) return;
   names_.emplace(*baseline);
   pairing_.emplace(document, *baseline);
@@ -44,7 +51,8 @@ void Restorer::push(Datum value) {
   }
   const NodeId id = value.node();
   if (modes_[id] == Mode::absent) return make(id);
-  if (!cell_upvalues_.empty() && cell_upvalues_.contains(id)) fail("the save is invalid: an upvalue stands where a value must");
+  if (!cell_upvalues_.empty() && cell_upvalues_.contains(id))
+    fail("the save is invalid: an upvalue stands where a value must");
   lua_rawgeti(L_, made_, lua_Integer{id} + 1);
 }
 
@@ -77,7 +85,8 @@ void Restorer::make_tagged(NodeId id) {
   if (const Datum name = document_.get(node, Tag::name); !name.is_nil()) {
     const std::string_view text = expect_text(document_, name, "`$name`");
     if (!lua_istable(L_, permanents_) || raw_field(L_, permanents_, text) == LUA_TNIL)
-      fail("the save refers to {}, which is not among the host's functions and permanents", spell(document_, name));
+      fail("the save refers to {}, which is not among the host's functions and permanents",
+           spell(document_, name));
     keep(id, Mode::done);
   } else if (document_.has(id, Tag::type)) {
     const NodeId boot = find_boot(id, Raw::userdata, false);
@@ -93,17 +102,20 @@ void Restorer::make_tagged(NodeId id) {
     make_closure(id);
   } else if (document_.has(id, Tag::native)) {
     make_native(id);
-  } else if (const Datum status = document_.get(node, Tag::thread); !status.is_nil() && dialect_.code != nullptr) {
+  } else if (const Datum status = document_.get(node, Tag::thread);
+             !status.is_nil() && dialect_.code != nullptr) {
     const bool is_main = expect_text(document_, status, "`$thread`") == "main";
     is_main ? void(lua_rawgeti(L_, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD)) : void(lua_newthread(L_));
     keep(id, is_main ? Mode::done : Mode::fresh);
   } else if (document_.has(id, Tag::boot) && document_.is_table(id) && baseline_ != nullptr) {
     partners_[id] = find_boot(id, Raw::table, false);
-    if (partners_[id] == no_node) fail_for_name(id, names_->find(document_, document_.get(node, Tag::boot)).is_unsure);
+    if (partners_[id] == no_node)
+      fail_for_name(id, names_->find(document_, document_.get(node, Tag::boot)).is_unsure);
     push_boot(partners_[id]);
     keep(id, Mode::changes);
   } else {
-    fail("the save is invalid: {} cannot be a value at {}", tag_names.at(document_.keys(id)[0].bits()), path_to(document_, id));
+    fail("the save is invalid: {} cannot be a value at {}", tag_names.at(document_.keys(id)[0].bits()),
+         path_to(document_, id));
   }
 }
 
@@ -139,7 +151,8 @@ void Restorer::fill_table(NodeId id) {
 }
 
 void Restorer::push_key(Datum key) {
-  if (key.is_nil() || (key.is(Kind::number) && std::isnan(key.number()))) fail("the save is invalid: a key is nil or NaN");
+  if (key.is_nil() || (key.is(Kind::number) && std::isnan(key.number())))
+    fail("the save is invalid: a key is nil or NaN");
   push(key);
 }
 
@@ -178,11 +191,13 @@ void Restorer::set_entries(NodeId id, int table) {
 void Restorer::finish_metatables() {
   for (const NodeId id : with_metatables_) {
     const Datum metatable = document_.get(Datum::of_node(id), Tag::meta);
-    if (const auto lost = lost_classes_.find(metatable.node()); metatable.is_node() && lost != lost_classes_.end())
+    if (const auto lost = lost_classes_.find(metatable.node());
+        metatable.is_node() && lost != lost_classes_.end())
       fail("{} is gone, with its class", describe_function(document_.text(lost->second)));
     lua_rawgeti(L_, made_, lua_Integer{id} + 1);
     push(metatable == Datum::of_boolean(false) ? Datum() : metatable);
-    if (!lua_istable(L_, -1) && !lua_isnil(L_, -1)) fail("the save is invalid: the metatable of {} is no table", path_to(document_, id));
+    if (!lua_istable(L_, -1) && !lua_isnil(L_, -1))
+      fail("the save is invalid: the metatable of {} is no table", path_to(document_, id));
     lua_setmetatable(L_, -2);
     lua_pop(L_, 1);
   }
@@ -201,7 +216,8 @@ void Restorer::stamp_objects() {
     lua_pop(L_, 1);
     if (block == nullptr) continue;
     const bool is_paired = baseline_ != nullptr && partners_[id] != no_node;
-    const std::uint64_t era = std::min<std::uint64_t>(birth.era, baseline_ == nullptr ? 0 : baseline_->graph().size());
+    const std::uint64_t era =
+        std::min<std::uint64_t>(birth.era, baseline_ == nullptr ? 0 : baseline_->graph().size());
     std::uint64_t stamp = heap.last_stamp() + 1;
     if (era != 0 && birth.rank != 0) {
       stamp = in_era = std::max(in_era, era << Stamp::era_shift) + 2;

@@ -9,8 +9,8 @@ namespace moonstate::detail {
 
 /// Makes the Lua objects of a document's nodes, each when it is first asked for. The document is untrusted.
 ///
-/// Make it outside `protect`, and keep the collector stopped. Call the rest in one protected call, from `begin` to
-/// `finish`.
+/// Make it outside `protect`, and keep the collector stopped. Call the rest in one protected call, from
+/// `begin` to `finish`.
 class Restorer {
  public:
   /// `baseline` is of this state as it is now, or null.

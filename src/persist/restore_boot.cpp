@@ -31,7 +31,8 @@ NodeId Restorer::find_boot(NodeId id, Raw::Type type, bool is_cell) {
 }
 
 void Restorer::fail_for_name(NodeId id, bool is_unsure) const {
-  fail("{} refers to {}, which {}", path_to(document_, id), spell_name(document_, document_.get(Datum::of_node(id), Tag::boot)),
+  fail("{} refers to {}, which {}", path_to(document_, id),
+       spell_name(document_, document_.get(Datum::of_node(id), Tag::boot)),
        is_unsure ? "can no longer be told from the other records of its list; give each an `id` or a `name`"
                  : "the game's scripts no longer make");
 }
@@ -46,7 +47,8 @@ void Restorer::pair(Datum saved, NodeId boot) {
 
 void Restorer::read_notes(Datum notes) {
   for (const Datum entry : expect_list(document_, notes, "`tables`")) {
-    const Note note{document_.get(entry, "cleared"), document_.get(entry, "replaced"), !document_.get(entry, "metatable").is_nil()};
+    const Note note{document_.get(entry, "cleared"), document_.get(entry, "replaced"),
+                    !document_.get(entry, "metatable").is_nil()};
     NodeId boot = names_->find_value(document_, document_.get(entry, "table")).node;
     if (boot != no_node && !baseline_->graph().is_table(boot)) boot = no_node;
     const Datum saved = document_.get(entry, "is");
@@ -56,7 +58,8 @@ void Restorer::read_notes(Datum notes) {
     }
     pair(saved, boot);
     notes_by_saved_[saved.node()] = note;
-    if (const Datum method = document_.get(entry, "method"); method.is(Kind::string)) lost_classes_[saved.node()] = method;
+    if (const Datum method = document_.get(entry, "method"); method.is(Kind::string))
+      lost_classes_[saved.node()] = method;
   }
   spread_pairs();
   // A table that has moved may be held only by boot's own objects, which nothing in the save leads through.
@@ -66,17 +69,20 @@ void Restorer::read_notes(Datum notes) {
   }
   std::erase_if(lost_classes_, [&](const auto& entry) { return partners_[entry.first] != no_node; });
   for (const auto& [id, method] : std::map(lost_classes_.begin(), lost_classes_.end()))
-    report.dropped.push_back(fmt::format("{}, and the other functions of {}", describe_function(document_.text(method)), path_to(document_, id)));
+    report.dropped.push_back(fmt::format("{}, and the other functions of {}",
+                                         describe_function(document_.text(method)), path_to(document_, id)));
 }
 
 void Restorer::spread_pairs() {
   for (std::size_t next = 0; next < unspread_.size(); ++next) {
     const NodeId id = unspread_[next];
-    if (const auto note = notes_by_boot_.find(partners_[id]); note != notes_by_boot_.end()) notes_by_saved_.emplace(id, note->second);
+    if (const auto note = notes_by_boot_.find(partners_[id]); note != notes_by_boot_.end())
+      notes_by_saved_.emplace(id, note->second);
     std::set<std::size_t> replaced;
     if (const auto note = notes_by_saved_.find(id); note != notes_by_saved_.end()) {
       for (const Datum key : expect_list(document_, note->second.replaced, "`replaced`")) {
-        if (const auto slot = document_.find_slot(id, document_, key.is_nil() ? Tag::meta : key)) replaced.insert(*slot);
+        if (const auto slot = document_.find_slot(id, document_, key.is_nil() ? Tag::meta : key))
+          replaced.insert(*slot);
       }
     }
     for (const Pairing::Pair& child : pairing_->children(id, partners_[id])) {
@@ -111,7 +117,8 @@ void Restorer::clear_for_whole(NodeId id, int table) {
   }
   const auto note = notes_by_saved_.find(id);
   if (note == notes_by_saved_.end()) return;
-  for (const Datum key : expect_list(document_, note->second.cleared, "`cleared`")) clear_key(table, document_, key);
+  for (const Datum key : expect_list(document_, note->second.cleared, "`cleared`"))
+    clear_key(table, document_, key);
   if (!note->second.lost_metatable) return;
   lua_pushnil(L_);
   lua_setmetatable(L_, table);
@@ -126,7 +133,8 @@ void Restorer::clear_for_changes(NodeId id, int table) {
     }
   }
   bool drops_nameless_keys = false;
-  for (const Datum key : expect_list(document_, document_.get(Datum::of_node(id), Tag::cleared), "`$cleared`")) {
+  for (const Datum key :
+       expect_list(document_, document_.get(Datum::of_node(id), Tag::cleared), "`$cleared`")) {
     const Datum name = document_.get(key, "object");
     if (!key.is_node()) {
       clear_key(table, document_, key);
@@ -154,14 +162,17 @@ void Restorer::apply_changes(Datum changes) {
     if (name.is_nil()) fail("the save is invalid: an entry of `$changes` has no `$boot`");
     const NodeId id = change.node();
     const bool is_cell = document_.has(id, Tag::cell);
-    const Raw::Type type = is_cell ? Raw::lua_function : document_.has(id, Tag::type) ? Raw::userdata : Raw::table;
+    const Raw::Type type = is_cell                        ? Raw::lua_function
+                           : document_.has(id, Tag::type) ? Raw::userdata
+                                                          : Raw::table;
     if (find_boot(id, type, is_cell) != no_node) {
       is_cell ? void(push_cell(change)) : push(change);
       lua_pop(L_, 1);
     } else if (names_->find(document_, name).is_unsure) {
       fail_for_name(id, true);
     } else {
-      report.dropped.push_back(fmt::format("the changes to {}, which the game's scripts no longer make", spell_name(document_, name)));
+      report.dropped.push_back(fmt::format("the changes to {}, which the game's scripts no longer make",
+                                           spell_name(document_, name)));
     }
   }
 }

@@ -10,12 +10,14 @@ namespace moonstate::detail {
 
 const Code* Restorer::code_of(NodeId closure, std::string& reason) {
   if (const auto known = codes_.find(closure); known != codes_.end()) return known->second;
-  if (dialect_.code == nullptr || baseline_ == nullptr) fail("the save holds a game's functions, so only that game can load it");
+  if (dialect_.code == nullptr || baseline_ == nullptr)
+    fail("the save holds a game's functions, so only that game can load it");
   if (!inspector_.is_direct()) fail("{}", unknown_layout_message);
   const Datum node = Datum::of_node(closure);
   const Code* code = dialect_.code->find(L_, document_, node, reason);
   // Among namesakes, one that boot made is still told by where boot put it.
-  const NodeId boot = document_.has(closure, Tag::nth) ? find_boot(closure, Raw::lua_function, false) : no_node;
+  const NodeId boot =
+      document_.has(closure, Tag::nth) ? find_boot(closure, Raw::lua_function, false) : no_node;
   if (code == nullptr && boot != no_node) {
     code = dialect_.code->find(prototype_of(baseline_->origins().object(boot).raw()));
     if (code->name != document_.text(document_.get(node, Tag::fn))) code = nullptr;
@@ -38,7 +40,8 @@ const Code& Restorer::expect_code(NodeId closure) {
 NodeId Restorer::find_boot_closure(NodeId id, const Code& code) {
   const Origins& origins = baseline_->origins();
   const NodeId by_path = find_boot(id, Raw::lua_function, false);
-  if (by_path != no_node && prototype_of(origins.object(by_path).raw()) == code.facts.prototype) return by_path;
+  if (by_path != no_node && prototype_of(origins.object(by_path).raw()) == code.facts.prototype)
+    return by_path;
   for (NodeId boot = sole_closures_.empty() ? 0 : origins.end(); boot < origins.end(); ++boot) {
     if (baseline_->role(boot) == Baseline::Role::none || !baseline_->graph().has(boot, Tag::fn)) continue;
     const auto [entry, is_first] = sole_closures_.emplace(prototype_of(origins.object(boot).raw()), boot);
@@ -47,7 +50,8 @@ NodeId Restorer::find_boot_closure(NodeId id, const Code& code) {
   // A closure with upvalues of its own may be one of several, of which the patch has left another.
   const auto sole = sole_closures_.find(code.facts.prototype);
   const bool is_stateless = std::ranges::all_of(code.facts.upvalues, &UpvalueFacts::file_level);
-  if (sole == sole_closures_.end() || sole->second == no_node || (is_taken_[sole->second] && !is_stateless)) return no_node;
+  if (sole == sole_closures_.end() || sole->second == no_node || (is_taken_[sole->second] && !is_stateless))
+    return no_node;
   return sole->second;
 }
 
@@ -61,9 +65,11 @@ void Restorer::make_closure(NodeId id) {
 
 void Restorer::make_native(NodeId id) {
   const Datum name = document_.get(Datum::of_node(id), Tag::native);
-  const auto native = std::ranges::find(dialect_.natives, expect_text(document_, name, "`$native`"), &Native::name);
+  const auto native =
+      std::ranges::find(dialect_.natives, expect_text(document_, name, "`$native`"), &Native::name);
   if (native == dialect_.natives.end() || std::ssize(document_.items(id)) != native->upvalues)
-    fail("the save is invalid: there is no `$native` {} with {} upvalues", spell(document_, name), document_.items(id).size());
+    fail("the save is invalid: there is no `$native` {} with {} upvalues", spell(document_, name),
+         document_.items(id).size());
   lua_settop(L_, lua_gettop(L_) + native->upvalues);
   lua_pushcclosure(L_, native->function, native->upvalues);
   keep(id, Mode::fresh);
@@ -77,7 +83,8 @@ NodeId Restorer::boot_local(const Code& code, const UpvalueFacts& upvalue) const
 /// Pushes a closure that has the cell, and returns which of its upvalues that is.
 int Restorer::push_cell(Datum cell, NodeId boot) {
   const bool has_value = cell.is_node() && document_.has(cell.node(), Tag::cell);
-  if (!has_value && document_.get(cell, Tag::boot).is_nil()) fail("the save is invalid: an upvalue must be a `$cell`");
+  if (!has_value && document_.get(cell, Tag::boot).is_nil())
+    fail("the save is invalid: an upvalue must be a `$cell`");
   const NodeId id = cell.node();
   if (modes_[id] != Mode::absent) {
     if (!cell_upvalues_.contains(id)) fail("the save is invalid: a value stands where an upvalue must");
@@ -102,9 +109,12 @@ int Restorer::push_file_local(const Code& code, const UpvalueFacts& upvalue) {
     return 1;
   }
   if (!upvalue.file_level || !late_files.contains(code.file)) {
-    fail("{} now uses the upvalue '{}', which the save does not have", describe_function(code.name), upvalue.name);
+    fail("{} now uses the upvalue '{}', which the save does not have", describe_function(code.name),
+         upvalue.name);
   }
-  const int place = new_locals.emplace(code.file + ":" + upvalue.name, static_cast<int>(new_locals.size()) + 1).first->second;
+  const int place =
+      new_locals.emplace(code.file + ":" + upvalue.name, static_cast<int>(new_locals.size()) + 1)
+          .first->second;
   if (lua_rawgeti(L_, keys_, -place) == LUA_TNIL) {
     push_closure(L_, nullptr);
     lua_pushvalue(L_, -1);

@@ -15,7 +15,9 @@ void make_room(lua_State* thread, std::size_t slots) {
     fail("not enough memory for a coroutine's stack");
 }
 
-[[noreturn]] void fail_for_frame(std::string_view cause) { fail("the save is invalid: in a coroutine's frame, {}", cause); }
+[[noreturn]] void fail_for_frame(std::string_view cause) {
+  fail("the save is invalid: in a coroutine's frame, {}", cause);
+}
 
 }  // namespace
 
@@ -33,7 +35,8 @@ const std::string* Restorer::staleness_of(NodeId thread) {
     const Code* code = code_of(function.node(), reason);
     if (code == nullptr) {
       known->second = "waits where " + reason;
-    } else if (expect_text(document_, document_.get(*frame, "code"), "a frame's `code`") != hex_word(code->facts.outline)) {
+    } else if (expect_text(document_, document_.get(*frame, "code"), "a frame's `code`") !=
+               hex_word(code->facts.outline)) {
       known->second = fmt::format("waits inside {}, which has changed", describe_function(code->name));
     }
   }
@@ -41,14 +44,18 @@ const std::string* Restorer::staleness_of(NodeId thread) {
 }
 
 const std::string* Restorer::retire_if_stale(Datum thread) {
-  if (document_.get(thread, Tag::thread).is_nil()) fail("the save is invalid: a task's `thread` must be a `$thread`");
+  if (document_.get(thread, Tag::thread).is_nil())
+    fail("the save is invalid: a task's `thread` must be a `$thread`");
   const std::string* reason = staleness_of(thread.node());
   // A task cannot go on without a coroutine of its own, such as the iterator of its loop.
   for (const Datum frame : expect_list(document_, document_.get(thread, Tag::frames), "`$frames`")) {
     for (Datum value : expect_list(document_, document_.get(frame, "registers"), "`registers`")) {
-      if (reason != nullptr || document_.get(value, Tag::native).is_nil() || document_.items(value.node()).empty()) continue;
+      if (reason != nullptr || document_.get(value, Tag::native).is_nil() ||
+          document_.items(value.node()).empty())
+        continue;
       value = document_.items(value.node())[0];
-      if (!document_.get(value, Tag::thread).is_nil() && (reason = staleness_of(value.node())) != nullptr) retired_.insert(value.node());
+      if (!document_.get(value, Tag::thread).is_nil() && (reason = staleness_of(value.node())) != nullptr)
+        retired_.insert(value.node());
     }
   }
   if (reason != nullptr) retired_.insert(thread.node());
@@ -67,17 +74,21 @@ void Restorer::fill_stale_thread(NodeId id, lua_State* thread) {
     for (const Datum frame : frames) {
       const auto registers = expect_list(document_, document_.get(frame, "registers"), "`registers`");
       for (const Datum place : expect_list(document_, document_.get(frame, "close"), "`close`")) {
-        if (expect_integer(place, "a `close`") < 1 || place.integer() > std::ssize(registers)) fail_for_frame("`close` is no register");
+        if (expect_integer(place, "a `close`") < 1 || place.integer() > std::ssize(registers))
+          fail_for_frame("`close` is no register");
         move_to(thread, through_cell(registers[place.bits() - 1]));
         arm_close(thread, lua_gettop(thread));
       }
     }
     return;
   }
-  const auto line = [&] { return fmt::format("the coroutine {} {}", path_to(document_, id), *staleness_of(id)); };
+  const auto line = [&] {
+    return fmt::format("the coroutine {} {}", path_to(document_, id), *staleness_of(id));
+  };
   if (stale_tasks == StaleTasks::fail) fail("{}; stale tasks can be dropped or restarted instead", line());
   const Datum body = document_.get(frames[0], "function");
-  const bool restarts = stale_tasks == StaleTasks::restart && document_.get(frames[0], "tail").is_nil() && has_code_for(body);
+  const bool restarts =
+      stale_tasks == StaleTasks::restart && document_.get(frames[0], "tail").is_nil() && has_code_for(body);
   (restarts ? report.restarted : report.dropped).push_back(line());
   if (restarts) move_to(thread, body);
 }
@@ -102,16 +113,19 @@ void Restorer::add_lua_frame(lua_State* thread, Datum frame, FramePlan& plan) {
   }
   move_to(thread, function);
   make_room(thread, static_cast<std::size_t>(shape.registers));
-  plan = {lua_gettop(thread), !document_.get(frame, "tail").is_nil(), &site, static_cast<int>(at), static_cast<int>(varargs.size())};
+  plan = {lua_gettop(thread), !document_.get(frame, "tail").is_nil(), &site, static_cast<int>(at),
+          static_cast<int>(varargs.size())};
   const int first = plan.function_slot + 1;
   for (const Datum value : registers) {
     const int place = lua_gettop(thread) + 1 - first;
     const bool is_open = through_cell(value) != value;
-    if (is_open && (std::ranges::count(site.captured, place) == 0 || document_.has(value.node(), Tag::boot) || !opened_.insert(value.node()).second))
+    if (is_open && (std::ranges::count(site.captured, place) == 0 || document_.has(value.node(), Tag::boot) ||
+                    !opened_.insert(value.node()).second))
       fail_for_frame("a register is an upvalue that no closure could have there");
     if (is_open) open_cells_.emplace_back(first + place, value);
     move_to(thread, through_cell(value));
-    if (std::ranges::count(site.closes, place) != 0 && lua_toboolean(thread, -1) != 0) closes_.push_back(first + place);
+    if (std::ranges::count(site.closes, place) != 0 && lua_toboolean(thread, -1) != 0)
+      closes_.push_back(first + place);
   }
   for (const int control : site.numeric_loops) {
     const auto loop = registers.subspan(static_cast<std::size_t>(control), 3);
@@ -121,19 +135,22 @@ void Restorer::add_lua_frame(lua_State* thread, Datum frame, FramePlan& plan) {
   }
   for (const int table : site.tables) {
     const Datum value = registers[static_cast<std::size_t>(table)];
-    if (!lua_istable(thread, first + table) || through_cell(value) != value) fail_for_frame("a table constructor has no table");
+    if (!lua_istable(thread, first + table) || through_cell(value) != value)
+      fail_for_frame("a table constructor has no table");
   }
 }
 
 void Restorer::add_c_frame(lua_State* thread, Datum frame, bool is_innermost, FramePlan& plan) {
   move_to(thread, document_.get(frame, "function"));
   const lua_CFunction function = lua_tocfunction(thread, -1);
-  if (function == nullptr) fail_for_frame(is_innermost ? "the last is no C function" : "`function` is no function");
+  if (function == nullptr)
+    fail_for_frame(is_innermost ? "the last is no C function" : "`function` is no function");
   plan = {lua_gettop(thread)};
   if (is_innermost) return;
   const auto resumable = std::ranges::find(dialect_.resumables, function, &Resumable::function);
   const auto registers = expect_list(document_, document_.get(frame, "registers"), "`registers`");
-  if (resumable == dialect_.resumables.end() || std::ssize(registers) != resumable->slots) fail_for_frame("that C function cannot wait so");
+  if (resumable == dialect_.resumables.end() || std::ssize(registers) != resumable->slots)
+    fail_for_frame("that C function cannot wait so");
   for (const Datum value : registers) move_to(thread, value);
   if (resumable->handler != 0 && !lua_isfunction(thread, plan.function_slot + resumable->handler))
     fail_for_frame("a message handler is no function");
@@ -159,15 +176,18 @@ void Restorer::fill_thread(NodeId id) {
     move_to(thread, document_.get(node, Tag::error));
     return kill_thread(thread);
   }
-  if (status != "suspended" || frames.empty()) fail("the save is invalid: the coroutine {} has no status that fits it", path_to(document_, id));
+  if (status != "suspended" || frames.empty())
+    fail("the save is invalid: the coroutine {} has no status that fits it", path_to(document_, id));
   if (retired_.contains(id) || staleness_of(id) != nullptr) return fill_stale_thread(id, thread);
   plans_.assign(frames.size(), {});
   open_cells_.clear();
   closes_.clear();
   for (std::size_t i = 0; i < frames.size(); ++i) {
     const bool is_innermost = i + 1 == frames.size();
-    const bool is_lua = !is_innermost && !document_.get(document_.get(frames[i], "function"), Tag::fn).is_nil();
-    is_lua ? add_lua_frame(thread, frames[i], plans_[i]) : add_c_frame(thread, frames[i], is_innermost, plans_[i]);
+    const bool is_lua =
+        !is_innermost && !document_.get(document_.get(frames[i], "function"), Tag::fn).is_nil();
+    is_lua ? add_lua_frame(thread, frames[i], plans_[i])
+           : add_c_frame(thread, frames[i], is_innermost, plans_[i]);
   }
   // Whatever can fail comes first, so that no half-built coroutine is left for the collector.
   for (const auto& [slot, cell] : open_cells_) {

@@ -19,7 +19,8 @@ std::uint64_t word_in(std::string_view text, std::size_t place) {
 
 }  // namespace
 
-Row::Row(const Graph& graph, NodeId table, bool of_entries) : graph_(graph), table_(table), of_entries_(of_entries) {
+Row::Row(const Graph& graph, NodeId table, bool of_entries)
+    : graph_(graph), table_(table), of_entries_(of_entries) {
   const std::size_t end = of_entries ? graph.slots(table).size() : graph.items(table).size();
   while (of_entries && first_ < end && !graph.slot_key(table, first_).is_node()) ++first_;
   size_ = end - first_;
@@ -28,13 +29,16 @@ Row::Row(const Graph& graph, NodeId table, bool of_entries) : graph_(graph), tab
 std::uint64_t Row::content(std::size_t place) {
   for (std::size_t i = contents_.size(); i < size_; ++i) {
     // An entry goes by its key, so that a patch may change its value.
-    contents_.push_back(content_hash(graph_, of_entries_ ? graph_.slot_key(table_, first_ + i) : member(i), content_depth));
+    contents_.push_back(
+        content_hash(graph_, of_entries_ ? graph_.slot_key(table_, first_ + i) : member(i), content_depth));
     sum_ += Hash().add(i).add(contents_[i]).value();
   }
   return contents_[place];
 }
 
-std::uint64_t Row::hash_of_others(std::size_t place) const { return sum_ - Hash().add(place).add(contents_[place]).value(); }
+std::uint64_t Row::hash_of_others(std::size_t place) const {
+  return sum_ - Hash().add(place).add(contents_[place]).value();
+}
 
 /// `keys` has a comma after each.
 std::uint64_t Row::hash_of_fields(std::size_t place, std::string_view keys) const {
@@ -74,9 +78,14 @@ Datum Row::write_step(Graph& out, std::size_t slot, bool is_key) {
     }
     if (by_fields(keys).at(hash_of_fields(place, keys)) != place) keys.clear();
   }
-  const bool is_unique = index("content", [&](std::size_t i) { return content(i); }).at(content(place)) == place;
-  const std::string match = hex_word(content(place)) + hex_word(hash_of_others(place)) + (keys.empty() ? "" : hex_word(hash_of_fields(place, keys)));
-  return out.add_record({{out.intern(!of_entries_ ? "item" : is_key ? "key" : "entry"), Datum::of_integer(static_cast<std::int64_t>(place) + 1)},
+  const bool is_unique =
+      index("content", [&](std::size_t i) { return content(i); }).at(content(place)) == place;
+  const std::string match = hex_word(content(place)) + hex_word(hash_of_others(place)) +
+                            (keys.empty() ? "" : hex_word(hash_of_fields(place, keys)));
+  return out.add_record({{out.intern(!of_entries_ ? "item"
+                                     : is_key     ? "key"
+                                                  : "entry"),
+                          Datum::of_integer(static_cast<std::int64_t>(place) + 1)},
                          {out.intern("match"), out.add_string(match)},
                          {out.intern("fields"), keys.empty() ? Datum() : out.intern(keys)},
                          {out.intern("twin"), is_unique ? Datum() : Datum::of_boolean(true)}});
@@ -86,11 +95,13 @@ std::optional<std::size_t> Row::find(const Graph& from, Datum step, bool& is_uns
   const auto look_up = [&](const Index& among, std::uint64_t hash) {
     const auto found = among.find(hash);
     is_unsure = is_unsure || (found != among.end() && found->second == several);
-    return found == among.end() || found->second == several ? std::nullopt : std::optional(first_ + found->second);
+    return found == among.end() || found->second == several ? std::nullopt
+                                                            : std::optional(first_ + found->second);
   };
   for (const std::string key : {"id", "name"}) {
     const Datum value = from.get(step, key);
-    if (!value.is_nil()) return look_up(by_fields(key + ","), Hash().add(content_hash(from, value, 0)).value());
+    if (!value.is_nil())
+      return look_up(by_fields(key + ","), Hash().add(content_hash(from, value, 0)).value());
   }
   is_unsure = size_ != 0;
   Datum number = from.get(step, of_entries_ ? "entry" : "item");

@@ -45,7 +45,9 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
     std::set<std::string, std::less<>> skipped;
     const auto walk = [&](lua_State* inner) {
       capture.begin();
-      if (as_globals) for_each_entry(inner, 2, [&] { is_own_permanent(inner) ? void(skipped.emplace(text_at(inner, -2))) : void(); });
+      if (as_globals)
+        for_each_entry(inner, 2,
+                       [&] { is_own_permanent(inner) ? void(skipped.emplace(text_at(inner, -2))) : void(); });
       value = as_globals ? capture.add_bare(2, &skipped) : capture.add(2);
       capture.finish();
     };
@@ -62,7 +64,8 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
 }
 
 Datum lone_value(const Graph& graph) {
-  if (!graph.root.is_node() || !graph.find_slot(graph.root.node(), "value")) fail("it is a game's save, not that of a lone value");
+  if (!graph.root.is_node() || !graph.find_slot(graph.root.node(), "value"))
+    fail("it is a game's save, not that of a lone value");
   return graph.get(graph.root, "value");
 }
 
@@ -95,11 +98,17 @@ void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) 
 
 }  // namespace
 
-Snapshot capture(lua_State* L, int index, int permanents) { return capture_value(L, index, permanents, false); }
+Snapshot capture(lua_State* L, int index, int permanents) {
+  return capture_value(L, index, permanents, false);
+}
 
-Snapshot capture_globals(lua_State* L, int index, int permanents) { return capture_value(L, index, permanents, true); }
+Snapshot capture_globals(lua_State* L, int index, int permanents) {
+  return capture_value(L, index, permanents, true);
+}
 
-void restore(lua_State* L, const Snapshot& snapshot, int permanents) { restore_value(L, snapshot.graph(), permanents, 0); }
+void restore(lua_State* L, const Snapshot& snapshot, int permanents) {
+  restore_value(L, snapshot.graph(), permanents, 0);
+}
 
 void restore_globals(lua_State* L, const Snapshot& snapshot, int index, int permanents) {
   if (!lua_istable(L, index)) fail("the globals must be a table");

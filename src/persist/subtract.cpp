@@ -15,8 +15,14 @@ using Role = Baseline::Role;
 class Subtraction {
  public:
   Subtraction(Graph& graph, const Origins& origins, const Baseline& baseline)
-      : graph_(graph), origins_(origins), baseline_(baseline), boot_(baseline.graph()), comparison_(graph, origins, baseline),
-        names_(baseline), pairing_(graph, baseline), is_wanted_(origins.objects.size()) {}
+      : graph_(graph),
+        origins_(origins),
+        baseline_(baseline),
+        boot_(baseline.graph()),
+        comparison_(graph, origins, baseline),
+        names_(baseline),
+        pairing_(graph, baseline),
+        is_wanted_(origins.objects.size()) {}
 
   Difference run(std::uint32_t& last_rank) {
     std::vector<NodeId> changed;
@@ -62,7 +68,8 @@ class Subtraction {
   }
 
   void want(Datum value) {
-    if (!value.is_node() || role(value.node()) != Role::named || is_wanted_[value.node() - origins_.first]) return;
+    if (!value.is_node() || role(value.node()) != Role::named || is_wanted_[value.node() - origins_.first])
+      return;
     is_wanted_[value.node() - origins_.first] = true;
     wanted_.push_back(value.node());
   }
@@ -76,15 +83,18 @@ class Subtraction {
   void drop_boot_functions(NodeId id) {
     const NodeId boot = comparison_.boot_of(id);
     for (const Datum key : pairing_.compare_keys_of(id, boot).cleared)
-      key == Tag::meta ? void(notes_[id].lost_metatable = true) : notes_[id].cleared.push_back(graph_.adopt(boot_, key));
+      key == Tag::meta ? void(notes_[id].lost_metatable = true)
+                       : notes_[id].cleared.push_back(graph_.adopt(boot_, key));
     const auto is_closure = [&](Datum value) {
-      return value.is_node() && origins_.object(value.node()).type == Raw::lua_function && role(value.node()) == Role::named;
+      return value.is_node() && origins_.object(value.node()).type == Raw::lua_function &&
+             role(value.node()) == Role::named;
     };
     if (std::ranges::none_of(graph_.values(id), is_closure)) return;
     std::vector<Field> fields = graph_.fields(id);
     std::erase_if(fields, [&](const Field& field) {
       if (!field.key.is(Kind::string) || !is_closure(field.value)) return false;
-      if (!comparison_.is_same(field.value, boot_.get(Datum::of_node(boot), graph_.text(field.key)))) return false;
+      if (!comparison_.is_same(field.value, boot_.get(Datum::of_node(boot), graph_.text(field.key))))
+        return false;
       if (baseline_.edge(boot).parent != no_node) notes_[id].function = graph_.get(field.value, Tag::fn);
       return true;
     });
@@ -136,7 +146,9 @@ class Subtraction {
   }
 
   Datum list_changes(std::vector<NodeId> changed) {
-    std::ranges::sort(changed, {}, [&](NodeId id) { return std::pair(origins_.object(id).upvalue == 0, origins_.stamp(id)); });
+    std::ranges::sort(changed, {}, [&](NodeId id) {
+      return std::pair(origins_.object(id).upvalue == 0, origins_.stamp(id));
+    });
     std::set<std::string> labels;
     std::vector<Field> fields;
     for (const NodeId id : changed) {
@@ -165,20 +177,24 @@ class Subtraction {
       const NodeId boot = comparison_.boot_of(id);
       return baseline_.edge(boot).parent != no_node && (!is_in_place[boot] || has_doubt_.contains(id));
     };
-    std::ranges::copy_if(whole, std::back_inserter(noted), [&](NodeId id) { return has_moved(id) || notes_.contains(id); });
+    std::ranges::copy_if(whole, std::back_inserter(noted),
+                         [&](NodeId id) { return has_moved(id) || notes_.contains(id); });
     std::ranges::sort(noted, {}, [&](NodeId id) { return origins_.stamp(id); });
     std::vector<Datum> list;
     for (const NodeId id : noted) {
       const Note& note = notes_[id];
       const NodeId boot = comparison_.boot_of(id);
-      const auto keys = [&](const std::vector<Datum>& all) { return all.empty() ? Datum() : graph_.add_list(all); };
+      const auto keys = [&](const std::vector<Datum>& all) {
+        return all.empty() ? Datum() : graph_.add_list(all);
+      };
       const bool needs_reference = has_moved(id) || !note.function.is_nil() || names_.has_row_step(boot);
-      list.push_back(graph_.add_record({{graph_.intern("table"), names_.write(graph_, boot)},
-                                        {graph_.intern("is"), needs_reference ? Datum::of_node(id) : Datum()},
-                                        {graph_.intern("cleared"), keys(note.cleared)},
-                                        {graph_.intern("replaced"), keys(note.replaced)},
-                                        {graph_.intern("metatable"), note.lost_metatable ? Datum::of_boolean(false) : Datum()},
-                                        {graph_.intern("method"), note.function}}));
+      list.push_back(graph_.add_record(
+          {{graph_.intern("table"), names_.write(graph_, boot)},
+           {graph_.intern("is"), needs_reference ? Datum::of_node(id) : Datum()},
+           {graph_.intern("cleared"), keys(note.cleared)},
+           {graph_.intern("replaced"), keys(note.replaced)},
+           {graph_.intern("metatable"), note.lost_metatable ? Datum::of_boolean(false) : Datum()},
+           {graph_.intern("method"), note.function}}));
     }
     return list.empty() ? Datum() : graph_.add_list(list);
   }
@@ -204,7 +220,8 @@ std::vector<Field> code_fields(const Graph& graph, NodeId closure) {
   return fields;
 }
 
-void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline, const std::function<NodeId(NodeId)>& boot_of) {
+void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline,
+                      const std::function<NodeId(NodeId)>& boot_of) {
   const Datum name = graph.get(Datum::of_node(closure), Tag::fn);
   if (name.is_nil()) return;
   std::string label(file_of_function(graph.text(name)));
@@ -219,13 +236,16 @@ void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline, co
   graph.define(closure, {}, fields);
 }
 
-void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped, std::uint32_t& last_rank) {
+void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped,
+                 std::uint32_t& last_rank) {
   std::ranges::stable_sort(stamped, {}, &std::pair<std::uint64_t, NodeId>::first);
   graph.births.resize(graph.size());
-  for (const auto& [stamp, id] : stamped) graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(stamp))};
+  for (const auto& [stamp, id] : stamped)
+    graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(stamp))};
 }
 
-Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline, std::uint32_t& last_rank) {
+Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline,
+                    std::uint32_t& last_rank) {
   return Subtraction(graph, origins, baseline).run(last_rank);
 }
 

@@ -15,11 +15,13 @@ struct Difference {
 Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline, std::uint32_t& last_rank);
 
 /// Gives the objects that are saved by value their births.
-void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped, std::uint32_t& last_rank);
+void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped,
+                 std::uint32_t& last_rank);
 
 /// Takes out of a closure's node the upvalues that are its file's locals, which a load finds by name.
 /// `boot_of` gives a node's counterpart in the baseline.
-void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline, const std::function<NodeId(NodeId)>& boot_of);
+void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline,
+                      const std::function<NodeId(NodeId)>& boot_of);
 
 /// The tags that name a closure's code.
 std::vector<Field> code_fields(const Graph& graph, NodeId closure);

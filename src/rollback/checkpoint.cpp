@@ -40,7 +40,9 @@ void refuse_foreign_objects(lua_State* L) {
   const auto check = [](lua_State* inner, void*) {
     const bool is_of_base = Heap::stamp_of(block_at(inner, -1)) < std::uint64_t{1} << Stamp::era_shift;
     if (!is_of_base && Runtime::of(inner).objects.at(inner, -1) == nullptr)
-      fail("cannot take a checkpoint while scripts hold a userdata with a finalizer, such as a file, that is not of a bound type");
+      fail(
+          "cannot take a checkpoint while scripts hold a userdata with a finalizer, such as a file, that is "
+          "not of a bound type");
     lua_pop(inner, 1);
   };
   const auto check_all = [&](lua_State* inner) { for_each_finalizable(inner, check, nullptr); };
@@ -53,7 +55,8 @@ void refuse_foreign_objects(lua_State* L) {
   }
 }
 
-Moment::StateImage copy_state(const std::shared_ptr<GameState>& state, const HeapImage::Tally& tally, std::size_t& host_bytes) {
+Moment::StateImage copy_state(const std::shared_ptr<GameState>& state, const HeapImage::Tally& tally,
+                              std::size_t& host_bytes) {
   refuse_foreign_objects(state->L());
   Runtime& runtime = *state->runtime;
   Moment::StateImage image{state, nullptr, runtime.objects.slots, {}};
@@ -61,8 +64,10 @@ Moment::StateImage copy_state(const std::shared_ptr<GameState>& state, const Hea
     Moment::Contents& contents = image.contents.emplace_back();
     if (!entry.pointer) continue;
     const TypeBinding& type = entry.type->second;
-    if (!type.save && !(type.copy && type.replace)) fail("cannot take a checkpoint: the host type {} has no save hooks and cannot be copied", type.name);
-    type.save ? void(contents.saved = type.save(entry.pointer.get())) : void(contents.copy = type.copy(entry.pointer.get()));
+    if (!type.save && !(type.copy && type.replace))
+      fail("cannot take a checkpoint: the host type {} has no save hooks and cannot be copied", type.name);
+    type.save ? void(contents.saved = type.save(entry.pointer.get()))
+              : void(contents.copy = type.copy(entry.pointer.get()));
     host_bytes += sizeof contents + sizeof entry + (type.weight ? type.weight(entry.pointer.get()) : 0);
   }
   image.heap = std::make_shared<const HeapImage>(runtime.vm.heap(), state->last_image.lock().get(), tally);
@@ -86,8 +91,11 @@ void restore_objects(const Moment::StateImage& image) {
     const TypeBinding& type = entry.type->second;
     const Moment::Contents& contents = image.contents[slot];
     // As bytes, since JSON holds 0.0 and -0.0 equal.
-    if (type.save && nlohmann::json::to_cbor(type.save(entry.pointer.get())) == nlohmann::json::to_cbor(contents.saved)) continue;
-    type.replace(entry.pointer.get(), (type.save ? type.load(contents.saved) : type.copy(contents.copy.get())).get());
+    if (type.save &&
+        nlohmann::json::to_cbor(type.save(entry.pointer.get())) == nlohmann::json::to_cbor(contents.saved))
+      continue;
+    type.replace(entry.pointer.get(),
+                 (type.save ? type.load(contents.saved) : type.copy(contents.copy.get())).get());
   }
 }
 
@@ -97,10 +105,13 @@ Checkpoint take_checkpoint(Engine& engine) {
   engine.expect_rest("take a checkpoint");
   engine.start();
   const Engine::Call call(engine);
-  const auto moment = std::make_shared<Moment>(Moment{engine.shared_from_this(), engine.tick, engine.random, engine.program, engine.posted, {}, {}, {}});
+  const auto moment = std::make_shared<Moment>(Moment{
+      engine.shared_from_this(), engine.tick, engine.random, engine.program, engine.posted, {}, {}, {}});
   std::size_t bytes = 0;
-  if (engine.options().save_host) bytes = nlohmann::json::to_cbor(moment->host.emplace(engine.options().save_host())).size();
-  for (const auto& state : engine.stack) moment->states.push_back(copy_state(state, engine.checkpoint_bytes, bytes));
+  if (engine.options().save_host)
+    bytes = nlohmann::json::to_cbor(moment->host.emplace(engine.options().save_host())).size();
+  for (const auto& state : engine.stack)
+    moment->states.push_back(copy_state(state, engine.checkpoint_bytes, bytes));
   *engine.checkpoint_bytes += bytes;
   moment->host_bytes = {nullptr, [tally = engine.checkpoint_bytes, bytes](void*) { *tally -= bytes; }};
   return Checkpoint(moment);

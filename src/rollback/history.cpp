@@ -23,7 +23,8 @@ struct History::Past {
     std::optional<std::int64_t> best;
     double least = 0;
     for (std::size_t i = 1; i + 1 < ticks.size(); ++i) {
-      const double gap = static_cast<double>(ticks[i + 1] - ticks[i - 1]) / static_cast<double>(now - ticks[i] + 1);
+      const double gap =
+          static_cast<double>(ticks[i + 1] - ticks[i - 1]) / static_cast<double>(now - ticks[i] + 1);
       if ((best && gap >= least) || entries[ticks[i]].is_pinned) continue;
       best = ticks[i];
       least = gap;
@@ -89,10 +90,12 @@ void History::record() {
 void History::seek(std::int64_t tick) {
   Past& past = *past_;
   Engine& engine = *past.engine;
-  if (!past.entries.contains(tick)) fail("tick {} is not in the history, which goes from {} to {}", tick, first_tick(), last_tick());
+  if (!past.entries.contains(tick))
+    fail("tick {} is not in the history, which goes from {} to {}", tick, first_tick(), last_tick());
   const std::int64_t start = *std::prev(past.kept.upper_bound(tick));
   // Stepping forward through a gap replays each tick once.
-  const bool is_on_the_way = past.journal.empty() && past.unrepeatable == engine.unrepeatable && past.tick > start && past.tick <= tick;
+  const bool is_on_the_way = past.journal.empty() && past.unrepeatable == engine.unrepeatable &&
+                             past.tick > start && past.tick <= tick;
   if (!is_on_the_way) roll_back(engine, past.entries[start].checkpoint.value());
   engine.journal = nullptr;
   engine.repeat = Engine::Repeat::replay;
@@ -100,11 +103,13 @@ void History::seek(std::int64_t tick) {
     engine.repeat = Engine::Repeat::no;
     engine.journal = &past.journal;
   });
-  for (auto entry = past.entries.upper_bound(is_on_the_way ? past.tick : start); entry != past.entries.upper_bound(tick); ++entry) {
+  for (auto entry = past.entries.upper_bound(is_on_the_way ? past.tick : start);
+       entry != past.entries.upper_bound(tick); ++entry) {
     for (const auto& call : entry->second.calls) {
       try {
         call();
-      } catch (const Error&) {  // NOLINT(*-empty-catch): it failed the first time too, and the host heard then.
+      } catch (
+          const Error&) {  // NOLINT(*-empty-catch): it failed the first time too, and the host heard then.
       }
     }
   }

@@ -43,10 +43,14 @@ Snapshot Game::snapshot(const Checkpoint& checkpoint) {
   });
 }
 
-std::string State::inspect(const std::string& expression) const { return look_at(*engine_, index_, expression, write_out); }
+std::string State::inspect(const std::string& expression) const {
+  return look_at(*engine_, index_, expression, write_out);
+}
 
 Value State::evaluate(const std::string& expression) const {
-  return look_at(*engine_, index_, expression, [](GameState& state, int count) { return count == 0 ? Value() : value_at(state.L(), -count); });
+  return look_at(*engine_, index_, expression, [](GameState& state, int count) {
+    return count == 0 ? Value() : value_at(state.L(), -count);
+  });
 }
 
 }  // namespace moonstate

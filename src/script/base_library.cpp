@@ -30,7 +30,8 @@ int gather_pieces(lua_State* L) {
   for (;;) {
     lua_pushvalue(L, 1);
     lua_call(L, 0, 1);
-    if (!lua_isnil(L, -1) && lua_isstring(L, -1) == 0) return luaL_error(L, "reader function must return a string");
+    if (!lua_isnil(L, -1) && lua_isstring(L, -1) == 0)
+      return luaL_error(L, "reader function must return a string");
     if (lua_isnil(L, -1) || (lua_type(L, -1) == LUA_TSTRING && lua_rawlen(L, -1) == 0)) break;
     luaL_addvalue(&text);
   }
@@ -82,7 +83,8 @@ int base_load(lua_State* L) {
     status = lua_pcall(L, 1, 1, 0);
   }
   const std::string_view text = text_at(L, -1);
-  if (status == LUA_OK) status = luaL_loadbufferx(L, text.data(), text.size(), chunk_name, takes_text ? "t" : "");
+  if (status == LUA_OK)
+    status = luaL_loadbufferx(L, text.data(), text.size(), chunk_name, takes_text ? "t" : "");
   if (status != LUA_OK) {
     lua_pushnil(L);
     lua_insert(L, -2);
@@ -99,7 +101,8 @@ bool has_library(const Runtime& runtime, std::string_view name) {
          std::ranges::count(runtime.world.options().libraries, name) != 0;
 }
 
-void open_library(lua_State* L, const char* name, lua_CFunction open, std::initializer_list<luaL_Reg> changes) {
+void open_library(lua_State* L, const char* name, lua_CFunction open,
+                  std::initializer_list<luaL_Reg> changes) {
   luaL_requiref(L, name, open, 1);
   for (const luaL_Reg& change : changes) {
     change.func == nullptr ? lua_pushnil(L) : lua_pushcfunction(L, change.func);
@@ -158,9 +161,17 @@ int base_xpcall(lua_State* L) {
 void open_base(lua_State* L) {
   const Runtime& runtime = Runtime::of(L);
   open_library(L, LUA_GNAME, luaopen_base,
-               {{"dofile", nullptr}, {"loadfile", nullptr}, {"load", base_load}, {"print", base_print},
-                {"pcall", base_pcall}, {"xpcall", base_xpcall}, {"pairs", base_pairs}, {"next", base_next},
-                {"rawget", base_rawget}, {"rawset", base_rawset}, {"setmetatable", base_setmetatable},
+               {{"dofile", nullptr},
+                {"loadfile", nullptr},
+                {"load", base_load},
+                {"print", base_print},
+                {"pcall", base_pcall},
+                {"xpcall", base_xpcall},
+                {"pairs", base_pairs},
+                {"next", base_next},
+                {"rawget", base_rawget},
+                {"rawset", base_rawset},
+                {"setmetatable", base_setmetatable},
                 {"require", base_require}});
   open_library(L, LUA_COLIBNAME, luaopen_coroutine,
                {{"resume", coroutine_resume}, {"wrap", coroutine_wrap}, {"close", coroutine_close}});

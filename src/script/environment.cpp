@@ -22,10 +22,11 @@ void set_in(lua_State* L, int table, bool to_nil) {
   lua_rawset(L, table);
 }
 
-/// `__newindex` of the modules' environment, and of a script's for data.
+/// `__newindex` of the modules' environment, and of a script's for data. Its upvalue is the globals.
 int assign_shared(lua_State* L) {
   if (Runtime::of(L).counters->has_pending) set_in(L, push_kept(L, Kept::pending), true);
-  set_in(L, push_kept(L, Kept::globals), false);
+  lua_settop(L, 3);
+  lua_rawset(L, lua_upvalueindex(1));
   return 0;
 }
 
@@ -46,7 +47,8 @@ void push_proxy_metatable(lua_State* L, Kept behind, lua_CFunction assign) {
   push_kept(L, behind);
   lua_setfield(L, -2, "__index");
   if (assign == nullptr) return;
-  lua_pushcfunction(L, assign);
+  push_kept(L, Kept::globals);
+  lua_pushcclosure(L, assign, 1);
   lua_setfield(L, -2, "__newindex");
   lua_pushliteral(L, "the metatable of _G is protected");
   lua_setfield(L, -2, "__metatable");
@@ -172,7 +174,8 @@ int base_setmetatable(lua_State* L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_argexpected(L, lua_isnil(L, 2) || lua_istable(L, 2), 2, "nil or table");
   if (is_environment(L, 1)) return luaL_error(L, "the metatable of _G cannot be replaced");
-  if (luaL_getmetafield(L, 1, "__metatable") != LUA_TNIL) return luaL_error(L, "cannot change a protected metatable");
+  if (luaL_getmetafield(L, 1, "__metatable") != LUA_TNIL)
+    return luaL_error(L, "cannot change a protected metatable");
   lua_settop(L, 2);
   lua_setmetatable(L, 1);
   return 1;
@@ -189,8 +192,9 @@ void explain_foreign_call(lua_State* L) {
     lua_settop(L, environments);
     raw_field(L, environments, script.name);
     if (raw_field(L, -1, message.substr(start, message.size() - start - 2)) != LUA_TFUNCTION) continue;
-    lua_pushfstring(L, "%s; that function belongs to the script '%s' (%s): put shared code in a module, or use game.call",
-                    lua_tostring(L, error), script.name.c_str(), script.file.c_str());
+    lua_pushfstring(
+        L, "%s; that function belongs to the script '%s' (%s): put shared code in a module, or use game.call",
+        lua_tostring(L, error), script.name.c_str(), script.file.c_str());
     lua_replace(L, error);
     break;
   }

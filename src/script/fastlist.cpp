@@ -21,7 +21,8 @@ std::size_t checked_size(Index size) {
 Index length_of(const FastList& list) { return std::ssize(list.numbers); }
 
 void check_lengths(const FastList& a, const FastList& b) {
-  if (length_of(a) != length_of(b)) fail("the lengths of the lists differ: {} and {}", length_of(a), length_of(b));
+  if (length_of(a) != length_of(b))
+    fail("the lengths of the lists differ: {} and {}", length_of(a), length_of(b));
 }
 
 template <typename Change>
@@ -32,7 +33,8 @@ void change_each(FastList& list, Change change) {
 template <typename Combine>
 void combine_into(FastList& list, const FastList& other, Combine combine) {
   check_lengths(list, other);
-  std::transform(list.numbers.begin(), list.numbers.end(), other.numbers.begin(), list.numbers.begin(), combine);
+  std::transform(list.numbers.begin(), list.numbers.end(), other.numbers.begin(), list.numbers.begin(),
+                 combine);
 }
 
 template <typename Change>
@@ -76,7 +78,9 @@ FastList from_table(const nlohmann::json& table) {
 /// The bounds count as those of `string.sub` do.
 FastList slice(const FastList& list, std::optional<Index> first, std::optional<Index> last) {
   const Index length = length_of(list);
-  const auto position = [&](Index given) { return given < 0 ? std::max(given, -length - 1) + length + 1 : given; };
+  const auto position = [&](Index given) {
+    return given < 0 ? std::max(given, -length - 1) + length + 1 : given;
+  };
   const Index start = std::clamp<Index>(position(first.value_or(1)), 1, length + 1) - 1;
   const Index end = std::clamp(position(last.value_or(-1)), start, length);
   return {{list.numbers.begin() + start, list.numbers.begin() + end}};
@@ -89,7 +93,8 @@ FastList concat(FastList list, const FastList& other) {
 }
 
 void set_item(FastList& list, Index at, double number) {
-  if (at < 1 || at > length_of(list) + 1) fail("index {} is outside a FastList of length {}", at, length_of(list));
+  if (at < 1 || at > length_of(list) + 1)
+    fail("index {} is outside a FastList of length {}", at, length_of(list));
   if (at > length_of(list)) return list.numbers.push_back(number);
   list.numbers[static_cast<std::size_t>(at - 1)] = number;
 }
@@ -124,7 +129,8 @@ FastList lerp(const FastList& from, const FastList& to, double t) {
 void bind_fastlist(Bindings& bindings) {
   bindings.module("@moonstate/fastlist")
       .function("new", [] { return FastList(); })
-      .function("zeros", [](Index count) { return FastList{std::vector<double>(checked_size(count))}; }, {"count"})
+      .function("zeros", [](Index count) { return FastList{std::vector<double>(checked_size(count))}; },
+                {"count"})
       .function("linspace", linspace, {"first", "last", "count"})
       .function("from", from_table, {"numbers"});
   Type<FastList> type = bindings.type<FastList>("FastList");
@@ -145,11 +151,14 @@ void bind_fastlist(Bindings& bindings) {
       .method("concat", concat, {"other"})
       .method("min", extreme<std::less<>>)
       .method("max", extreme<std::greater<>>)
-      .method("sum", [](const FastList& list) { return std::accumulate(list.numbers.begin(), list.numbers.end(), 0.0); })
+      .method(
+          "sum",
+          [](const FastList& list) { return std::accumulate(list.numbers.begin(), list.numbers.end(), 0.0); })
       .method("dot", dot, {"other"})
       .method("clamp", clamp, {"low", "high"})
       .method("lerp", lerp, {"other", "t"})
-      .method("floor", [](const FastList& list) { return changed(list, [](double x) { return std::floor(x); }); })
+      .method("floor",
+              [](const FastList& list) { return changed(list, [](double x) { return std::floor(x); }); })
       .saved([](const FastList& list) { return pack_numbers(list.numbers); },
              [](const nlohmann::json& data) { return FastList{unpack_numbers(data)}; })
       .weighs([](const FastList& list) { return list.numbers.size() * sizeof(double); });

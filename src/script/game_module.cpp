@@ -118,7 +118,8 @@ int request_slot(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
   if (runtime.is_muted) return 0;
   guarded(L, [&] {
-    runtime.world.request(runtime, {Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })});
+    runtime.world.request(runtime,
+                          {Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })});
   });
   return 0;
 }
@@ -131,7 +132,8 @@ int game_slots(lua_State* L) {
 int game_delete(lua_State* L) {
   luaL_checkstring(L, 1);
   Runtime& runtime = Runtime::of(L);
-  const bool existed = guarded(L, [&] { return !runtime.is_muted && runtime.world.remove_slot(text_at(L, 1)); });
+  const bool existed =
+      guarded(L, [&] { return !runtime.is_muted && runtime.world.remove_slot(text_at(L, 1)); });
   lua_pushboolean(L, existed ? 1 : 0);
   return 1;
 }
@@ -179,14 +181,28 @@ int finish_game_call(lua_State* L, int /*status*/, lua_KContext /*context*/) { r
 
 void open_game_module(lua_State* L) {
   using enum Request::Kind;
-  static constexpr luaL_Reg functions[] = {  // NOLINT(*-c-arrays)
-      {"tick", game_tick}, {"wait", game_wait}, {"wait_for", game_wait_for}, {"emit", game_emit},
-      {"spawn", game_spawn}, {"cancel", game_cancel}, {"has", game_has}, {"call", game_call},
-      {"push", request_transition<push>}, {"pop", request_transition<pop>},
-      {"switch", request_transition<switch_to>}, {"save", request_slot<save>}, {"load", request_slot<load>},
-      {"slots", game_slots}, {"delete", game_delete}, {"transient", game_transient}, {nullptr, nullptr}};
-  static constexpr luaL_Reg metamethods[] = {  // NOLINT(*-c-arrays)
-      {"__index", get_shared}, {"__newindex", guard_shared}, {nullptr, nullptr}};
+  static constexpr luaL_Reg functions[] = {// NOLINT(*-c-arrays)
+                                           {"tick", game_tick},
+                                           {"wait", game_wait},
+                                           {"wait_for", game_wait_for},
+                                           {"emit", game_emit},
+                                           {"spawn", game_spawn},
+                                           {"cancel", game_cancel},
+                                           {"has", game_has},
+                                           {"call", game_call},
+                                           {"push", request_transition<push>},
+                                           {"pop", request_transition<pop>},
+                                           {"switch", request_transition<switch_to>},
+                                           {"save", request_slot<save>},
+                                           {"load", request_slot<load>},
+                                           {"slots", game_slots},
+                                           {"delete", game_delete},
+                                           {"transient", game_transient},
+                                           {nullptr, nullptr}};
+  static constexpr luaL_Reg metamethods[] = {// NOLINT(*-c-arrays)
+                                             {"__index", get_shared},
+                                             {"__newindex", guard_shared},
+                                             {nullptr, nullptr}};
   push_kept(L, Kept::loaded);
   luaL_newlib(L, functions);
   luaL_newlib(L, metamethods);

@@ -35,7 +35,8 @@ int step_gmatch(lua_State* L) {
   lua_Integer start = 0;
   lua_Integer end = last_end;
   // An empty match right after the last one does not count.
-  for (lua_Integer from = lua_tointeger(L, lua_upvalueindex(gmatch_from)); end == last_end; from = start + 1) {
+  for (lua_Integer from = lua_tointeger(L, lua_upvalueindex(gmatch_from)); end == last_end;
+       from = start + 1) {
     lua_settop(L, 0);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &find_key);
     lua_pushvalue(L, lua_upvalueindex(gmatch_subject));

@@ -32,7 +32,9 @@ bool fits(lua_State* L, int index, const Parameter& parameter) {
 
 std::size_t fitting_arguments(lua_State* L, const Overload& overload) {
   std::size_t count = 0;
-  while (count < overload.parameters.size() && fits(L, static_cast<int>(count) + 1, overload.parameters[count])) ++count;
+  while (count < overload.parameters.size() &&
+         fits(L, static_cast<int>(count) + 1, overload.parameters[count]))
+    ++count;
   return count;
 }
 
@@ -119,7 +121,8 @@ int assign_to_object(lua_State* L) {
   }
   if (const auto rest = type.methods.find("__newindex"); rest != type.methods.end())
     return call_overloads(L, rest->second, rest->first);
-  return luaL_error(L, "%s has no field '%s' that can be set", type.name.c_str(), luaL_tolstring(L, 2, nullptr));
+  return luaL_error(L, "%s has no field '%s' that can be set", type.name.c_str(),
+                    luaL_tolstring(L, 2, nullptr));
 }
 
 void push_bound(lua_State* L, const void* binding, lua_CFunction function, int more_upvalues = 0) {
@@ -157,7 +160,8 @@ std::string type_name(const Bindings& bindings, const Parameter& parameter) {
   constexpr std::array names = {"boolean", "integer", "number", "string", "table", "any", "userdata", "any"};
   const auto bound = bindings.types().find(parameter.type);
   if (bound != bindings.types().end()) return bound->second.name;
-  return parameter.type == typeid(nlohmann::json) ? "any" : names.at(static_cast<std::size_t>(parameter.kind));
+  return parameter.type == typeid(nlohmann::json) ? "any"
+                                                  : names.at(static_cast<std::size_t>(parameter.kind));
 }
 
 void open_bindings(lua_State* L) {

@@ -32,7 +32,9 @@ const char* read_shallow(lua_State* L, json& into) {
   switch (lua_type(L, -1)) {
     case LUA_TNIL: into = nullptr; break;
     case LUA_TBOOLEAN: into = lua_toboolean(L, -1) != 0; break;
-    case LUA_TNUMBER: into = lua_isinteger(L, -1) != 0 ? json(lua_tointeger(L, -1)) : json(lua_tonumber(L, -1)); break;
+    case LUA_TNUMBER:
+      into = lua_isinteger(L, -1) != 0 ? json(lua_tointeger(L, -1)) : json(lua_tonumber(L, -1));
+      break;
     case LUA_TSTRING: into = text_at(L, -1); break;
     case LUA_TTABLE:
       if (const lua_Integer length = sequence_length(L, lua_gettop(L)); length >= 0) {
@@ -58,7 +60,8 @@ const char* read_data(lua_State* L, int index, json& data) {
   for (json* last = &data; obstacle == nullptr;) {
     if (last != nullptr && last->is_structured()) {
       const void* table = lua_topointer(L, -1);
-      if (std::ranges::any_of(open, [&](const auto& outer) { return outer.second == table; })) obstacle = "a cycle";
+      if (std::ranges::any_of(open, [&](const auto& outer) { return outer.second == table; }))
+        obstacle = "a cycle";
       if (open.size() == deepest_data) obstacle = "tables more than 200 deep";
       open.emplace_back(last, table);
       lua_pushnil(L);
@@ -110,7 +113,8 @@ void push_data(lua_State* L, const json& data) {
       for (next = nullptr; next == nullptr && !open.empty(); is_complete = true) {
         Open& table = open.back();
         if (is_complete) {
-          table.position != 0 ? lua_rawseti(inner, -2, table.position++) : set_raw_field(inner, -2, table.at.key());
+          table.position != 0 ? lua_rawseti(inner, -2, table.position++)
+                              : set_raw_field(inner, -2, table.at.key());
           ++table.at;
         }
         table.at == table.end ? open.pop_back() : void(next = &*table.at);
@@ -132,7 +136,8 @@ void push_value(lua_State* L, const Value& value) {
   const auto type = types.find(value.object()->type);
   if (type == types.end()) fail("the C++ type {} is not in the game's Bindings", value.object()->type.name());
   const HostObjects::Entry entry{value.object()->pointer, &*type};
-  protect(L, [&](lua_State* inner) { runtime.objects.push(inner, entry); }, 0, 1);
+  protect(
+      L, [&](lua_State* inner) { runtime.objects.push(inner, entry); }, 0, 1);
 }
 
 int push_values(lua_State* L, const Values& values) {
@@ -142,7 +147,8 @@ int push_values(lua_State* L, const Values& values) {
 
 json data_at(lua_State* L, int index) {
   json data;
-  if (const char* obstacle = read_data(L, index, data)) fail("plain data is expected, but it holds {}", obstacle);
+  if (const char* obstacle = read_data(L, index, data))
+    fail("plain data is expected, but it holds {}", obstacle);
   return data;
 }
 

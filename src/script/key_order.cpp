@@ -65,7 +65,9 @@ lua_Integer KeyOrder::store_sorted(lua_State* L, int table, int also, int into, 
   std::sort(keys_.begin(), keys_.end(), [this](const Key& a, const Key& b) { return is_before(a, b); });
   std::uint64_t items = items_.size();
   // A key that was cleared still joins the run of 1..n that it was in.
-  const auto is_next_item = [&](const Key& key) { return key.raw.type == Raw::integer && key.raw.bits == items + 1; };
+  const auto is_next_item = [&](const Key& key) {
+    return key.raw.type == Raw::integer && key.raw.bits == items + 1;
+  };
   if (also != 0) std::erase_if(keys_, [&](const Key& key) { return is_next_item(key) && ++items != 0; });
   lua_Integer at = first;
   for (std::uint64_t item = 1; item <= items; ++item) {

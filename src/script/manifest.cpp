@@ -69,9 +69,11 @@ Manifest read_manifest(std::string_view text) {
       manifest.tick_rate = number;
     } else if (key == "libraries") {
       if (!value.is_array()) fail("\"libraries\" must be an array of names");
-      for (const auto& name : value) check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
+      for (const auto& name : value)
+        check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
     } else if (key != "$schema") {
-      fail("unknown key \"{}\"{}", key, suggestion(key, {"name", "version", "start", "tick_rate", "libraries"}));
+      fail("unknown key \"{}\"{}", key,
+           suggestion(key, {"name", "version", "start", "tick_rate", "libraries"}));
     }
   }
   return manifest;
@@ -83,7 +85,8 @@ std::map<std::string, std::string> read_aliases(std::string_view text) {
   if (!listed.is_object()) fail("\"aliases\" must be an object");
   std::map<std::string, std::string> aliases;
   for (const auto& [name, path] : listed.items()) {
-    std::string& folder = aliases[lower_case(name.substr(name.starts_with('@') ? 1 : 0))] = text_of(path, name);
+    std::string& folder = aliases[lower_case(name.substr(name.starts_with('@') ? 1 : 0))] =
+        text_of(path, name);
     std::ranges::replace(folder, '\\', '/');
   }
   return aliases;

@@ -72,7 +72,8 @@ std::string find_module(const Program& program, std::string_view spelt, std::str
 
 std::string dotted_name(const Program& program, std::string_view file) {
   std::string name(file.substr(0, file.size() - 4));
-  if (name.ends_with("/init") && program.text(folder_part(name) + ".lua") == nullptr) name = folder_part(name);
+  if (name.ends_with("/init") && program.text(folder_part(name) + ".lua") == nullptr)
+    name = folder_part(name);
   // With a dot in the path, dots for slashes could give two files one name.
   if (name.find('.') != std::string::npos) return "./" + name;
   std::ranges::replace(name, '/', '.');

@@ -16,7 +16,8 @@ template <typename Make>
 std::string_view push_made_text(lua_State* L, Make make) {
   guarded(L, [&] {
     const std::string text = make();
-    protect(L, [&](lua_State* inner) { push_text(inner, text); }, 0, 1);
+    protect(
+        L, [&](lua_State* inner) { push_text(inner, text); }, 0, 1);
   });
   return text_at(L, -1);
 }
@@ -180,7 +181,8 @@ void push_chunk(lua_State* L, std::string_view file) {
     push_text(L, file);
     lua_concat(L, 2);
     if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") != LUA_OK) {
-      if (text.starts_with(LUA_SIGNATURE)) lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
+      if (text.starts_with(LUA_SIGNATURE))
+        lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
       lua_error(L);
     }
     const int chunk = lua_gettop(L);

@@ -15,7 +15,8 @@ template <typename T>
 bool pack_as(const std::vector<double>& numbers, const char* type, nlohmann::json& packed) {
   const auto fits = [](double number) {
     return number >= std::numeric_limits<T>::lowest() && number <= std::numeric_limits<T>::max() &&
-           std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<T>(number))) == std::bit_cast<std::uint64_t>(number);
+           std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<T>(number))) ==
+               std::bit_cast<std::uint64_t>(number);
   };
   if (!std::is_same_v<T, double> && !std::ranges::all_of(numbers, fits)) return false;
   std::vector<std::uint8_t> bytes(numbers.size() * sizeof(T));

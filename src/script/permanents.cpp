@@ -95,7 +95,8 @@ void name_all(lua_State* L) {
   namer.offer("string/metatable");
   namer.walk();
 
-  for (const auto& [step, name] : {std::pair(&step_sequence, "pairs/sequence"), {&step_cursor, "pairs/cursor"}}) {
+  for (const auto& [step, name] :
+       {std::pair(&step_sequence, "pairs/sequence"), {&step_cursor, "pairs/cursor"}}) {
     lua_pushcfunction(L, step);
     namer.offer(name);
   }

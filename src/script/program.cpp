@@ -23,7 +23,8 @@ Program::Program(Source source) : source_(std::move(source)) {
   about(source_.label, [&] {
     if (const std::string* json = text("game.json"))
       manifest_ = about("game.json", [&] { return read_manifest(*json); });
-    if (const std::string* json = text(".luaurc")) aliases_ = about(".luaurc", [&] { return read_aliases(*json); });
+    if (const std::string* json = text(".luaurc"))
+      aliases_ = about(".luaurc", [&] { return read_aliases(*json); });
     find_states();
   });
 }
@@ -46,7 +47,8 @@ std::vector<ScriptFile> Program::scripts_in(const std::string& folder) const {
   std::vector<ScriptFile> scripts;
   for (const std::string& entry : list(folder)) {
     if (entry.ends_with(".lua"))
-      scripts.push_back({entry.substr(0, entry.size() - 4), folder.empty() ? entry : fmt::format("{}/{}", folder, entry)});
+      scripts.push_back(
+          {entry.substr(0, entry.size() - 4), folder.empty() ? entry : fmt::format("{}/{}", folder, entry)});
   }
   std::ranges::sort(scripts, {}, &ScriptFile::name);
   return scripts;
@@ -77,7 +79,8 @@ bool Program::may_reach(std::string_view file) const {
     const std::filesystem::path rest = path.lexically_relative(path_of(folder).lexically_normal());
     return !rest.empty() && *rest.begin() != "..";
   };
-  return is_under(".") || std::ranges::any_of(aliases_, [&](const auto& alias) { return is_under(alias.second); });
+  return is_under(".") ||
+         std::ranges::any_of(aliases_, [&](const auto& alias) { return is_under(alias.second); });
 }
 
 const std::string* Program::text(const std::string& file) const {

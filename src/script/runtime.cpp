@@ -88,7 +88,8 @@ void Runtime::build(lua_State* L) {
 
 void Runtime::boot() {
   for (const ScriptFile& script : scripts) {
-    protect(L(), [&](lua_State* L) { push_script_runner(L, script); }, 0, 1);
+    protect(
+        L(), [&](lua_State* L) { push_script_runner(L, script); }, 0, 1);
     call(0, 0);
   }
   protect(L(), scrub);

@@ -70,7 +70,8 @@ void begin_wait(lua_State* L, int thread, int record, lua_Integer ticks) {
   const int event = lua_gettop(L);
   if (!lua_isnil(L, event)) join_queue(L, Kept::events, event, turn, thread);
   lua_rawseti(L, record, task_event);
-  ticks == 0 ? lua_pushnil(L) : lua_pushinteger(L, counters.clock + std::min<lua_Integer>(ticks, LUA_MAXINTEGER / 2));
+  ticks == 0 ? lua_pushnil(L)
+             : lua_pushinteger(L, counters.clock + std::min<lua_Integer>(ticks, LUA_MAXINTEGER / 2));
   if (ticks != 0) join_queue(L, Kept::due, event, turn, thread);
   lua_rawseti(L, record, task_due);
   lua_pushinteger(L, turn);
@@ -106,7 +107,9 @@ void report_error(lua_State* L, lua_State* thread) {
     break;
   }
   if (!runtime.is_muted) {
-    guarded(L, [&] { runtime.world.report({std::string(text_at(L, -1)), std::string(text_at(L, top + 1))}); });
+    guarded(L, [&] {
+      runtime.world.report({std::string(text_at(L, -1)), std::string(text_at(L, top + 1))});
+    });
   }
   lua_settop(L, top);
 }
@@ -117,7 +120,8 @@ void close_and_report(lua_State* L, lua_State* thread) {
   if (close_thread(thread, L) != LUA_OK) report_error(L, thread);
 }
 
-/// Resumes a task with the `count` values on top of its own stack. If it then waits, `push_its_record` is asked.
+/// Resumes a task with the `count` values on top of its own stack. If it then waits, `push_its_record` is
+/// asked.
 template <typename PushRecord>
 Reply::Status run_task(lua_State* L, int index, int count, bool keep_results, PushRecord push_its_record) {
   Runtime& runtime = Runtime::of(L);
@@ -185,7 +189,8 @@ std::span<const lua_Integer> push_turns(lua_State* L, int table, TurnOf turn_of)
   if (lua_istable(L, table)) for_each_entry(L, table, [&] { ++count; });
   auto* turns = static_cast<lua_Integer*>(lua_newuserdatauv(L, count * sizeof(lua_Integer), 0));
   std::size_t filled = 0;
-  if (count != 0) for_each_entry(L, table, [&] { filled < count ? void(turns[filled++] = turn_of()) : void(); });
+  if (count != 0)
+    for_each_entry(L, table, [&] { filled < count ? void(turns[filled++] = turn_of()) : void(); });
   std::sort(turns, turns + filled);
   return {turns, filled};
 }
@@ -365,9 +370,12 @@ void adopt_task(lua_State* L, int entry) {
   const bool has_ticks = raw_field(L, entry, "ticks") != LUA_TNIL;
   const lua_Integer ticks = lua_isinteger(L, -1) != 0 ? lua_tointeger(L, -1) : 0;
   const int event = raw_field(L, entry, "event");
-  const bool has_end = has_ticks ? ticks > 0 && (event == LUA_TSTRING || event == LUA_TNIL) : event == LUA_TSTRING;
+  const bool has_end =
+      has_ticks ? ticks > 0 && (event == LUA_TSTRING || event == LUA_TNIL) : event == LUA_TSTRING;
   if (!is_suspended || !has_start || !has_end || is_waiting_task(L, thread))
-    luaL_error(L, "the save is invalid: a task needs a suspended `thread` of its own, `start`, and `ticks` or `event`");
+    luaL_error(
+        L,
+        "the save is invalid: a task needs a suspended `thread` of its own, `start`, and `ticks` or `event`");
   begin_wait(L, thread, record, ticks);
   lua_settop(L, thread - 1);
 }
@@ -375,8 +383,9 @@ void adopt_task(lua_State* L, int entry) {
 void restart_task(lua_State* L, int entry) {
   const int start = lua_gettop(L) + 1;
   if (raw_field(L, entry, "start") != LUA_TTABLE) return lua_settop(L, start - 1);
-  const lua_Integer count =
-      raw_field(L, start, "n") == LUA_TNIL ? static_cast<lua_Integer>(lua_rawlen(L, start)) : lua_tointeger(L, -1);
+  const lua_Integer count = raw_field(L, start, "n") == LUA_TNIL
+                                ? static_cast<lua_Integer>(lua_rawlen(L, start))
+                                : lua_tointeger(L, -1);
   const int values = static_cast<int>(std::clamp<lua_Integer>(count, 1, LUAI_MAXSTACK));
   luaL_checkstack(L, values + LUA_MINSTACK, "too many arguments");
   for (int i = 1; i <= values; ++i) lua_rawgeti(L, start, i);

@@ -7,8 +7,8 @@
 // Everything here may raise; an error inside a task is reported, and ends only that task.
 namespace moonstate::detail {
 
-/// Starts the function below the top `count` values as a task, and replaces them all by its coroutine. What it
-/// returns is left on that coroutine's stack only if `keep_results`.
+/// Starts the function below the top `count` values as a task, and replaces them all by its coroutine. What
+/// it returns is left on that coroutine's stack only if `keep_results`.
 Reply::Status start_task(lua_State* L, int count, bool keep_results = false);
 
 /// The name stands at `name`, and its arguments are all the values above it.
@@ -28,8 +28,8 @@ void cancel_all_tasks(lua_State* L);
 /// Forgets them, and runs no handler.
 void discard_all_tasks(lua_State* L);
 
-/// Pushes a new list of `{thread, ticks, event, start}`, in the order in which they began to wait. `start` has
-/// the function and its first arguments, and their number as `n` if one is nil.
+/// Pushes a new list of `{thread, ticks, event, start}`, in the order in which they began to wait. `start`
+/// has the function and its first arguments, and their number as `n` if one is nil.
 void push_task_list(lua_State* L);
 /// Takes an entry of such a list from an untrusted save.
 void adopt_task(lua_State* L, int entry);

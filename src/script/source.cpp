@@ -42,7 +42,8 @@ Source Source::memory(std::map<std::string, std::string> files) {
   const auto list = [held](const std::string& folder) {
     const std::string prefix = folder.empty() ? "" : folder + "/";
     std::set<std::string> names;
-    for (auto file = held->lower_bound(prefix); file != held->end() && file->first.starts_with(prefix); ++file) {
+    for (auto file = held->lower_bound(prefix); file != held->end() && file->first.starts_with(prefix);
+         ++file) {
       const std::string rest = file->first.substr(prefix.size());
       names.insert(rest.substr(0, std::min(rest.find('/'), rest.size()) + 1));
     }

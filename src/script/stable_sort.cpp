@@ -56,7 +56,8 @@ int table_sort(lua_State* L) {
   }
   for (lua_Integer width = 1; width < count; width *= 2, std::swap(from, to)) {
     for (lua_Integer start = 1; start <= count; start += 2 * width)
-      merge_runs(L, from, to, start, std::min(start + width, count + 1), std::min(start + 2 * width, count + 1));
+      merge_runs(L, from, to, start, std::min(start + width, count + 1),
+                 std::min(start + 2 * width, count + 1));
   }
   for (lua_Integer i = 1; i <= count; ++i) {
     lua_rawgeti(L, from, i);

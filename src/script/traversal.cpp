@@ -6,7 +6,8 @@
 namespace moonstate::detail {
 namespace {
 
-/// A cursor is a table: these three, then the keys in order. Saves hold cursors, so this is part of the format.
+/// A cursor is a table: these three, then the keys in order. Saves hold cursors, so this is part of the
+/// format.
 enum CursorField : lua_Integer { cursor_table = 1, cursor_at, cursor_end, cursor_keys };
 
 lua_Integer integer_in(lua_State* L, int table, lua_Integer key) {

@@ -4,8 +4,8 @@
 
 #include "vm/layout/inspector.hpp"
 
-// `pairs` and `next` in an order that repeats. Their state is ordinary Lua values, so that a task can be saved
-// inside a traversal.
+// `pairs` and `next` in an order that repeats. Their state is ordinary Lua values, so that a task can be
+// saved inside a traversal.
 namespace moonstate::detail {
 
 /// Sorts a table's keys: 1..n, other numbers, strings, false, true, then objects by their creation.

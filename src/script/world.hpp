@@ -16,6 +16,8 @@ struct Request {
   /// Of the state or the slot.
   std::string name;
   nlohmann::json info;
+
+  bool is_transition() const { return kind != Kind::save && kind != Kind::load; }
 };
 
 /// What the states of one game share, as scripts see it. Members throw, and never raise.

@@ -80,6 +80,10 @@ bool same_tree(const Graph& left, Datum a, const Graph& right, Datum b) {
 }
 
 void order_object_keys(Graph& graph) {
+  bool has_any = false;
+  for (ShapeId shape = 0; shape < graph.shape_count(); ++shape)
+    has_any = has_any || (!graph.shape_keys(shape).empty() && graph.shape_keys(shape).back().is_node());
+  if (!has_any) return;
   std::vector<NodeId> rank(graph.size(), no_node);
   std::vector<NodeId> queue;
   std::vector<NodeId> keyed;

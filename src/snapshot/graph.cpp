@@ -5,6 +5,7 @@
 
 #include "common/fail.hpp"
 #include "common/hash.hpp"
+#include "common/large_memory.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -95,8 +96,8 @@ bool Graph::is_table(NodeId id) const {
 }
 
 void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t text) {
-  nodes_.reserve(nodes);
-  values_.reserve(values);
+  reserve_large(nodes_, nodes);
+  reserve_large(values_, values);
   text_.reserve(text);
 }
 

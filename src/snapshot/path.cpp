@@ -5,8 +5,8 @@
 #include <cmath>
 #include <map>
 
-#include "snapshot/content.hpp"
 #include "common/fail.hpp"
+#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {

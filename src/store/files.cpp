@@ -20,7 +20,8 @@ std::string read_at_most(const std::filesystem::path& file, std::size_t limit) {
     in.read(&bytes[size], static_cast<std::streamsize>(bytes.size() - size));
     bytes.resize(size + static_cast<std::size_t>(in.gcount()));
   }
-  if (bytes.size() > limit) detail::fail("{}: larger than the limit of {} bytes", detail::path_text(file), limit);
+  if (bytes.size() > limit)
+    detail::fail("{}: larger than the limit of {} bytes", detail::path_text(file), limit);
   if (!in.eof())
     detail::fail("{}: cannot read: {}", detail::path_text(file), std::generic_category().message(errno));
   return bytes;

@@ -50,7 +50,8 @@ const char* fault_in_name(std::string_view name) {
   if (name.size() > 200) return "it is longer than 200 bytes";
   if (std::ranges::any_of(name, [](unsigned char byte) { return byte < 32 || byte == 127; }))
     return "it holds a control character";
-  if (name.find_first_of(R"(/\<>:"|?*)") != std::string_view::npos) return R"(it holds one of / \ < > : " | ? *)";
+  if (name.find_first_of(R"(/\<>:"|?*)") != std::string_view::npos)
+    return R"(it holds one of / \ < > : " | ? *)";
   if (name.front() == '.' || name.back() == '.' || name.back() == ' ')
     return "it starts with a dot, or ends with a dot or a space";
   if (!detail::is_utf8(name)) return "it is not UTF-8";
@@ -70,7 +71,8 @@ Slots::Slots(std::filesystem::path folder, const Limits& limits)
     : folder_(folder.empty() ? "." : std::move(folder)), limits_(limits) {}
 
 void Slots::check_name(std::string_view name) {
-  if (const char* fault = fault_in_name(name)) fail("{} cannot name a slot: {}", detail::spell_string(name), fault);
+  if (const char* fault = fault_in_name(name))
+    fail("{} cannot name a slot: {}", detail::spell_string(name), fault);
 }
 
 void Slots::save(std::string_view name, const Snapshot& snapshot) const {

@@ -20,16 +20,19 @@ std::string annotation(const Bindings& bindings, const Parameter& parameter) {
 }
 
 /// `skipped` is 1 for a method, whose object is implied.
-std::string declare(const Bindings& bindings, const std::string& prefix, const Functions& functions, std::size_t skipped) {
+std::string declare(const Bindings& bindings, const std::string& prefix, const Functions& functions,
+                    std::size_t skipped) {
   std::string text;
   for (const auto& [name, overloads] : functions) {
     for (const Overload& overload : name.starts_with("__") ? Overloads() : overloads) {
       std::vector<std::string> names;
       for (std::size_t i = skipped; i < overload.parameters.size(); ++i) {
-        names.push_back(names.size() < overload.names.size() ? overload.names[names.size()] : fmt::format("arg{}", names.size() + 1));
+        names.push_back(names.size() < overload.names.size() ? overload.names[names.size()]
+                                                             : fmt::format("arg{}", names.size() + 1));
         text += fmt::format("---@param {} {}\n", names.back(), annotation(bindings, overload.parameters[i]));
       }
-      for (const Parameter& result : overload.results) text += fmt::format("---@return {}\n", annotation(bindings, result));
+      for (const Parameter& result : overload.results)
+        text += fmt::format("---@return {}\n", annotation(bindings, result));
       text += fmt::format("function {}{}({}) end\n\n", prefix, name, fmt::join(names, ", "));
     }
   }
@@ -39,29 +42,38 @@ std::string declare(const Bindings& bindings, const std::string& prefix, const F
 std::string declare_module(const Bindings& bindings, const std::string& prefix, const ModuleBinding& module) {
   std::string text = declare(bindings, prefix, module.functions, 0);
   for (const auto& [name, value] : module.constants) {
-    const char* type = value.is_number_integer() ? "integer" : value.is_structured() ? "table" : value.is_null() ? "nil" : value.type_name();
+    const char* type = value.is_number_integer() ? "integer"
+                       : value.is_structured()   ? "table"
+                       : value.is_null()         ? "nil"
+                                                 : value.type_name();
     text += fmt::format("---@type {}\n{}{} = nil\n\n", type, prefix, name);
   }
   return text;
 }
 
 std::string declare_type(const Bindings& bindings, const std::type_index& id, const TypeBinding& type) {
-  constexpr std::array operators = {"__add", "__sub", "__mul", "__div", "__mod", "__pow", "__idiv", "__concat", "__unm", "__len"};
+  constexpr std::array operators = {"__add", "__sub",  "__mul",    "__div", "__mod",
+                                    "__pow", "__idiv", "__concat", "__unm", "__len"};
   std::string text = fmt::format("---@class {}\n", type.name);
   for (const auto& [name, getters] : type.getters) {
-    for (const Parameter& result : getters.front().results) text += fmt::format("---@field {} {}\n", name, annotation(bindings, result));
+    for (const Parameter& result : getters.front().results)
+      text += fmt::format("---@field {} {}\n", name, annotation(bindings, result));
   }
   for (const auto& [name, overloads] : type.methods) {
     for (const Overload& overload : overloads) {
-      if (overload.results.empty() || overload.parameters.empty() || overload.parameters[0].type != id) continue;
-      const std::string operand = overload.parameters.size() > 1 ? type_name(bindings, overload.parameters[1]) : "";
+      if (overload.results.empty() || overload.parameters.empty() || overload.parameters[0].type != id)
+        continue;
+      const std::string operand =
+          overload.parameters.size() > 1 ? type_name(bindings, overload.parameters[1]) : "";
       const std::string result = type_name(bindings, overload.results[0]);
       if (name == "__index") text += fmt::format("---@field [{}] {}\n", operand, result);
       if (std::ranges::find(operators, name) != operators.end())
-        text += fmt::format("---@operator {}{}: {}\n", name.substr(2), operand.empty() ? "" : "(" + operand + ")", result);
+        text += fmt::format("---@operator {}{}: {}\n", name.substr(2),
+                            operand.empty() ? "" : "(" + operand + ")", result);
     }
   }
-  return text + fmt::format("local {} = {{}}\n\n", type.name) + declare(bindings, type.name + ":", type.methods, 1);
+  return text + fmt::format("local {} = {{}}\n\n", type.name) +
+         declare(bindings, type.name + ":", type.methods, 1);
 }
 
 /// LuaLS knows no aliases, so each module under one gets a definition that forwards to it.
@@ -73,14 +85,16 @@ void forward_aliases(const Program& program, std::map<std::string, std::string>&
     std::vector<std::string> folders = {""};
     for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
       const std::string folder = root + folders[next];
-      for (const std::string& entry : program.source().list(folder.empty() ? folder : folder.substr(0, folder.size() - 1))) {
+      for (const std::string& entry :
+           program.source().list(folder.empty() ? folder : folder.substr(0, folder.size() - 1))) {
         const std::string path = folders[next] + entry;
         if (entry.starts_with('.') || entry.find_first_of("\"\\\n") != std::string::npos) continue;
         if (entry.ends_with('/')) folders.push_back(path);
         if (!entry.ends_with(".lua")) continue;
         std::string name = "@" + alias + "/" + path.substr(0, path.size() - 4);
         if (name.ends_with("/init")) name.resize(name.size() - 5);
-        files[fmt::format("{}/{}.lua", types_folder, name)] = fmt::format("---@meta {}\n\nreturn require(\"{}\")\n", name, dotted_name(program, root + path));
+        files[fmt::format("{}/{}.lua", types_folder, name)] =
+            fmt::format("---@meta {}\n\nreturn require(\"{}\")\n", name, dotted_name(program, root + path));
       }
     }
   }
@@ -88,7 +102,8 @@ void forward_aliases(const Program& program, std::map<std::string, std::string>&
 
 std::string luarc(const Program& program) {
   const std::string* present = program.text(".luarc.json");
-  nlohmann::ordered_json settings = nlohmann::ordered_json::parse(present != nullptr ? *present : "{}", nullptr, false, true);
+  nlohmann::ordered_json settings =
+      nlohmann::ordered_json::parse(present != nullptr ? *present : "{}", nullptr, false, true);
   if (!settings.is_object()) fail(".luarc.json: it is not a JSON object; mend or remove it");
   const auto add_to = [&](const char* key, std::string_view item) {
     nlohmann::ordered_json& list = settings[key];
@@ -109,14 +124,18 @@ std::map<std::string, std::string> editor_files(const Source& source, const Bind
   const Program program(source);
   Bindings all = bindings;
   bind_fastlist(all);
-  std::map<std::string, std::string> files = {{".luarc.json", luarc(program)}, {fmt::format("{}/@moonstate/game.lua", types_folder), std::string(game_meta_lua)}};
+  std::map<std::string, std::string> files = {
+      {".luarc.json", luarc(program)},
+      {fmt::format("{}/@moonstate/game.lua", types_folder), std::string(game_meta_lua)}};
   std::string& host = files[fmt::format("{}/host.lua", types_folder)] = "---@meta _\n\n";
   for (const auto& [id, type] : all.types()) host += declare_type(all, id, type);
   for (const auto& [name, module] : all.modules()) {
     if (name.empty()) {
       host += declare_module(all, "", module);
     } else {
-      files[fmt::format("{}/{}.lua", types_folder, name)] = fmt::format("---@meta {}\n\nlocal module = {{}}\n\n{}return module\n", name, declare_module(all, "module.", module));
+      files[fmt::format("{}/{}.lua", types_folder, name)] =
+          fmt::format("---@meta {}\n\nlocal module = {{}}\n\n{}return module\n", name,
+                      declare_module(all, "module.", module));
     }
   }
   forward_aliases(program, files);

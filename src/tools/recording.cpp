@@ -40,7 +40,8 @@ std::pair<std::int64_t, Recording::Event> parse_line(std::string_view text) {
 }  // namespace
 
 Recording Recording::parse(std::string_view text, std::string_view label) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) fail("{}: it is UTF-16 text; save it as UTF-8", label);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    fail("{}: it is UTF-16 text; save it as UTF-8", label);
   Recording recording;
   text = detail::without_byte_order_mark(text);
   for (int number = 1; !text.empty(); ++number) {
@@ -48,7 +49,8 @@ Recording Recording::parse(std::string_view text, std::string_view label) {
     text.remove_prefix(line.size());
     text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
     if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
-    recording.events.insert(detail::about(fmt::format("{}:{}", label, number), [&] { return parse_line(line); }));
+    recording.events.insert(
+        detail::about(fmt::format("{}:{}", label, number), [&] { return parse_line(line); }));
   }
   return recording;
 }
@@ -57,7 +59,8 @@ std::string Recording::to_text() const {
   std::string text;
   for (const auto& [tick, event] : events) {
     try {
-      text += fmt::format("{{\"tick\": {}, \"event\": {}, \"args\": {}}}\n", tick, nlohmann::json(event.name).dump(), event.arguments.dump());
+      text += fmt::format("{{\"tick\": {}, \"event\": {}, \"args\": {}}}\n", tick,
+                          nlohmann::json(event.name).dump(), event.arguments.dump());
     } catch (const nlohmann::json::exception&) {
       fail("an event of tick {} holds text that is not UTF-8", tick);
     }
@@ -67,7 +70,8 @@ std::string Recording::to_text() const {
 
 void Recording::feed(Game& game) const {
   const auto [first, last] = events.equal_range(game.current_tick() + 1);
-  for (auto entry = first; entry != last; ++entry) game.post(entry->second.name, Values(entry->second.arguments.begin(), entry->second.arguments.end()));
+  for (auto entry = first; entry != last; ++entry)
+    game.post(entry->second.name, Values(entry->second.arguments.begin(), entry->second.arguments.end()));
 }
 
 }  // namespace moonstate

@@ -10,10 +10,12 @@ using namespace detail;
 
 void validate_node(const Graph& graph, Datum node) {
   for (const Tag tag : {Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}) {
-    if (graph.has(node.node(), tag)) expect_text(graph, graph.get(node, tag), tag_names.at(static_cast<std::size_t>(tag)));
+    if (graph.has(node.node(), tag))
+      expect_text(graph, graph.get(node, tag), tag_names.at(static_cast<std::size_t>(tag)));
   }
   if (graph.has(node.node(), Tag::fn)) expect_text(graph, graph.get(node, Tag::code), "$code");
-  if (const Datum metatable = graph.get(node, Tag::meta); !metatable.is_nil() && metatable != Datum::of_boolean(false) && !metatable.is_node())
+  if (const Datum metatable = graph.get(node, Tag::meta);
+      !metatable.is_nil() && metatable != Datum::of_boolean(false) && !metatable.is_node())
     fail("the save is invalid: $meta must be an object");
   for (const Datum frame : expect_list(graph, graph.get(node, Tag::frames), "$frames")) {
     if (!graph.get(frame, "function").is_node()) fail("the save is invalid: a frame has no function");
@@ -36,7 +38,8 @@ void validate(const Snapshot& snapshot) {
     if (!graph.keys(id).empty() && graph.keys(id)[0].is(Kind::tag)) validate_node(graph, Datum::of_node(id));
   }
   if (graph.find_slot(expect_table(graph, graph.root, "the document"), "value")) return;
-  if (graph.get(graph.root, "states").is_nil()) fail("the save is invalid: it has neither `states` nor `value`");
+  if (graph.get(graph.root, "states").is_nil())
+    fail("the save is invalid: it has neither `states` nor `value`");
   expect_text(graph, graph.get(graph.root, "game"), "`game`");
   expect_integer(graph.get(graph.root, "version"), "`version`");
   validate_moment(graph, graph.root);

@@ -39,7 +39,8 @@ int skewed_date(lua_State* L) {
 /// Two runs within one second would otherwise agree on the time.
 void skew_clock(lua_State* L) {
   lua_getglobal(L, "os");
-  for (const auto& [name, skewed] : {std::pair("time", &skewed_reading), {"clock", &skewed_reading}, {"date", &skewed_date}}) {
+  for (const auto& [name, skewed] :
+       {std::pair("time", &skewed_reading), {"clock", &skewed_reading}, {"date", &skewed_date}}) {
     lua_getfield(L, -1, name);
     lua_pushcclosure(L, skewed, 1);
     lua_setfield(L, -2, name);
@@ -51,8 +52,12 @@ void skew_clock(lua_State* L) {
 class Run {
  public:
   Run(const Source& source, const std::function<Options(bool)>& make_options, bool is_twin)
-      : source_(source), make_options_(make_options), is_twin_(is_twin),
-        saves_(std::filesystem::temp_directory_path() / fmt::format("moonstate-verify-{:08x}", std::random_device()())), game(make_game()) {}
+      : source_(source),
+        make_options_(make_options),
+        is_twin_(is_twin),
+        saves_(std::filesystem::temp_directory_path() /
+               fmt::format("moonstate-verify-{:08x}", std::random_device()())),
+        game(make_game()) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run() {
@@ -97,8 +102,13 @@ class Run {
 std::optional<Divergence> compare_output(Run& straight, Run& twin) {
   const auto [expected, got] = std::ranges::mismatch(straight.lines, twin.lines);
   if (expected != straight.lines.end() || got != twin.lines.end()) {
-    const auto quote = [](auto line, const Run& run) { return line == run.lines.end() ? "nothing" : detail::spell_string(*line); };
-    return Divergence{0, fmt::format("the straight run printed {}, and the loaded one {}", quote(expected, straight), quote(got, twin)), {}};
+    const auto quote = [](auto line, const Run& run) {
+      return line == run.lines.end() ? "nothing" : detail::spell_string(*line);
+    };
+    return Divergence{0,
+                      fmt::format("the straight run printed {}, and the loaded one {}",
+                                  quote(expected, straight), quote(got, twin)),
+                      {}};
   }
   straight.lines.clear();
   twin.lines.clear();
@@ -109,15 +119,18 @@ std::optional<Divergence> compare_states(const Snapshot& straight, Game& twin, s
   const Snapshot loaded = twin.snapshot();
   std::vector<Change> changes = diff(straight, loaded);
   if (changes.empty() && straight.to_bytes() == loaded.to_bytes()) return std::nullopt;
-  std::string first = changes.empty() ? "objects were created in another order\n" : render(std::span(changes).first(1));
+  std::string first =
+      changes.empty() ? "objects were created in another order\n" : render(std::span(changes).first(1));
   first.pop_back();
   return Divergence{0, fmt::format("{}, {}", when, first), std::move(changes)};
 }
 
 }  // namespace
 
-std::optional<Divergence> verify(const Source& source, const VerifyOptions& options, const std::function<Options(bool)>& make_options) {
-  if (options.ticks < 0 || options.every < 1) fail("verify needs 0 or more ticks, and a save every 1 or more");
+std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
+                                 const std::function<Options(bool)>& make_options) {
+  if (options.ticks < 0 || options.every < 1)
+    fail("verify needs 0 or more ticks, and a save every 1 or more");
   Run straight(source, make_options, false);
   Run twin(source, make_options, true);
   for (std::int64_t played = 0;; ++played) {

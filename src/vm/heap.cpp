@@ -16,6 +16,8 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
+#include "common/large_memory.hpp"
+
 namespace moonstate::detail {
 namespace {
 
@@ -50,7 +52,8 @@ constexpr std::size_t size_of_class(std::size_t index) {
 }
 
 static_assert(class_of(largest_pooled) + 1 == Heap::Records().free_lists.size());
-static_assert(size_of_class(class_of(513)) == 640 && size_of_class(class_of(largest_pooled)) == largest_pooled);
+static_assert(size_of_class(class_of(513)) == 640 &&
+              size_of_class(class_of(largest_pooled)) == largest_pooled);
 
 /// For a new block, Lua gives the type of the object as its old size; LUA_NUMTYPES is an upvalue.
 bool is_stamped_type(std::size_t type) { return type >= LUA_TTABLE && type <= LUA_NUMTYPES; }
@@ -126,6 +129,7 @@ std::byte* Heap::add_chunk(std::size_t size) {
   constexpr std::align_val_t alignment{64};
   auto* memory = static_cast<std::byte*>(::operator new(size, alignment, std::nothrow));
   if (memory == nullptr) return nullptr;
+  prefer_huge_pages(memory, size);
   try {
     chunks_.emplace(memory, Chunk{{memory, [](std::byte* old) { ::operator delete(old, alignment); }}, size});
     return memory;

@@ -18,8 +18,12 @@ struct Stamp {
   static constexpr std::uint64_t first_of_play = std::uint64_t{1} << 60;
 
   static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }
-  static constexpr std::uint64_t era(std::uint64_t stamp) { return stamp < first_of_play ? stamp >> era_shift : 0; }
-  static constexpr bool is_named(std::uint64_t stamp) { return era(stamp) >= 2 && stamp == of_named(rank(stamp)); }
+  static constexpr std::uint64_t era(std::uint64_t stamp) {
+    return stamp < first_of_play ? stamp >> era_shift : 0;
+  }
+  static constexpr bool is_named(std::uint64_t stamp) {
+    return era(stamp) >= 2 && stamp == of_named(rank(stamp));
+  }
   static constexpr std::uint64_t rank(std::uint64_t stamp) { return era(stamp) - 2; }
 };
 

@@ -44,14 +44,18 @@ HeapImage::HeapImage(const Heap& heap, const HeapImage* earlier, Tally tally)
   std::size_t known = 0;
   for (const auto& [start, chunk] : heap.chunks_) {
     // Both lists are in order of address, and an image keeps its chunks' addresses from being reused.
-    while (earlier != nullptr && known < earlier->chunks_.size() && earlier->chunks_[known].chunk.memory.get() < start) ++known;
-    const bool had = earlier != nullptr && known < earlier->chunks_.size() && earlier->chunks_[known].chunk.memory.get() == start;
+    while (earlier != nullptr && known < earlier->chunks_.size() &&
+           earlier->chunks_[known].chunk.memory.get() < start)
+      ++known;
+    const bool had = earlier != nullptr && known < earlier->chunks_.size() &&
+                     earlier->chunks_[known].chunk.memory.get() == start;
     const bool current = start + chunk.size == records_.unused_end;
     ChunkImage image{chunk, current ? static_cast<std::size_t>(records_.unused - start) : chunk.size, {}};
     image.runs.reserve(image.used / run_size + 1);
     for (std::size_t at = 0, run = 0; at < image.used; at += run_size, ++run) {
       const bool shared = had && run < earlier->chunks_[known].runs.size();
-      image.runs.push_back(copy_run(start + at, std::min(run_size, image.used - at), shared ? earlier->chunks_[known].runs[run] : nullptr));
+      image.runs.push_back(copy_run(start + at, std::min(run_size, image.used - at),
+                                    shared ? earlier->chunks_[known].runs[run] : nullptr));
     }
     own_size_ += sizeof image + image.runs.capacity() * sizeof image.runs[0];
     chunks_.push_back(std::move(image));
@@ -68,7 +72,8 @@ std::shared_ptr<const HeapImage::Run> HeapImage::copy_run(const std::byte* start
   for (std::size_t at = 0, index = 0; at < size; at += page_size, ++index) {
     const std::size_t length = std::min(page_size, size - at);
     const Page* old = earlier ? earlier->pages[index].get() : nullptr;
-    if (old != nullptr && old->size == length && std::memcmp(old->bytes.data(), start + at, length) == 0) continue;
+    if (old != nullptr && old->size == length && std::memcmp(old->bytes.data(), start + at, length) == 0)
+      continue;
     if (!changed) {
       changed = std::make_shared<Run>(tally_);
       if (earlier) changed->pages = earlier->pages;
@@ -80,14 +85,18 @@ std::shared_ptr<const HeapImage::Run> HeapImage::copy_run(const std::byte* start
 
 void HeapImage::restore(Heap& heap) const {
   std::map<std::byte*, Heap::Chunk> chunks;
-  for (const ChunkImage& image : chunks_) chunks.emplace_hint(chunks.end(), image.chunk.memory.get(), image.chunk);
+  for (const ChunkImage& image : chunks_)
+    chunks.emplace_hint(chunks.end(), image.chunk.memory.get(), image.chunk);
   heap.expose_free_blocks(true);
   heap.chunks_ = std::move(chunks);
   heap.expose_free_blocks(true);
   for (const ChunkImage& image : chunks_) {
     for (std::size_t at = 0; at < image.used; at += page_size) {
       const Page& page = *image.runs[at / run_size]->pages[at / page_size % pages_in_run];
-      std::memcpy(image.chunk.memory.get() + at, page.bytes.data(), page.size);
+      std::byte* live = image.chunk.memory.get() + at;
+      // Reading is cheaper than writing, and most pages are as they were.
+      if (std::memcmp(live, page.bytes.data(), page.size) != 0)
+        std::memcpy(live, page.bytes.data(), page.size);
     }
   }
   heap.records_ = records_;

@@ -28,7 +28,8 @@ class HeapImage {
     std::vector<std::shared_ptr<const Run>> runs;
   };
 
-  std::shared_ptr<const Run> copy_run(const std::byte* start, std::size_t size, const std::shared_ptr<const Run>& earlier) const;
+  std::shared_ptr<const Run> copy_run(const std::byte* start, std::size_t size,
+                                      const std::shared_ptr<const Run>& earlier) const;
 
   Tally tally_;
   std::size_t own_size_ = 0;

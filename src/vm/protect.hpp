@@ -16,7 +16,8 @@ void run_protected(lua_State* L, void (*work)(lua_State*, void*), void* context,
 template <typename Work>
 void protect(lua_State* L, Work work, int arguments = 0, int results = 0) {
   run_protected(
-      L, [](lua_State* state, void* context) { (*static_cast<Work*>(context))(state); }, &work, arguments, results);
+      L, [](lua_State* state, void* context) { (*static_cast<Work*>(context))(state); }, &work, arguments,
+      results);
 }
 
 /// Pushes text, or else a fixed message if memory runs out. Never raises.

@@ -27,8 +27,11 @@ double bench::peak_bytes(const Work& work) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string_view> wanted(argv + 1, argv + argc);
-  for (const auto& [name, part] : {std::pair("saving", &bench::saving), {"scaling", &bench::scaling}, {"rollback", &bench::rollback},
-                                   {"diffing", &bench::diffing}, {"scripting", &bench::scripting}}) {
+  for (const auto& [name, part] : {std::pair("saving", &bench::saving),
+                                   {"scaling", &bench::scaling},
+                                   {"rollback", &bench::rollback},
+                                   {"diffing", &bench::diffing},
+                                   {"scripting", &bench::scripting}}) {
     if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) continue;
     fmt::print("\n{}\n", name);
     part();

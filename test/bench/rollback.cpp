@@ -6,7 +6,8 @@ void bench::rollback() {
   const auto busy_game = [](int count) {
     return game_of(fmt::format(R"(
       function enter() world = workloads.entities({}) collectgarbage() end
-      function update() for _ = 1, #world // 100 do local one = world[math.random(#world)] one.hp = one.hp + 1 end end)", count));
+      function update() for _ = 1, #world // 100 do local one = world[math.random(#world)] one.hp = one.hp + 1 end end)",
+                               count));
   };
   for (const int count : {2000, 100000}) {
     moonstate::Game game = busy_game(count);
@@ -22,11 +23,14 @@ void bench::rollback() {
     const Work take = [&] { kept.push_back(game.checkpoint()); };
     const Work go_back = [&] { game.rollback(kept.back()); };
     for (const auto& [name, work] : {std::pair("checkpoint", take), {"rollback", go_back}}) {
-      at_most(fmt::format("entities({}): a {} after a tick, against a memcpy of the heap", count, name), ratio(work, copy, tick, 21), 2);
-      at_least(fmt::format("entities({}): a {}, times as fast as a deep copy in Lua", count, name), ratio(deep_copy, work, tick, 3), 20);
+      at_most(fmt::format("entities({}): a {} after a tick, against a memcpy of the heap", count, name),
+              ratio(work, copy, tick, 21), 2);
+      at_least(fmt::format("entities({}): a {}, times as fast as a deep copy in Lua", count, name),
+               ratio(deep_copy, work, tick, 3), 20);
     }
     kept.clear();
-    row(fmt::format("entities({}): a first checkpoint, against a memcpy of the heap", count), ratio(take, copy, [&] { kept.clear(); }));
+    row(fmt::format("entities({}): a first checkpoint, against a memcpy of the heap", count),
+        ratio(take, copy, [&] { kept.clear(); }));
   }
   moonstate::Game game = busy_game(2000);
   moonstate::History history(game, SIZE_MAX);
@@ -34,5 +38,6 @@ void bench::rollback() {
     game.tick();
     history.record();
   }
-  at_most("600 ticks of entities(2000), 1% changed in each, against 600 copies", static_cast<double>(history.memory()) / (600 * heap_bytes(game)), 0.1);
+  at_most("600 ticks of entities(2000), 1% changed in each, against 600 copies",
+          static_cast<double>(history.memory()) / (600 * heap_bytes(game)), 0.1);
 }

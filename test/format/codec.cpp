@@ -21,7 +21,9 @@ BOOST_AUTO_TEST_CASE(random_graphs_round_trip_and_give_the_same_bytes_in_any_ord
 }
 
 BOOST_AUTO_TEST_CASE(plain_data_looks_plain) {
-  const auto document = nlohmann::json::parse(value_of("local l = {1, 2} return {a = l, b = l, o = setmetatable({hp = 3}, {}), ['$x'] = 1}").to_text());
+  const auto document = nlohmann::json::parse(
+      value_of("local l = {1, 2} return {a = l, b = l, o = setmetatable({hp = 3}, {}), ['$x'] = 1}")
+          .to_text());
   BOOST_TEST(document["value"]["a"] == nlohmann::json({1, 2}));
   BOOST_TEST(document["value"]["o"]["hp"] == 3);
   BOOST_TEST(document["value"]["$$x"] == 1);
@@ -31,8 +33,13 @@ BOOST_AUTO_TEST_CASE(a_deep_chain_is_flattened) {
   const PlainLua lua;
   const Snapshot chain = lua.capture("local t for i = 1, 200000 do t = {next = t, i} end return t");
   lua.restore_as("t", Snapshot::from_bytes(chain.to_bytes()));
-  BOOST_TEST(lua.holds("(function() for i = 200000, 1, -1 do assert(t[1] == i) t = t.next end return t == nil end)()"));
-  BOOST_TEST(contains(error_of([] { Snapshot::from_bytes(R"({"format":1,"value":)" + std::string(5000, '[') + std::string(5000, ']') + "}"); }), "nest"));
+  BOOST_TEST(lua.holds(
+      "(function() for i = 200000, 1, -1 do assert(t[1] == i) t = t.next end return t == nil end)()"));
+  BOOST_TEST(contains(error_of([] {
+                        Snapshot::from_bytes(R"({"format":1,"value":)" + std::string(5000, '[') +
+                                             std::string(5000, ']') + "}");
+                      }),
+                      "nest"));
 }
 
 BOOST_AUTO_TEST_CASE(a_decimal_comma_changes_nothing) {
@@ -52,7 +59,8 @@ BOOST_AUTO_TEST_CASE(a_decimal_comma_changes_nothing) {
 
 BOOST_AUTO_TEST_CASE(every_cut_and_every_flipped_bit_is_refused_or_harmless) {
   const std::string bytes = value_of("return {name = 'Wren', hp = 18, bag = {'rope', 2.5}}").to_bytes();
-  for (std::size_t size = 0; size < bytes.size(); ++size) BOOST_TEST(!error_of([&] { Snapshot::from_bytes(bytes.substr(0, size)); }).empty());
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    BOOST_TEST(!error_of([&] { Snapshot::from_bytes(bytes.substr(0, size)); }).empty());
   for (std::size_t bit = 0; bit < bytes.size() * 8; ++bit) {
     std::string damaged = bytes;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);
@@ -62,17 +70,19 @@ BOOST_AUTO_TEST_CASE(every_cut_and_every_flipped_bit_is_refused_or_harmless) {
 
 BOOST_AUTO_TEST_CASE(text_reads_as_people_keep_it) {
   const Snapshot snapshot = value_of("local t = {2.0} return {a = t, b = t}");
-  std::string text = "\xef\xbb\xbf\r\n" + nlohmann::json::parse(snapshot.to_text()).dump(1, '\t') + "\r\n\r\n";
+  std::string text =
+      "\xef\xbb\xbf\r\n" + nlohmann::json::parse(snapshot.to_text()).dump(1, '\t') + "\r\n\r\n";
   BOOST_TEST(Snapshot::from_bytes(text).to_bytes() == snapshot.to_bytes());
 }
 
 BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
-  for (const auto& [text, cause] : std::map<std::string, std::string>{{R"({"format":2,"value":1})", "format 2"},
-                                                                      {R"({"format":1,"value":{"$ref":9}})", "9"},
-                                                                      {R"({"format":1,"value":{"$oops":1}})", "$oops"},
-                                                                      {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},
-                                                                      {R"({"value":1})", "format"},
-                                                                      {"", "empty"}}) {
+  for (const auto& [text, cause] :
+       std::map<std::string, std::string>{{R"({"format":2,"value":1})", "format 2"},
+                                          {R"({"format":1,"value":{"$ref":9}})", "9"},
+                                          {R"({"format":1,"value":{"$oops":1}})", "$oops"},
+                                          {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},
+                                          {R"({"value":1})", "format"},
+                                          {"", "empty"}}) {
     BOOST_TEST(contains(error_of([&bytes = text] { Snapshot::from_bytes(bytes); }), cause));
   }
 }

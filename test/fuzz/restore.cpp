@@ -5,13 +5,16 @@
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
 
 /// Mostly moves whole JSON values about, since changed bytes seldom get past the reader.
-extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most, unsigned seed) {
+extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most,
+                                               unsigned seed) {
   std::minstd_rand random(seed);
   nlohmann::json document = nlohmann::json::parse(data, data + size, nullptr, false);
   if (!document.is_object() || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
   std::vector<nlohmann::json*> values = {&document["states"]};
   for (std::size_t next = 0; next < values.size(); ++next) {
-    for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end(); ++part) values.push_back(&*part);
+    for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end();
+         ++part)
+      values.push_back(&*part);
   }
   nlohmann::json& victim = *values[random() % values.size()];
   const nlohmann::json other = *values[random() % values.size()];
@@ -32,8 +35,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const Source source = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/game");
   try {
     const Snapshot snapshot = Snapshot::from_bytes({data, size}, {.save_bytes = 1 << 20});
-    Game game(source, {.limits = {.lua_bytes = 1 << 24, .instructions = 100000}, .saves = "/dev/null/no slots", .stale_tasks = static_cast<StaleTasks>(size % 3),
-                       .print = [](std::string_view) {}, .on_error = [](const ScriptError&) {}});
+    Game game(source, {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
+                       .saves = "/dev/null/no slots",
+                       .stale_tasks = static_cast<StaleTasks>(size % 3),
+                       .print = [](std::string_view) {},
+                       .on_error = [](const ScriptError&) {}});
     game.restore(snapshot);
     for (int tick = 0; tick < 6; ++tick) game.tick();
     game.snapshot().to_bytes();

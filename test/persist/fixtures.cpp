@@ -13,7 +13,9 @@ std::string format_1(const std::string& path) { return in_project("fixtures/form
 void gather_values(nlohmann::json& root, std::vector<nlohmann::json*>& values) {
   values = {&root};
   for (std::size_t next = 0; next < values.size(); ++next) {
-    for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end(); ++part) values.push_back(&*part);
+    for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end();
+         ++part)
+      values.push_back(&*part);
   }
 }
 
@@ -30,8 +32,11 @@ BOOST_AUTO_TEST_CASE(the_saves_of_format_1_load_for_good) {
     BOOST_TEST(printed == read_file(format_1("after-tick-3.txt")));
   }
   const std::string text = read_file(format_1("tick-3.json"));
-  for (const std::string_view tag : detail::tag_names) BOOST_TEST(contains(text, '"' + std::string(tag) + '"'));
-  for (const char* tag : {"$id", "$ref", "$at", "$items", "$pairs", "$int", "$float", "$bytes", "\"deep\"", "\"floats\"", "\"order\""}) BOOST_TEST(contains(text, tag));
+  for (const std::string_view tag : detail::tag_names)
+    BOOST_TEST(contains(text, '"' + std::string(tag) + '"'));
+  for (const char* tag : {"$id", "$ref", "$at", "$items", "$pairs", "$int", "$float", "$bytes", "\"deep\"",
+                          "\"floats\"", "\"order\""})
+    BOOST_TEST(contains(text, tag));
   promised(Source::folder(format_1("game")), 8);
 }
 
@@ -46,8 +51,11 @@ BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
     gather_values(document["states"], values);
     nlohmann::json& victim = *values[random() % values.size()];
     const nlohmann::json other = *values[random() % values.size()];
-    victim = victim.is_number_integer() && random() % 2 == 0 ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4) : other;
-    Play play(Source::folder(format_1("game")), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000}, .on_error = [](const ScriptError&) {}});
+    victim = victim.is_number_integer() && random() % 2 == 0
+                 ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4)
+                 : other;
+    Play play(Source::folder(format_1("game")), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
+                                                 .on_error = [](const ScriptError&) {}});
     refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
     error_of([&] { play.ticks(6), play.bytes(); });
   }
@@ -58,9 +66,14 @@ BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {
   const std::string script = "function enter() for i = 1, 3 do local t = {i, game.wait()} end end";
   const auto original = nlohmann::json::parse(Play(script).game.snapshot().to_text());
   for (const auto& [where, value, cause] : std::vector<std::tuple<std::string, nlohmann::json, std::string>>{
-           {"/at", 0, "no place where its function can wait"}, {"/at", 1 << 30, "no place"}, {"/registers/0", "text", "numeric `for`"},
-           {"/registers/1", 1.5, "numeric `for`"}, {"/registers/4", 7, "constructor"}, {"/registers/3", {{"$cell", 1}}, "no closure could have"},
-           {"/registers", {1}, "number of registers"}, {"/varargs", {1}, "varargs"}}) {
+           {"/at", 0, "no place where its function can wait"},
+           {"/at", 1 << 30, "no place"},
+           {"/registers/0", "text", "numeric `for`"},
+           {"/registers/1", 1.5, "numeric `for`"},
+           {"/registers/4", 7, "constructor"},
+           {"/registers/3", {{"$cell", 1}}, "no closure could have"},
+           {"/registers", {1}, "number of registers"},
+           {"/varargs", {1}, "varargs"}}) {
     nlohmann::json document = original;
     document[nlohmann::json::json_pointer("/states/0/$tasks/0/thread/$frames/0" + where)] = value;
     BOOST_TEST(contains(error_of([&] { Play(script).load(document.dump()); }), cause));

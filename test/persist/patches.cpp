@@ -11,7 +11,9 @@ Files version_of(Files files, bool is_patched) {
     for (std::size_t start = 0; (start = text.find("«")) != std::string::npos;) {
       const std::size_t middle = text.find("¦", start);
       const std::size_t end = text.find("»", start);
-      text.replace(start, end + 2 - start, is_patched ? text.substr(middle + 2, end - middle - 2) : text.substr(start + 2, middle - start - 2));
+      text.replace(start, end + 2 - start,
+                   is_patched ? text.substr(middle + 2, end - middle - 2)
+                              : text.substr(start + 2, middle - start - 2));
     }
   }
   return files;
@@ -30,11 +32,15 @@ std::string after_patch(const Files& files, StaleTasks stale_tasks = StaleTasks:
   });
   return error.empty() ? outcome : error;
 }
-std::string after_patch(const std::string& script, StaleTasks stale_tasks = StaleTasks::fail) { return after_patch(Files{{"main.lua", script}}, stale_tasks); }
+std::string after_patch(const std::string& script, StaleTasks stale_tasks = StaleTasks::fail) {
+  return after_patch(Files{{"main.lua", script}}, stale_tasks);
+}
 
 std::string with_items(const std::string& items) {
   return after_patch(Files{{"lib/items.lua", "return {" + items + "}"},
-                           {"main.lua", "local items = require 'lib.items' function enter() held = items[2] end function update() print(held.dmg) end"}});
+                           {"main.lua",
+                            "local items = require 'lib.items' function enter() held = items[2] end function "
+                            "update() print(held.dmg) end"}});
 }
 
 }  // namespace
@@ -52,7 +58,8 @@ BOOST_AUTO_TEST_CASE(classes_gain_methods_and_tables_gain_defaults) {
     Hero = {} Hero.__index = Hero «¦function Hero:shout() return self.name end» function Hero.old() end
     options = {volume = «5¦7», removed = 1, «¦subtitles = true»} «¦fresh = 'new'» local speed, used = «1¦2», «1¦2»
     function enter() hero = setmetatable({name = 'Wren'}, Hero) options.removed = nil used = used + 10 end
-    function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") == "Wren\t5\tnil\ttrue\tnew\t2\t11|");
+    function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") ==
+             "Wren\t5\tnil\ttrue\tnew\t2\t11|");
 }
 
 BOOST_AUTO_TEST_CASE(a_reference_to_a_record_is_never_to_another) {
@@ -65,7 +72,8 @@ BOOST_AUTO_TEST_CASE(a_reference_to_a_record_is_never_to_another) {
 }
 
 BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
-  BOOST_TEST(after_patch("«¦-- a comment\n\n» function enter() game.wait(2) print('«teh¦the» end') end") == "the end|");
+  BOOST_TEST(after_patch("«¦-- a comment\n\n» function enter() game.wait(2) print('«teh¦the» end') end") ==
+             "the end|");
 }
 
 BOOST_AUTO_TEST_CASE(a_task_in_changed_code_is_refused_dropped_or_restarted) {
@@ -75,20 +83,34 @@ BOOST_AUTO_TEST_CASE(a_task_in_changed_code_is_refused_dropped_or_restarted) {
   const std::string why = "waits inside the function 'patrol' in main.lua, which has changed";
   BOOST_TEST(contains(after_patch(script), why));
   BOOST_TEST(after_patch(script, StaleTasks::drop) == "dropped a task that " + why + "|closed|dead|");
-  BOOST_TEST(after_patch(script, StaleTasks::restart) == "restarted a task that " + why + "|closed|sentry|suspended|");
+  BOOST_TEST(after_patch(script, StaleTasks::restart) ==
+             "restarted a task that " + why + "|closed|sentry|suspended|");
 }
 
 BOOST_AUTO_TEST_CASE(a_function_that_is_gone_or_fits_two_is_refused) {
-  BOOST_TEST(contains(after_patch("«local function explode() end¦» function enter() traps = {explode} end"), "'explode' in main.lua is gone"));
-  BOOST_TEST(contains(after_patch("function enter() t = {function() return «1¦2» end «¦, function() return 3 end»} end"), "fits 2 functions"));
+  BOOST_TEST(contains(after_patch("«local function explode() end¦» function enter() traps = {explode} end"),
+                      "'explode' in main.lua is gone"));
+  BOOST_TEST(contains(
+      after_patch("function enter() t = {function() return «1¦2» end «¦, function() return 3 end»} end"),
+      "fits 2 functions"));
 }
 
 BOOST_AUTO_TEST_CASE(a_late_module_is_saved_whole_and_gains_what_is_new) {
-  BOOST_TEST(after_patch(Files{{"main.lua", "function update() local m = require 'lib.late' m.gone = nil print(m.count(), m.added and m.added(), m.gone, m.level, runs) end"},
-                               {"lib/late.lua", R"(runs = (runs or 0) + 1 local M, n = {gone = 1, level = game.tick() + runs}, 0 «¦local step = 10»
-                                  function M.count() n = n + «1¦step» return n end «¦function M.added() return n + M.level end» return M)"}}) == "11\t13\tnil\t2\t1|");
-  BOOST_TEST(after_patch(Files{{"main.lua", "«¦local early = require 'lib.late'» function update() print(require('lib.late').count() «¦, early.count()») end"},
-                               {"lib/late.lua", "local n = 0 return {count = function() n = n + 1 return n end}"}}) == "2\t3|");
+  BOOST_TEST(
+      after_patch(Files{
+          {"main.lua",
+           "function update() local m = require 'lib.late' m.gone = nil print(m.count(), m.added and "
+           "m.added(), m.gone, m.level, runs) end"},
+          {"lib/late.lua",
+           R"(runs = (runs or 0) + 1 local M, n = {gone = 1, level = game.tick() + runs}, 0 «¦local step = 10»
+                                  function M.count() n = n + «1¦step» return n end «¦function M.added() return n + M.level end» return M)"}}) ==
+      "11\t13\tnil\t2\t1|");
+  BOOST_TEST(after_patch(
+                 Files{{"main.lua",
+                        "«¦local early = require 'lib.late'» function update() "
+                        "print(require('lib.late').count() «¦, early.count()») end"},
+                       {"lib/late.lua", "local n = 0 return {count = function() n = n + 1 return n end}"}}) ==
+             "2\t3|");
 }
 
 BOOST_AUTO_TEST_CASE(migrations_run_in_turn_and_other_saves_are_refused) {
@@ -97,7 +119,9 @@ BOOST_AUTO_TEST_CASE(migrations_run_in_turn_and_other_saves_are_refused) {
                  {"migrations/1.lua", "error('not this one')"},
                  {"migrations/10.lua", "return function(globals) globals.path = globals.path .. 'ten' end"},
                  {"migrations/2.lua", "return function(globals, state) globals.path = state end"}};
-  BOOST_TEST(after_patch(files) == "migrated to version 2 with migrations/2.lua|migrated to version 10 with migrations/10.lua|mainten|");
+  BOOST_TEST(
+      after_patch(files) ==
+      "migrated to version 2 with migrations/2.lua|migrated to version 10 with migrations/10.lua|mainten|");
   files["game.json"] = R"({"version": «2¦1»})";
   BOOST_TEST(contains(after_patch(files), "newer version"));
   files["game.json"] = R"({"name": "«a¦b»"})";

@@ -21,7 +21,9 @@ BOOST_AUTO_TEST_SUITE(persist_tests)
 
 BOOST_AUTO_TEST_CASE(globals_go_back_into_their_own_table) {
   const PlainLua lua;
-  lua.run("local p = {} for k, v in pairs(_G) do p[k] = v end score, me = 5, {env = _G, say = print} return p, _G");
+  lua.run(
+      "local p = {} for k, v in pairs(_G) do p[k] = v end score, me = 5, {env = _G, say = print} return p, "
+      "_G");
   const Snapshot saved = capture_globals(lua.L, 2, 1);
   lua.run("score, junk = 6, true");
   restore_globals(lua.L, saved, -1, -2);
@@ -30,7 +32,8 @@ BOOST_AUTO_TEST_CASE(globals_go_back_into_their_own_table) {
 }
 
 BOOST_AUTO_TEST_CASE(what_has_no_name_is_refused_with_its_path) {
-  BOOST_TEST(contains(error_of([] { value_of("return {spells = {1, {cast = print}}}"); }), "value.spells[2].cast"));
+  BOOST_TEST(
+      contains(error_of([] { value_of("return {spells = {1, {cast = print}}}"); }), "value.spells[2].cast"));
   BOOST_TEST(contains(error_of([] { value_of("return {io.stdout}"); }), "userdata"));
 }
 
@@ -38,7 +41,9 @@ BOOST_AUTO_TEST_CASE(weak_tables_keep_what_something_else_holds) {
   const PlainLua lua;
   lua.restore_as("t", lua.capture(R"(collectgarbage('stop') local kept, second, lost = {}, {}, {}
     return {kept, keys = setmetatable({[second] = 2, [kept] = second, [lost] = {lost}}, {__mode = 'k'}), values = setmetatable({{}, kept, 's'}, {__mode = 'v'})})"));
-  BOOST_TEST(lua.holds("t.keys[t.keys[t[1]]] == 2 and not next(t.keys, next(t.keys, (next(t.keys)))) and t.values[1] == nil and t.values[2] == t[1] and t.values[3] == 's'"));
+  BOOST_TEST(
+      lua.holds("t.keys[t.keys[t[1]]] == 2 and not next(t.keys, next(t.keys, (next(t.keys)))) and "
+                "t.values[1] == nil and t.values[2] == t[1] and t.values[3] == 's'"));
 }
 
 BOOST_AUTO_TEST_CASE(the_public_api_gives_the_same_bytes_where_the_layout_is_unknown) {

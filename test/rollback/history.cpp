@@ -27,7 +27,8 @@ BOOST_AUTO_TEST_CASE(going_back_to_any_tick_gives_the_straight_run) {
         for (int again = 0; again < 2; ++again) {
           play.printed.clear();
           history.seek(std::max(tick, history.first_tick()));
-          BOOST_TEST_REQUIRE((play.bytes() == saves[static_cast<std::size_t>(play.game.current_tick())] && play.printed.empty()));
+          BOOST_TEST_REQUIRE((play.bytes() == saves[static_cast<std::size_t>(play.game.current_tick())] &&
+                              play.printed.empty()));
           play_on(false);
           BOOST_TEST_REQUIRE((play.bytes() == saves.back()));
         }
@@ -38,7 +39,9 @@ BOOST_AUTO_TEST_CASE(going_back_to_any_tick_gives_the_straight_run) {
 }
 
 BOOST_AUTO_TEST_CASE(a_thinned_history_replays_the_hosts_calls) {
-  Play play("n, t = 0, {} function update(tick, dt) n = n + dt for i = 1, 2000 do t[i] = n end print(n) end function add(x) n = n + x end");
+  Play play(
+      "n, t = 0, {} function update(tick, dt) n = n + dt for i = 1, 2000 do t[i] = n end print(n) end "
+      "function add(x) n = n + x end");
   History history(play.game, 600000);
   for (int tick = 1; tick <= 100; ++tick) {
     play.game.emit("add", {100});
@@ -56,7 +59,9 @@ BOOST_AUTO_TEST_CASE(a_thinned_history_replays_the_hosts_calls) {
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_holds_what_no_save_can_and_outlasts_a_reload) {
-  std::string script = "function enter() print(setmetatable({}, {__index = function() game.wait(2) return load('return 1')() end}).x) end function update() print('old') end";
+  std::string script =
+      "function enter() print(setmetatable({}, {__index = function() game.wait(2) return load('return 1')() "
+      "end}).x) end function update() print('old') end";
   Source source = source_of({{"main.lua", ""}});
   source.read = [&](const std::string& path) { return source_of({{"main.lua", script}}).read(path); };
   Play play(source);
@@ -80,10 +85,15 @@ BOOST_AUTO_TEST_CASE(host_objects_go_back_and_are_finalized_once) {
   int made = 0;
   nlohmann::json weather = "sun";
   {
-    Options options{.save_host = [&] { return weather; }, .load_host = [&](const nlohmann::json& data) { weather = data; }};
-    options.bindings.function("door", [&] { return Door{{nullptr, [&closed, id = ++made](void*) { closed.push_back(id); }}}; });
+    Options options{.save_host = [&] { return weather; },
+                    .load_host = [&](const nlohmann::json& data) { weather = data; }};
+    options.bindings.function("door", [&] {
+      return Door{{nullptr, [&closed, id = ++made](void*) { closed.push_back(id); }}};
+    });
     options.bindings.type<Door>("Door").field("turns", &Door::turns);
-    Play play("d = door() function update() d.turns = d.turns + 1 print(d.turns) d = door() collectgarbage() end", options);
+    Play play(
+        "d = door() function update() d.turns = d.turns + 1 print(d.turns) d = door() collectgarbage() end",
+        options);
     const Checkpoint start = play.game.checkpoint();
     for (int again = 0; again < 2; ++again) {
       weather = "rain";
@@ -105,7 +115,8 @@ BOOST_AUTO_TEST_CASE(an_outdated_handle_is_an_error) {
   play.game.rollback(checkpoint);
   const Handle newest = make(3);
   BOOST_TEST(contains(error_of([&] { play.game.call(newer); }), "outdated"));
-  BOOST_TEST(play.game.call(older).values.at(0).as<int>() + play.game.call(newest).values.at(0).as<int>() == 4);
+  BOOST_TEST(play.game.call(older).values.at(0).as<int>() + play.game.call(newest).values.at(0).as<int>() ==
+             4);
   play.load(play.bytes());
   BOOST_TEST(!older.is_valid());
 }

@@ -69,7 +69,10 @@ class FaultyDisk final : public detail::FileSystem {
   std::map<Path, std::string> before_rename_;
 };
 
-Snapshot large_value(int number) { return value_of(fmt::format("math.randomseed({0}) local t = {{{0}}} for i = 2, 9000 do t[i] = math.random() end return t", number)); }
+Snapshot large_value(int number) {
+  return value_of(fmt::format(
+      "math.randomseed({0}) local t = {{{0}}} for i = 2, 9000 do t[i] = math.random() end return t", number));
+}
 int number_in(const Snapshot& snapshot) { return scalar_at(snapshot, "value[1]"); }
 
 template <typename Work>
@@ -96,7 +99,9 @@ BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
       const Slots slots(folder.path());
       for (const char* old : {"return {0}", "return {1}"}) slots.save("a", value_of(old));
       FaultyDisk disk(steps, kind != 0);
-      succeeded = error_of([&] { detail::save_slot(disk, folder.path(), "a", value_of("return {2}").to_bytes()); }).empty();
+      succeeded = error_of([&] {
+                    detail::save_slot(disk, folder.path(), "a", value_of("return {2}").to_bytes());
+                  }).empty();
       if (kind != 0) disk.cut_power(kind == 2);
       BOOST_TEST(number_in(slots.load("a")) >= (succeeded ? 2 : 1));
       BOOST_TEST(number_in(slots.load_backup("a")) <= 1);
@@ -139,14 +144,18 @@ BOOST_AUTO_TEST_CASE(no_room_and_a_read_only_folder_keep_the_old_save) {
   const Slots slots(folder.path());
   slots.save("a", value_of("return {1}"));
   const Snapshot next = large_value(2);
-  const auto fails_with = [&](std::string_view cause) { return error_of([&] { slots.save("a", next); }).find(cause) != std::string::npos; };
+  const auto fails_with = [&](std::string_view cause) {
+    return error_of([&] { slots.save("a", next); }).find(cause) != std::string::npos;
+  };
   BOOST_TEST(ends_well(in_child([&] {
     const rlimit small{4096, 4096};
-    return std::signal(SIGXFSZ, SIG_IGN) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &small) == 0 && fails_with("a.sav: cannot write: File too large");
+    return std::signal(SIGXFSZ, SIG_IGN) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &small) == 0 &&
+           fails_with("a.sav: cannot write: File too large");
   })));
   std::filesystem::permissions(folder.path(), static_cast<std::filesystem::perms>(0555));
   // Permissions do not bind root.
-  BOOST_TEST(ends_well(in_child([&] { return (getuid() != 0 || setuid(65534) == 0) && fails_with("Permission denied"); })));
+  BOOST_TEST(ends_well(
+      in_child([&] { return (getuid() != 0 || setuid(65534) == 0) && fails_with("Permission denied"); })));
   std::filesystem::permissions(folder.path(), std::filesystem::perms::owner_all);
   BOOST_TEST(number_in(slots.load("a")) == 1);
 }
@@ -165,9 +174,11 @@ BOOST_AUTO_TEST_CASE(a_damaged_slot_offers_its_backup_and_never_replaces_it) {
 }
 
 BOOST_AUTO_TEST_CASE(a_slot_name_stays_in_the_folder_and_suits_windows) {
-  for (const char* name : {"", "..", "../x", "a/b", "a\\b", "C:x", "nul", "Com1.old", "x.", "x ", "a\n", "\xff", "why?"})
+  for (const char* name :
+       {"", "..", "../x", "a/b", "a\\b", "C:x", "nul", "Com1.old", "x.", "x ", "a\n", "\xff", "why?"})
     BOOST_TEST(contains(error_of([&] { Slots::check_name(name); }), "cannot name a slot"));
-  for (const char* name : {"quick", "Slot 1", "console", "v1.2"}) BOOST_CHECK_NO_THROW(Slots::check_name(name));
+  for (const char* name : {"quick", "Slot 1", "console", "v1.2"})
+    BOOST_CHECK_NO_THROW(Slots::check_name(name));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

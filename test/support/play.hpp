@@ -19,9 +19,12 @@ inline moonstate::Source source_of(Files files) {
 
 /// A game whose printed lines are gathered, each with a `|` after it.
 struct Play {
-  explicit Play(const moonstate::Source& source, moonstate::Options options = {}) : game(source, listening(std::move(options))) {}
-  explicit Play(const Files& files, moonstate::Options options = {}) : Play(source_of(files), std::move(options)) {}
-  explicit Play(const std::string& script, moonstate::Options options = {}) : Play(Files{{"main.lua", script}}, std::move(options)) {}
+  explicit Play(const moonstate::Source& source, moonstate::Options options = {})
+      : game(source, listening(std::move(options))) {}
+  explicit Play(const Files& files, moonstate::Options options = {})
+      : Play(source_of(files), std::move(options)) {}
+  explicit Play(const std::string& script, moonstate::Options options = {})
+      : Play(Files{{"main.lua", script}}, std::move(options)) {}
 
   /// Returns what has been printed since the last time.
   std::string ticks(int count) {
@@ -30,7 +33,9 @@ struct Play {
     return std::exchange(printed, "");
   }
   std::string bytes() { return game.snapshot().to_bytes(); }
-  moonstate::LoadReport load(const std::string& saved) { return game.restore(moonstate::Snapshot::from_bytes(saved)); }
+  moonstate::LoadReport load(const std::string& saved) {
+    return game.restore(moonstate::Snapshot::from_bytes(saved));
+  }
 
   std::string printed;
   moonstate::Game game;
@@ -43,7 +48,8 @@ struct Play {
 };
 
 /// Checks the promise for every k, and for a save at every tick. Returns what the game prints.
-inline std::string promised(const moonstate::Source& source, int ticks, const moonstate::Options& options = {}) {
+inline std::string promised(const moonstate::Source& source, int ticks,
+                            const moonstate::Options& options = {}) {
   Play straight(source, options);
   std::vector<std::string> lines;
   std::vector<std::string> saves;
@@ -57,7 +63,8 @@ inline std::string promised(const moonstate::Source& source, int ticks, const mo
     Play twin(source, options);
     twin.load(saves[k]);
     twin.ticks(0);
-    for (std::size_t tick = k + 1; tick < saves.size(); ++tick) BOOST_TEST_REQUIRE(twin.ticks(1) == lines[tick], "saved at " << k << ", tick " << tick);
+    for (std::size_t tick = k + 1; tick < saves.size(); ++tick)
+      BOOST_TEST_REQUIRE(twin.ticks(1) == lines[tick], "saved at " << k << ", tick " << tick);
     BOOST_TEST_REQUIRE(twin.game.snapshot().to_text() == saves.back());
     chained.load(chained.bytes());
     BOOST_TEST_REQUIRE(chained.game.snapshot().to_text() == saves[k]);
@@ -65,8 +72,12 @@ inline std::string promised(const moonstate::Source& source, int ticks, const mo
   }
   return std::accumulate(lines.begin(), lines.end(), std::string());
 }
-inline std::string promised(const Files& files, int ticks, const moonstate::Options& options = {}) { return promised(source_of(files), ticks, options); }
-inline std::string promised(const std::string& script, int ticks, const moonstate::Options& options = {}) { return promised(Files{{"main.lua", script}}, ticks, options); }
+inline std::string promised(const Files& files, int ticks, const moonstate::Options& options = {}) {
+  return promised(source_of(files), ticks, options);
+}
+inline std::string promised(const std::string& script, int ticks, const moonstate::Options& options = {}) {
+  return promised(Files{{"main.lua", script}}, ticks, options);
+}
 
 inline std::string in_project(const std::string& path) { return MOONSTATE_ROOT "/" + path; }
 

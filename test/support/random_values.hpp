@@ -2,8 +2,8 @@
 
 namespace support {
 
-/// Lua: `build(seed, shuffle)` makes a random graph, with its keys inserted in an order that `shuffle` picks, and
-/// `same(a, b)` compares two graphs, sharing included.
+/// Lua: `build(seed, shuffle)` makes a random graph, with its keys inserted in an order that `shuffle` picks,
+/// and `same(a, b)` compares two graphs, sharing included.
 inline constexpr const char* random_values = R"lua(
   function build(seed, shuffle)
     math.randomseed(seed)

@@ -15,10 +15,13 @@ std::string verdict(const std::string& script) {
 BOOST_AUTO_TEST_SUITE(tools_tests)
 
 BOOST_AUTO_TEST_CASE(verify_finds_games_that_break_the_promise) {
-  BOOST_TEST(verdict("n = 0 function update() n = n + math.random(9) print(n) end function loaded() print('welcome back') end") == "ok");
+  BOOST_TEST(verdict("n = 0 function update() n = n + math.random(9) print(n) end function loaded() "
+                     "print('welcome back') end") == "ok");
   BOOST_TEST(verdict("n = 0 function loaded() n = n + 1 end") == "0: right after a load, main.n: 0 -> 1");
-  BOOST_TEST(contains(verdict("function update(tick) if tick == 3 then at = os.time() end end"), "3: after playing it, main.at"));
-  BOOST_TEST(contains(verdict("game.transient('c') function update() c = (c or 0) + 1 print(c) end"), R"(2: the straight run printed "2", and the loaded one "1")"));
+  BOOST_TEST(contains(verdict("function update(tick) if tick == 3 then at = os.time() end end"),
+                      "3: after playing it, main.at"));
+  BOOST_TEST(contains(verdict("game.transient('c') function update() c = (c or 0) + 1 print(c) end"),
+                      R"(2: the straight run printed "2", and the loaded one "1")"));
 }
 
 BOOST_AUTO_TEST_CASE(validate_finds_a_missing_part) {
@@ -30,16 +33,22 @@ BOOST_AUTO_TEST_CASE(validate_finds_a_missing_part) {
 
 BOOST_AUTO_TEST_CASE(input_lines_read_as_people_keep_them) {
   Play play("function hit(...) print(select('#', ...), ...) end");
-  Recording::parse("\xef\xbb\xbf\r\n{\"args\": [1, null, 3], \"event\": \"hit\", \"tick\": 1}\r\n\r\n").feed(play.game);
+  Recording::parse("\xef\xbb\xbf\r\n{\"args\": [1, null, 3], \"event\": \"hit\", \"tick\": 1}\r\n\r\n")
+      .feed(play.game);
   BOOST_TEST(play.ticks(1) == "3\t1\tnil\t3|");
-  BOOST_TEST(contains(error_of([] { Recording::parse("\n{\"tick\": 1, \"evnet\": \"x\"}", "in.jsonl"); }), "in.jsonl:2: unknown key \"evnet\"; did you mean 'event'?"));
+  BOOST_TEST(contains(error_of([] { Recording::parse("\n{\"tick\": 1, \"evnet\": \"x\"}", "in.jsonl"); }),
+                      "in.jsonl:2: unknown key \"evnet\"; did you mean 'event'?"));
 }
 
 BOOST_AUTO_TEST_CASE(editor_files_describe_the_bindings_and_keep_settings) {
   Bindings bindings;
-  bindings.module("@engine/audio").function("play", [](const std::string&, std::optional<double>) { return true; }, {"sound", "volume"});
-  auto files = editor_files(source_of({{"main.lua", ""}, {".luarc.json", R"({"hint.enable": true})"}}), bindings);
-  BOOST_TEST(contains(files[".moonstate/types/@engine/audio.lua"], "---@param sound string\n---@param volume number?\n---@return boolean\nfunction module.play(sound, volume) end"));
+  bindings.module("@engine/audio")
+      .function("play", [](const std::string&, std::optional<double>) { return true; }, {"sound", "volume"});
+  auto files =
+      editor_files(source_of({{"main.lua", ""}, {".luarc.json", R"({"hint.enable": true})"}}), bindings);
+  BOOST_TEST(contains(files[".moonstate/types/@engine/audio.lua"],
+                      "---@param sound string\n---@param volume number?\n---@return boolean\nfunction "
+                      "module.play(sound, volume) end"));
   BOOST_TEST(nlohmann::json::parse(files[".luarc.json"])["hint.enable"] == true);
 }
 

@@ -10,16 +10,22 @@ BOOST_AUTO_TEST_SUITE(vm_tests)
 BOOST_AUTO_TEST_CASE(this_lua_passes_the_self_test) { BOOST_TEST(detail::layout_is_known()); }
 
 BOOST_AUTO_TEST_CASE(no_pcall_swallows_the_budget) {
-  for (const char* spin : {"spin()", "while true do pcall(spin) end", "while true do xpcall(spin, tostring) end", "while true do coroutine.resume(coroutine.create(spin)) end"}) {
-    Play play(fmt::format("local function spin() while true do end end function update() {} end", spin), {.limits = {.instructions = 50000}});
+  for (const char* spin :
+       {"spin()", "while true do pcall(spin) end", "while true do xpcall(spin, tostring) end",
+        "while true do coroutine.resume(coroutine.create(spin)) end"}) {
+    Play play(fmt::format("local function spin() while true do end end function update() {} end", spin),
+              {.limits = {.instructions = 50000}});
     BOOST_TEST(contains(error_of([&] { play.ticks(1); }), "budget of 50000 instructions"));
   }
-  BOOST_TEST(promised("function enter() for i = 1, 3 do for _ = 1, 30000 do end print(i) game.wait() end end", 3, {.limits = {.instructions = 50000}}) == "1|2|3|");
+  BOOST_TEST(promised("function enter() for i = 1, 3 do for _ = 1, 30000 do end print(i) game.wait() end end",
+                      3, {.limits = {.instructions = 50000}}) == "1|2|3|");
 }
 
 BOOST_AUTO_TEST_CASE(what_was_saved_under_a_memory_limit_loads_under_it) {
   const Options options{.limits = {.lua_bytes = 2 << 20}};
-  const std::string script = "function enter() print(pcall(function() while true do t = {t} end end)) for _ = 1, 300 do t = t[1] end end function update() print('on') end";
+  const std::string script =
+      "function enter() print(pcall(function() while true do t = {t} end end)) for _ = 1, 300 do t = t[1] "
+      "end end function update() print('on') end";
   Play play(script, options);
   BOOST_TEST(play.ticks(0) == "false\tnot enough memory|");
   Play twin(script, options);
@@ -41,7 +47,8 @@ BOOST_AUTO_TEST_CASE(each_allocation_may_fail_in_a_save_or_a_load) {
       const std::string error = error_of([&] { loads ? void(play.load(saved)) : void(play.bytes()); });
       detail::Heap::refuses = nullptr;
       has_failed = countdown < 0;
-      if (failures % 16 == 0 || error.empty()) BOOST_TEST_REQUIRE((play.bytes() == saved), "after failure " << failures << ": " << error);
+      if (failures % 16 == 0 || error.empty())
+        BOOST_TEST_REQUIRE((play.bytes() == saved), "after failure " << failures << ": " << error);
     }
     BOOST_TEST(failures > 5);
   }

@@ -13,7 +13,8 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   if (at < 0 || at >= function->code_size) return std::nullopt;
   const int here = static_cast<int>(at);
   const Instruction call(*function, here);
-  if (call.op() != Op::call && call.op() != Op::tail_call && call.op() != Op::generic_call) return std::nullopt;
+  if (call.op() != Op::call && call.op() != Op::tail_call && call.op() != Op::generic_call)
+    return std::nullopt;
   CallSite site;
   site.iterates = call.op() == Op::generic_call;
   site.registers = call.a() + (site.iterates ? 4 : 0);

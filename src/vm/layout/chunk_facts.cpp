@@ -47,9 +47,9 @@ class NameReader {
 
  private:
   std::string follow(int made, int reg) {
-    const LocalInfo* declared = std::find_if(function_.locals, function_.locals + function_.local_count, [&](const LocalInfo& info) {
-      return info.start > made && local(info.start, reg) == &info;
-    });
+    const LocalInfo* declared = std::find_if(
+        function_.locals, function_.locals + function_.local_count,
+        [&](const LocalInfo& info) { return info.start > made && local(info.start, reg) == &info; });
     const bool becomes_local = declared != function_.locals + function_.local_count;
     for (int at = made + 1; at < (becomes_local ? declared->start : function_.code_size); ++at) {
       const Instruction next(function_, at);
@@ -60,7 +60,8 @@ class NameReader {
       if (next.op() == Op::set_upvalue && next.a() == reg) return upvalue(next.b());
       if (next.op() == Op::move && next.b() == reg && next.a() < reg) return origin(at, next.a(), 0);
       if (next.op() == Op::set_list && next.a() < reg) return origin(at, next.a(), 0) + "[]";
-      if ((next.op() == Op::call || next.op() == Op::tail_call) && next.a() < reg) return origin(at, next.a(), 0) + "()";
+      if ((next.op() == Op::call || next.op() == Op::tail_call) && next.a() < reg)
+        return origin(at, next.a(), 0) + "()";
       if (next.op() >= Op::return_many && next.op() <= Op::return_one) return "return";
       if (next.op() != Op::call && next.op() != Op::vararg && next.writes(reg)) return "?";
     }
@@ -79,7 +80,8 @@ class NameReader {
       case Op::get_global: return global(writer.b(), writer.c());
       case Op::move: return origin(made, writer.b(), depth + 1);
       case Op::get_field: return origin(made, writer.b(), depth + 1) + "." + constant(writer.c());
-      case Op::self: return origin(made, writer.b(), depth + 1) + ":" + (writer.k() ? constant(writer.c()) : "?");
+      case Op::self:
+        return origin(made, writer.b(), depth + 1) + ":" + (writer.k() ? constant(writer.c()) : "?");
       default: return "?";
     }
   }
@@ -92,7 +94,9 @@ class NameReader {
 
   std::string upvalue(int index) const { return std::string(text_of(function_.upvalues[index].name)); }
 
-  std::string global(int table, int key) const { return (upvalue(table) == "_ENV" ? "" : upvalue(table) + ".") + constant(key); }
+  std::string global(int table, int key) const {
+    return (upvalue(table) == "_ENV" ? "" : upvalue(table) + ".") + constant(key);
+  }
 
   const Prototype& function_;
   std::map<int, std::string> destinations_;
@@ -113,8 +117,10 @@ std::uint64_t hash_code(const Prototype& function, bool with_text) {
     const auto add_constant = [&](int index, std::uint32_t bits, bool is_key) {
       const lua54::Value& value = function.constants[index];
       const int type = value.tag & 15;
-      hash.add(type == LUA_TSTRING ? std::uint64_t{LUA_TSTRING} : value.tag).add(type == LUA_TNUMBER ? value.bits : 0);
-      if (type == LUA_TSTRING && (with_text || is_key)) hash.add(text_of(lua54::object_in<lua54::String>(value.bits)));
+      hash.add(type == LUA_TSTRING ? std::uint64_t{LUA_TSTRING} : value.tag)
+          .add(type == LUA_TNUMBER ? value.bits : 0);
+      if (type == LUA_TSTRING && (with_text || is_key))
+        hash.add(text_of(lua54::object_in<lua54::String>(value.bits)));
       word &= ~bits;
     };
     const auto add_upvalue = [&](int index, std::uint32_t bits) {
@@ -122,13 +128,18 @@ std::uint64_t hash_code(const Prototype& function, bool with_text) {
       word &= ~bits;
     };
     if (op == Op::load_constant) add_constant(instruction.bx(), bx_bits, false);
-    if (op == Op::extra_argument && Instruction(function, at - 1).op() == Op::load_far_constant) add_constant(instruction.ax(), a_bits | bx_bits, false);
-    if (op == Op::get_upvalue || op == Op::set_upvalue || op == Op::get_global) add_upvalue(instruction.b(), b_bits);
+    if (op == Op::extra_argument && Instruction(function, at - 1).op() == Op::load_far_constant)
+      add_constant(instruction.ax(), a_bits | bx_bits, false);
+    if (op == Op::get_upvalue || op == Op::set_upvalue || op == Op::get_global)
+      add_upvalue(instruction.b(), b_bits);
     if (op == Op::set_global) add_upvalue(instruction.a(), a_bits);
-    if (op == Op::get_global || op == Op::get_field || (op == Op::self && instruction.k())) add_constant(instruction.c(), c_bits, true);
+    if (op == Op::get_global || op == Op::get_field || (op == Op::self && instruction.k()))
+      add_constant(instruction.c(), c_bits, true);
     if (op == Op::set_global || op == Op::set_field) add_constant(instruction.b(), b_bits, true);
-    if (op == Op::equals_constant || op == Op::constant_metamethod) add_constant(instruction.b(), b_bits, false);
-    if ((instruction.stores_in_table() && instruction.k()) || (op >= Op::first_with_constant && op <= Op::last_with_constant)) {
+    if (op == Op::equals_constant || op == Op::constant_metamethod)
+      add_constant(instruction.b(), b_bits, false);
+    if ((instruction.stores_in_table() && instruction.k()) ||
+        (op >= Op::first_with_constant && op <= Op::last_with_constant)) {
       add_constant(instruction.c(), c_bits, false);
     }
     hash.add(word);
@@ -155,14 +166,17 @@ class ChunkReader {
       const Prototype& inner = *chunk_.inner[instruction.bx()];
       for (int i = 0; i < inner.upvalue_count; ++i) {
         const LocalInfo* local = captured_local(names, at, inner.upvalues[i]);
-        if (local != nullptr && captured.insert(local).second && names.is_alias(local->start, inner.upvalues[i].index)) {
+        if (local != nullptr && captured.insert(local).second &&
+            names.is_alias(local->start, inner.upvalues[i].index)) {
           facts_.alias_locals.emplace(text_of(local->name));
         }
       }
     }
     for (const LocalInfo* local : captured) {
       // One that starts where a loop does was declared before it, unless it ends with the loop's body.
-      const auto inside = [&](auto loop) { return loop.first <= local->start && local->end <= loop.second + 1 && local->start <= loop.second; };
+      const auto inside = [&](auto loop) {
+        return loop.first <= local->start && local->end <= loop.second + 1 && local->start <= loop.second;
+      };
       if (std::ranges::any_of(loops, inside) || text_of(local->name) == "_ENV") continue;
       ++facts_.locals[std::string(text_of(local->name))];
       lasting_.insert(local);
@@ -180,7 +194,8 @@ class ChunkReader {
   }
 
   /// Recurses as the functions nest, which Lua's compiler bounds.
-  std::uint64_t read_function(const Prototype& function, const std::string& name, const std::vector<UpvalueFacts>& upvalues) {
+  std::uint64_t read_function(const Prototype& function, const std::string& name,
+                              const std::vector<UpvalueFacts>& upvalues) {
     const std::size_t index = facts_.functions.size();
     facts_.functions.push_back({&function, name, 0, hash_code(function, false), upvalues});
     Hash fingerprint;
@@ -194,11 +209,15 @@ class ChunkReader {
       for (int i = 0; i < inner.upvalue_count; ++i) {
         const lua54::UpvalueInfo& upvalue = inner.upvalues[i];
         const std::string own(text_of(upvalue.name));
-        const bool file_level = upvalue.in_stack == 0 ? upvalues[upvalue.index].file_level
-                                                      : &function == &chunk_ && lasting_.contains(captured_local(names, at, upvalue)) && facts_.locals[own] == 1;
+        const bool file_level = upvalue.in_stack == 0
+                                    ? upvalues[upvalue.index].file_level
+                                    : &function == &chunk_ &&
+                                          lasting_.contains(captured_local(names, at, upvalue)) &&
+                                          facts_.locals[own] == 1;
         inner_upvalues.push_back({own, file_level});
       }
-      fingerprint.add(read_function(inner, (name.empty() ? "" : name + "/") + names.destination(at, instruction.a()), inner_upvalues));
+      fingerprint.add(read_function(
+          inner, (name.empty() ? "" : name + "/") + names.destination(at, instruction.a()), inner_upvalues));
     }
     return facts_.functions[index].fingerprint = fingerprint.value();
   }
@@ -210,7 +229,9 @@ class ChunkReader {
 
 }  // namespace
 
-const Prototype* prototype_of(Raw closure) { return lua54::object_in<lua54::Closure>(closure.bits)->function; }
+const Prototype* prototype_of(Raw closure) {
+  return lua54::object_in<lua54::Closure>(closure.bits)->function;
+}
 
 std::string_view source_of(const Prototype* prototype) { return text_of(prototype->source); }
 

@@ -14,7 +14,9 @@ using lua54::thread_of;
 
 constexpr std::ptrdiff_t farthest_close = 0xffff;
 
-const Prototype& function_in(const Frame& frame) { return *lua54::object_in<lua54::Closure>(frame.function->bits)->function; }
+const Prototype& function_in(const Frame& frame) {
+  return *lua54::object_in<lua54::Closure>(frame.function->bits)->function;
+}
 
 /// Where the frame's function stood when it was called: a vararg function copies itself above its arguments.
 lua54::Value* first_slot(const Frame& frame) {
@@ -125,12 +127,16 @@ bool is_open_cell(const void* upvalue_id) {
   return static_cast<const void*>(cell->value) != &cell->next_open;
 }
 
-FrameShape frame_shape(const Prototype* function) { return {function->parameter_count, function->is_vararg != 0, function->register_count}; }
+FrameShape frame_shape(const Prototype* function) {
+  return {function->parameter_count, function->is_vararg != 0, function->register_count};
+}
 
 void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames) {
   Thread& target = *thread_of(thread);
   add_spare_frames(L, target, frames.size());
-  const auto offset_of = [&](const lua54::Value* slot) { return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::Value)}; };
+  const auto offset_of = [&](const lua54::Value* slot) {
+    return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::Value)};
+  };
   const FramePlan* caller = nullptr;
   for (const FramePlan& plan : frames) {
     Frame& frame = *(target.frame = target.frame->next);
@@ -147,7 +153,8 @@ void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> 
       frame.c = {plan.continuation, target.handler, plan.context};
       frame.status = lua54::is_c;
     }
-    if (caller != nullptr && caller->is_protected) frame.previous->callee_offset = static_cast<int>(offset_of(first_slot(frame)));
+    if (caller != nullptr && caller->is_protected)
+      frame.previous->callee_offset = static_cast<int>(offset_of(first_slot(frame)));
     if (plan.is_protected) {
       frame.status |= lua54::is_protected | lua54::allowed_hooks;
       target.handler = plan.handler == 0 ? 0 : offset_of(frame.function + plan.handler);
@@ -190,7 +197,9 @@ void push_closure(lua_State* L, const Prototype* function) {
   push_closure_maker(L, function == nullptr ? 1 : function->upvalue_count);
   lua_call(L, 0, 1);
   // It is new and so white, which needs no barrier.
-  if (function != nullptr) lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->function = const_cast<Prototype*>(function);
+  if (function != nullptr)
+    lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->function =
+        const_cast<Prototype*>(function);
 }
 
 }  // namespace moonstate::detail

@@ -63,14 +63,14 @@ void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> 
 void arm_close(lua_State* thread, int slot);
 /// Makes a new thread one that died of the error on top of its stack.
 void kill_thread(lua_State* thread);
-/// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, which takes its
-/// value. A thread's slots must come in ascending order.
+/// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, which takes
+/// its value. A thread's slots must come in ascending order.
 void open_cell(lua_State* L, lua_State* thread, int slot);
 /// Before a thread is closed: Lua 5.4.4 would call the handler of an `xpcall` that is gone.
 void forget_handler(lua_State* thread);
 
-/// Pushes a closure with closed upvalues of its own, all nil. Without a prototype it has one upvalue, and only
-/// serves to hold it.
+/// Pushes a closure with closed upvalues of its own, all nil. Without a prototype it has one upvalue, and
+/// only serves to hold it.
 void push_closure(lua_State* L, const Prototype* function);
 
 }  // namespace moonstate::detail

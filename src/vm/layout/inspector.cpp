@@ -25,10 +25,14 @@ std::size_t leading_items(const lua54::Table& table) {
 
 /// A sequence may carry on in the hash part.
 void move_items_out(std::vector<Raw>& items, std::vector<RawField>& fields) {
-  const auto follows = [&](const RawField& field) { return field.key.type == Raw::integer && field.key.bits == items.size() + 1; };
+  const auto follows = [&](const RawField& field) {
+    return field.key.type == Raw::integer && field.key.bits == items.size() + 1;
+  };
   if (std::ranges::none_of(fields, follows)) return;
-  const auto integers = std::partition(fields.begin(), fields.end(), [](const RawField& field) { return field.key.type != Raw::integer; });
-  std::sort(integers, fields.end(), [](const RawField& a, const RawField& b) { return a.key.bits < b.key.bits; });
+  const auto integers = std::partition(fields.begin(), fields.end(),
+                                       [](const RawField& field) { return field.key.type != Raw::integer; });
+  std::sort(integers, fields.end(),
+            [](const RawField& a, const RawField& b) { return a.key.bits < b.key.bits; });
   const auto first = std::find_if(integers, fields.end(), follows);
   auto end = first;
   for (; end != fields.end() && follows(*end); ++end) items.push_back(end->value);
@@ -56,7 +60,9 @@ const void* block_of(Raw object, bool direct) {
   return stamped && (direct || object.type != Raw::userdata) ? object.address() : nullptr;
 }
 
-Raw raw_in(const lua54::Value& value) { return {value.bits, is_nil_tag(value.tag) ? Raw::nil : static_cast<Raw::Type>(value.tag)}; }
+Raw raw_in(const lua54::Value& value) {
+  return {value.bits, is_nil_tag(value.tag) ? Raw::nil : static_cast<Raw::Type>(value.tag)};
+}
 
 void push_direct(lua_State* L, Raw value) {
   lua_pushnil(L);
@@ -84,7 +90,8 @@ Raw Inspector::at(int index) {
     case LUA_TNIL: return {};
     case LUA_TBOOLEAN: return {0, lua_toboolean(L_, index) != 0 ? Raw::truth : Raw::falsehood};
     case LUA_TNUMBER:
-      if (lua_isinteger(L_, index) != 0) return {static_cast<std::uint64_t>(lua_tointeger(L_, index)), Raw::integer};
+      if (lua_isinteger(L_, index) != 0)
+        return {static_cast<std::uint64_t>(lua_tointeger(L_, index)), Raw::integer};
       return {std::bit_cast<std::uint64_t>(static_cast<double>(lua_tonumber(L_, index))), Raw::number};
     default: break;
   }
@@ -101,7 +108,8 @@ void Inspector::push(Raw value) {
   if (direct_) return push_direct(L_, value);
   if (value.type == Raw::integer) return lua_pushinteger(L_, static_cast<lua_Integer>(value.bits));
   if (value.type == Raw::number) return lua_pushnumber(L_, std::bit_cast<double>(value.bits));
-  if (value.type == Raw::truth || value.type == Raw::falsehood) return lua_pushboolean(L_, value.type == Raw::truth ? 1 : 0);
+  if (value.type == Raw::truth || value.type == Raw::falsehood)
+    return lua_pushboolean(L_, value.type == Raw::truth ? 1 : 0);
   if (value.type == Raw::light_userdata) return lua_pushlightuserdata(L_, const_cast<void*>(value.address()));
   seen_.push(L_);
   lua_rawgetp(L_, -1, value.type == Raw::nil ? nullptr : value.address());
@@ -135,12 +143,14 @@ void Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& 
   const lua54::Table& source = *lua54::object_in<lua54::Table>(table.bits);
   const std::size_t count = leading_items(source);
   items.resize(count);
-  for (std::size_t i = 0; i < count; ++i) items[i] = {source.array[i].bits, static_cast<Raw::Type>(source.array[i].tag)};
+  for (std::size_t i = 0; i < count; ++i)
+    items[i] = {source.array[i].bits, static_cast<Raw::Type>(source.array[i].tag)};
   for (std::size_t i = count + 1, size = array_size(source); i < size; ++i) {
     if (!is_nil_tag(source.array[i].tag)) fields.push_back({{i + 1, Raw::integer}, raw_in(source.array[i])});
   }
   bool any_integer = false;
-  for (const lua54::Entry *entry = source.entries, *end = entry + (std::size_t{1} << source.entries_log2); entry != end; ++entry) {
+  for (const lua54::Entry *entry = source.entries, *end = entry + (std::size_t{1} << source.entries_log2);
+       entry != end; ++entry) {
     if (is_nil_tag(entry->value_tag)) continue;
     RawField& field = fields.emplace_back();
     field.key = {entry->key_bits, static_cast<Raw::Type>(entry->key_tag)};
@@ -171,7 +181,8 @@ void Inspector::prefetch([[maybe_unused]] Raw object, [[maybe_unused]] bool cont
   }
   constexpr std::size_t cache_line = 64;
   const std::size_t size = std::min(sizeof(lua54::Entry) << table->entries_log2, 4 * cache_line);
-  for (std::size_t at = 0; at <= size; at += cache_line) __builtin_prefetch(reinterpret_cast<const char*>(table->entries) + at);
+  for (std::size_t at = 0; at <= size; at += cache_line)
+    __builtin_prefetch(reinterpret_cast<const char*>(table->entries) + at);
   __builtin_prefetch(table->array);
 #endif
 }
@@ -196,7 +207,8 @@ lua_Integer sequence_length(lua_State* L, int index) {
     const lua54::Table& table = *lua54::object_in<lua54::Table>(lua54::slot_at(L, index)->bits);
     for (std::size_t i = 0; i < std::size_t{1} << table.entries_log2 && !other; ++i) {
       const lua54::Entry& entry = table.entries[i];
-      if (!is_nil_tag(entry.value_tag)) note(entry.key_tag == Raw::integer, static_cast<lua_Integer>(entry.key_bits));
+      if (!is_nil_tag(entry.value_tag))
+        note(entry.key_tag == Raw::integer, static_cast<lua_Integer>(entry.key_bits));
     }
     for (std::size_t i = 0, size = other ? 0 : array_size(table); i < size; ++i) {
       if (!is_nil_tag(table.array[i].tag)) note(true, static_cast<lua_Integer>(i) + 1);

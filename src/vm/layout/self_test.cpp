@@ -35,15 +35,16 @@ bool thread_fits(lua_State* L) {
   lua_Debug running;
   const Thread& thread = *thread_of(L);
   if (lua_getstack(L, 0, &running) == 0 || static_cast<void*>(running.i_ci) != thread.frame) return false;
-  if (thread.top - thread.frame->function != lua_gettop(L) + 1 || thread.base_frame.function != thread.stack) return false;
+  if (thread.top - thread.frame->function != lua_gettop(L) + 1 || thread.base_frame.function != thread.stack)
+    return false;
   const lua_Hook hook = [](lua_State*, lua_Debug*) {};
   lua_sethook(L, hook, LUA_MASKLINE, 0);
   const bool hook_fits = thread.hook == hook;
   lua_sethook(L, nullptr, 0, 0);
   const Global& global = *thread.global;
   const std::ptrdiff_t bytes = std::ptrdiff_t{lua_gc(L, LUA_GCCOUNT)} * 1024 + lua_gc(L, LUA_GCCOUNTB);
-  return hook_fits && global.allocate == lua_getallocf(L, nullptr) && global.total_bytes + global.debt == bytes &&
-         global.main_thread == &thread;
+  return hook_fits && global.allocate == lua_getallocf(L, nullptr) &&
+         global.total_bytes + global.debt == bytes && global.main_thread == &thread;
 }
 
 bool values_fit(lua_State* L) {
@@ -76,13 +77,16 @@ bool values_fit(lua_State* L) {
 }
 
 bool code_fits(const Function& function) {
-  if (function.is_vararg == 0 || function.upvalue_count != 1 || function.inner_count != 1 || function.local_count != 6) return false;
+  if (function.is_vararg == 0 || function.upvalue_count != 1 || function.inner_count != 1 ||
+      function.local_count != 6)
+    return false;
   const Function& inner = *function.inner[0];
-  return text_of(function.source) == "=probe" && text_of(function.locals[4].name) == "count" && inner.first_line == 4 &&
-         text_of(inner.upvalues[0].name) == "count" && inner.upvalues[0].in_stack == 1 && inner.upvalues[0].index == 4 &&
-         function.constant_count == 1 && function.constants[0].tag == Raw::number &&
-         Instruction(function, 0).op() == Op::prepare_varargs && Instruction(function, 1).op() == Op::vararg &&
-         Instruction(function, 3).op() == Op::to_be_closed && Instruction(function, 5).op() == Op::closure;
+  return text_of(function.source) == "=probe" && text_of(function.locals[4].name) == "count" &&
+         inner.first_line == 4 && text_of(inner.upvalues[0].name) == "count" &&
+         inner.upvalues[0].in_stack == 1 && inner.upvalues[0].index == 4 && function.constant_count == 1 &&
+         function.constants[0].tag == Raw::number && Instruction(function, 0).op() == Op::prepare_varargs &&
+         Instruction(function, 1).op() == Op::vararg && Instruction(function, 3).op() == Op::to_be_closed &&
+         Instruction(function, 5).op() == Op::closure;
 }
 
 bool frames_fit(lua_State* L) {
@@ -105,16 +109,21 @@ bool frames_fit(lua_State* L) {
   if (static_cast<void*>(outermost.i_ci) != thread.base_frame.next) return false;
   const Frame& script = *thread.base_frame.next;
   const Frame& protecting = *script.next;
-  const auto offset = [&](const Value* slot) { return (slot - thread.stack) * std::ptrdiff_t{sizeof(Value)}; };
+  const auto offset = [&](const Value* slot) {
+    return (slot - thread.stack) * std::ptrdiff_t{sizeof(Value)};
+  };
   const auto at = static_cast<int>(script.lua.next_instruction - closure.function->code) - 1;
   if (at < 0 || at >= closure.function->code_size || thread.open_cells == nullptr) return false;
   const Instruction call(*closure.function, at);
-  return call.op() == Op::call && protecting.function == script.function + 1 + call.a() && script.lua.vararg_count == 3 &&
-         script.status == is_fresh && protecting.status == (is_c | is_protected | allowed_hooks) &&
-         protecting.c.continuation == probe_continuation && protecting.c.context == 11 && protecting.next->results == 3 &&
-         protecting.callee_offset == offset(protecting.next->function) && thread.handler == offset(protecting.function + 1) &&
-         thread.to_close == script.function + 4 && thread.to_close->close_distance == thread.to_close - thread.stack &&
-         thread.open_cells->value == script.function + 5 && thread.open_cells->previous_open == &thread.open_cells &&
+  return call.op() == Op::call && protecting.function == script.function + 1 + call.a() &&
+         script.lua.vararg_count == 3 && script.status == is_fresh &&
+         protecting.status == (is_c | is_protected | allowed_hooks) &&
+         protecting.c.continuation == probe_continuation && protecting.c.context == 11 &&
+         protecting.next->results == 3 && protecting.callee_offset == offset(protecting.next->function) &&
+         thread.handler == offset(protecting.function + 1) && thread.to_close == script.function + 4 &&
+         thread.to_close->close_distance == thread.to_close - thread.stack &&
+         thread.open_cells->value == script.function + 5 &&
+         thread.open_cells->previous_open == &thread.open_cells &&
          thread.global->with_open_cells == &thread && thread.frame_count == 3 && thread.status == LUA_YIELD;
 }
 

@@ -10,6 +10,7 @@ bool layout_is_known();
 void distrust_layout(bool distrusted);
 
 inline constexpr const char* unknown_layout_message =
-    "this build of Lua lays out its objects in an unknown way, so only data can be saved; use Lua 5.4.4 or a later 5.4";
+    "this build of Lua lays out its objects in an unknown way, so only data can be saved; use Lua 5.4.4 or a "
+    "later 5.4";
 
 }  // namespace moonstate::detail

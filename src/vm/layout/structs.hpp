@@ -181,7 +181,8 @@ inline Value* slot_at(lua_State* L, int index) {
 
 inline std::string_view text_of(const String* string) {
   if (string == nullptr) return {};
-  return {reinterpret_cast<const char*>(string + 1), string->tag == short_string_tag ? string->short_size : string->long_size};
+  return {reinterpret_cast<const char*>(string + 1),
+          string->tag == short_string_tag ? string->short_size : string->long_size};
 }
 
 }  // namespace moonstate::detail::lua54

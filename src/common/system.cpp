@@ -7,13 +7,15 @@
 #include <moonstate/files.hpp>
 #include <system_error>
 
-#include "store/file_system.hpp"
+#include "common/file_system.hpp"
+#include "common/large_memory.hpp"
 
 #ifdef _WIN32
 #include <io.h>
 #include <windows.h>
 #else
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #endif
 
@@ -30,13 +32,12 @@ class Descriptor {
  public:
   Descriptor(const std::filesystem::path& file, int flags)
 #ifdef _WIN32
-      : number_(checked(_wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE))) {
-  }
+      : number_(checked(_wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE))){}
 #else
       : number_(checked(::open(file.c_str(), flags | O_CLOEXEC, 0666))) {
   }
 #endif
-  Descriptor(const Descriptor&) = delete;
+        Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { ::close(number_); }
 
@@ -79,8 +80,9 @@ class RealFileSystem final : public FileSystem {
   // The rename above is written through.
   void sync_folder(const Path&) override {}
   std::shared_ptr<void> lock(const Path& folder) override {
-    const HANDLE file = CreateFileW((folder / ".lock").c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
-                                    nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN, nullptr);
+    const HANDLE file =
+        CreateFileW((folder / ".lock").c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr,
+                    OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN, nullptr);
     if (file == INVALID_HANDLE_VALUE) return nullptr;
     const std::shared_ptr<void> held(file, CloseHandle);
     OVERLAPPED start{};
@@ -104,6 +106,14 @@ class RealFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  if (std::align(huge_page, huge_page, block, size) != nullptr)
+    ::madvise(block, size / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
 
 FileSystem& real_file_system() {
   static RealFileSystem instance;

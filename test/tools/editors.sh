@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Tries what moonstate writes for other programs in those programs.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -r "$(dirname "$0")/../../examples/demo" "$work/game"
+cd "$work"
+
+expect() { grep -qF -- "$1" out || { echo "expected '$1' in:" && cat out && exit 1; }; }
+diagnose() { lua-language-server --check "$work/game" --checklevel Warning --logpath "$work/log" >out || true; }
+
+moonstate types game >/dev/null
+diagnose
+expect "no problems found"
+cat >game/states/town/wrong.lua <<'LUA'
+require("@moonstate/game").wait("soon")
+require("@lib/stage").narrate({})
+require("@moonstate/fastlist").zeros(3):append(true)
+LUA
+diagnose
+expect "3 problems found"
+
+rm game/states/town/wrong.lua
+echo 'function update(tick) sign = "</script><img src=x onerror=document.write(1)>" .. tick end' >game/states/town/sly.lua
+printf 'step 9\ntimeline page.html town.cat.x town.sign\n' | moonstate debug game --input game/input.jsonl >/dev/null
+sandbox=()
+((EUID != 0)) || sandbox=(--no-sandbox)
+chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+  --disable-component-update --disable-sync --user-data-dir="$work/browser" "${sandbox[@]}" \
+  --dump-dom "file://$work/page.html#6" >out 2>/dev/null
+expect "What changed at tick 6"
+expect '<li class="event">talk ["guard"]</li>'
+expect "= &lt;/script&gt;&lt;img src=x"
+if grep -q "<img" out; then echo "a game's text became markup" && exit 1; fi
+echo "editors: ok"
