@@ -42,6 +42,7 @@ target_link_libraries(moonstate_test_objects PUBLIC moonstate Boost::unit_test_f
 # Tests are long to compile and quick to run.
 target_compile_options(moonstate_test_objects PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 target_precompile_headers(moonstate_test_objects PRIVATE support/precompiled.hpp)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(moonstate_tests)
 target_link_libraries(moonstate_tests PRIVATE moonstate_test_objects)

@@ -204,7 +204,10 @@ class Differ {
     const Datum a = old_slot == Match::absent ? Datum() : a_.slots(work.a)[old_slot];
     const Datum b = new_slot == Match::absent ? Datum() : b_.slots(work.b)[new_slot];
     const bool has_both = old_slot != Match::absent && new_slot != Match::absent;
-    if (int budget = small_tree; has_both && is_same_small_tree(a, b, budget)) return;
+    // Down a long chain, each link would try the same links again.
+    if (int budget = trails_.depth(work.place.trail) < small_tree ? small_tree : 0;
+        has_both && is_same_small_tree(a, b, budget))
+      return;
     const Graph& graph = new_slot == Match::absent ? a_ : b_;
     const NodeId id = new_slot == Match::absent ? work.a : work.b;
     const std::size_t slot = new_slot == Match::absent ? old_slot : new_slot;

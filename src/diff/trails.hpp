@@ -12,6 +12,7 @@ class Trails {
 
   Id start(std::span<const std::string> steps);
   Id extend(Id from, const Graph& graph, NodeId node, std::size_t slot, bool to_key = false);
+  int depth(Id trail) const { return trails_[trail].depth; }
   std::string last_step(Id trail) const;
   /// A very long path loses its middle, so this takes bounded time.
   std::string spell(Id trail) const;

@@ -114,6 +114,10 @@ class Writer {
   void write_string(std::string_view text) {
     if (needs_no_escape(text)) return put_plain(text);
     if (simdjson::validate_utf8(text)) return out_.put_quoted(text);
+    write_bytes(text);
+  }
+
+  void write_bytes(std::string_view text) {
     out_.put(R"({"$bytes":")");
     out_.put_hex(text);
     out_.put("\"}");
@@ -160,6 +164,11 @@ class Writer {
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (plain_keys) {
         member(graph_.text(keys[i]));
+      } else if (keys[i] == Tag::binary && slots[items + i].is(Kind::string)) {
+        // Binary data that happens to be UTF-8 is mostly control characters, at six bytes each.
+        write_key(keys[i]);
+        write_bytes(graph_.text(slots[items + i]));
+        continue;
       } else if (is_member_name(graph_, keys[i])) {
         write_key(keys[i]);
       } else {

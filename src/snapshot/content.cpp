@@ -24,7 +24,7 @@ std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t
     }
     return hash.value();
   }
-  if (depth == 0) return hash.value();
+  if (depth == 0 || budget == 0) return hash.value();
   const auto slots = graph.slots(id);
   const std::size_t count = std::min(slots.size(), std::max<std::size_t>(budget, 16));
   // A sum, so that the order of keys that are objects does not count.
@@ -33,9 +33,10 @@ std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t
     const Datum key = graph.slot_key(id, slot);
     if (key.is_node() && count < slots.size()) break;
     if (key.is(Kind::tag)) continue;
+    const std::size_t share = budget / count / (key.is_node() ? 2 : 1);
     sum += Hash()
-               .add(hash_below(graph, key, depth - 1, budget / count))
-               .add(hash_below(graph, slots[slot], depth - 1, budget / count))
+               .add(hash_below(graph, key, depth - 1, share))
+               .add(hash_below(graph, slots[slot], depth - 1, share))
                .value();
   }
   return hash.add(sum).value();

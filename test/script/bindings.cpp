@@ -63,7 +63,11 @@ BOOST_AUTO_TEST_CASE(host_types_keep_their_identity) {
 BOOST_AUTO_TEST_CASE(what_the_hook_registers_is_saved_by_name) {
   Options options;
   options.on_new_state = [](lua_State* L) {
-    lua_register(L, "seven", [](lua_State* inner) { return lua_pushinteger(inner, 7), 1; });
+    const lua_CFunction seven = [](lua_State* inner) {
+      lua_pushinteger(inner, 7);
+      return 1;
+    };
+    lua_register(L, "seven", seven);
   };
   BOOST_TEST(promised("function enter() t = {seven} end function update() print(t[1]()) end", 1, options) ==
              "7|");
