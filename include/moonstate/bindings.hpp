@@ -81,6 +81,12 @@ class Type {
     binding_->load = [load](const nlohmann::json& data) { return std::make_shared<T>(load(data)); };
     return *this;
   }
+  /// Says that an object is a value, such as a vector, and refers to nothing in the engine. One that a module
+  /// made and play never changed is then not saved, so a patch's new value shows.
+  Type& self_contained() {
+    binding_->is_self_contained = true;
+    return *this;
+  }
   /// The bytes that an object holds, if they are many: the collector then runs sooner.
   Type& weighs(std::function<std::size_t(const T&)> weight) {
     binding_->weight = [weight](const void* object) { return weight(*static_cast<const T*>(object)); };

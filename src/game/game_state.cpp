@@ -144,6 +144,11 @@ std::vector<Field> GameState::save_object(lua_State* L, Graph& graph) const {
   }
 }
 
+bool GameState::is_repeatable(lua_State* L) const {
+  const HostObjects::Entry* entry = runtime->objects.at(L, -1);
+  return entry != nullptr && entry->type->second.is_self_contained;
+}
+
 void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const {
   const std::string_view name = expect_text(graph, graph.get(node, Tag::type), "`$type`");
   for (const auto& bound : runtime->world.options().bindings.types()) {

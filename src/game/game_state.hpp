@@ -35,6 +35,7 @@ class GameState final : public Dialect {
 
   void push_permanents(lua_State* L) const override;
   std::vector<Field> save_object(lua_State* L, Graph& graph) const override;
+  bool is_repeatable(lua_State* L) const override;
   void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const override;
   std::string explain_nameless(std::string_view chunk_name) const override;
 

@@ -27,6 +27,7 @@ void Capture::read_other(NodeId id, Origin origin) {
     lua_getupvalue(L_, top, origin.upvalue);
     define(id, Tag::cell, add(-1));
   } else if (origin.type == Raw::userdata || origin.type == Raw::light_userdata) {
+    origins.objects[place].can_be_named = dialect_.is_repeatable(L_);
     graph_.define(id, {}, dialect_.save_object(L_, graph_));
   } else if (dialect_.code == nullptr) {
     refuse(id, origin.type == Raw::thread ? "it is a coroutine that has no name; list it among the permanents"

@@ -38,6 +38,8 @@ class Dialect {
   virtual std::vector<Field> save_object(lua_State* /*L*/, Graph& graph) const {
     return {{Tag::refused, graph.intern("it is a userdata that has no name; list it among the permanents")}};
   }
+  /// Whether a repeated boot makes the userdata on top just the same, as it would not a handle to an entity.
+  virtual bool is_repeatable(lua_State* /*L*/) const { return false; }
   /// Pushes the object of a `$type` node. If the userdata at `reusable` (or 0) has that type, it is loaded in
   /// place. Never raises.
   virtual void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const;

@@ -161,6 +161,7 @@ void bind_fastlist(Bindings& bindings) {
               [](const FastList& list) { return changed(list, [](double x) { return std::floor(x); }); })
       .saved([](const FastList& list) { return pack_numbers(list.numbers); },
              [](const nlohmann::json& data) { return FastList{unpack_numbers(data)}; })
+      .self_contained()
       .weighs([](const FastList& list) { return list.numbers.size() * sizeof(double); });
 }
 

@@ -58,7 +58,11 @@ const std::vector<ScriptFile>& Program::scripts_of(std::string_view state) const
   if (const auto found = states_.find(state); found != states_.end()) return found->second;
   std::vector<std::string> names;
   for (const auto& known : states_) names.push_back(known.first);
-  fail("unknown state '{}'{}", state, suggestion(state, names));
+  // The name may come from a file, and a message is one line.
+  std::string shown(state);
+  std::ranges::replace_if(
+      shown, [](unsigned char byte) { return byte < ' '; }, '?');
+  fail("unknown state '{}'{}", shown, suggestion(state, names));
 }
 
 std::map<std::int64_t, std::string> Program::migrations() const {

@@ -3,7 +3,9 @@
 #include <lua.hpp>
 #include <moonstate/game.hpp>
 
-// Tasks. The scheduler's state is plain Lua data, so saves and checkpoints need no second copy of it.
+#include "script/waits.hpp"
+
+// Running tasks.
 // Everything here may raise; an error inside a task is reported, and ends only that task.
 namespace moonstate::detail {
 
@@ -22,18 +24,9 @@ void check_event_name(lua_State* L, int name);
 /// Resumes the tasks whose wait ends at the state's present clock.
 void resume_due_tasks(lua_State* L);
 
-bool is_waiting_task(lua_State* L, int thread);
 void cancel_task(lua_State* L, int thread);
 void cancel_all_tasks(lua_State* L);
-/// Forgets them, and runs no handler.
-void discard_all_tasks(lua_State* L);
-
-/// Pushes a new list of `{thread, ticks, event, start}`, in the order in which they began to wait. `start`
-/// has the function and its first arguments, and their number as `n` if one is nil.
-void push_task_list(lua_State* L);
-/// Takes an entry of such a list from an untrusted save.
-void adopt_task(lua_State* L, int entry);
-/// Starts it again, in the same coroutine, which must have ended.
+/// Starts an entry of a task list again, in the same coroutine, which must have ended.
 void restart_task(lua_State* L, int entry);
 /// Runs the `<close>` handlers of a coroutine that is no task yet.
 void end_thread(lua_State* L, int thread);

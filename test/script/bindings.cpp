@@ -60,6 +60,15 @@ BOOST_AUTO_TEST_CASE(host_types_keep_their_identity) {
                       2, with_vectors()) == "1.0\ttrue\t-3.0|1.0\ttrue\t-4.0|");
 }
 
+BOOST_AUTO_TEST_CASE(a_handle_that_boot_made_is_saved_though_play_never_changed_it) {
+  Options options = with_vectors();
+  double last_id = 0;
+  options.bindings.function("spawn", [&] { return Vector{++last_id}; });
+  Play play("local door = spawn() function update() print(door.x) end", options);
+  play.load(play.bytes());
+  BOOST_TEST(play.ticks(1) == "1.0|");
+}
+
 BOOST_AUTO_TEST_CASE(what_the_hook_registers_is_saved_by_name) {
   Options options;
   options.on_new_state = [](lua_State* L) {

@@ -65,6 +65,7 @@ struct TypeBinding {
   /// Moves the second object into the first.
   std::function<void(void*, void*)> replace;
   std::function<std::size_t(const void*)> weight;
+  bool is_self_contained = false;
 };
 
 template <typename T, template <typename...> typename Template>
