@@ -57,7 +57,7 @@ class Differ {
   struct Place {
     Trails::Id trail;
     Patterns::State state;
-    /// 1 for a coroutine's list of frames, 2 for one of them.
+    /// 1 for a coroutine's list of frames, 2 for one of them, 3 for a part of that.
     std::uint8_t frame_level;
   };
   struct Work {
@@ -120,9 +120,9 @@ class Differ {
                             bool to_key = false) {
     const bool enters_frames = graph.slot_key(id, slot) == Tag::frames;
     Place to{trails_.extend(from.trail, graph, id, slot, to_key), from.state,
-             static_cast<std::uint8_t>(enters_frames           ? 1
-                                       : from.frame_level == 1 ? 2
-                                                               : 0)};
+             static_cast<std::uint8_t>(enters_frames                                    ? 1
+                                       : from.frame_level == 1 || from.frame_level == 2 ? from.frame_level + 1
+                                                                                        : 0)};
     if (to.state != 0) to.state = patterns_.after(to.state, trails_.last_step(to.trail));
     return patterns_.is_ignored(to.state) ? std::nullopt : std::optional(to);
   }
@@ -163,7 +163,9 @@ class Differ {
   }
 
   bool are_same_kind(NodeId a, NodeId b) const {
-    if (a_.is_table(a) || b_.is_table(b)) return a_.is_table(a) == b_.is_table(b);
+    if (a_.is_table(a) != b_.is_table(b)) return false;
+    if (a_.is_table(a) && !a_.has(a, Tag::boot) && !b_.has(b, Tag::boot)) return true;
+    if (a_.is_table(a)) return describe(a_, Datum::of_node(a)) == describe(b_, Datum::of_node(b));
     return std::ranges::all_of(
         std::array{Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}, [&](Tag tag) {
           return same_scalar(a_, a_.get(Datum::of_node(a), tag), b_, b_.get(Datum::of_node(b), tag));
@@ -244,13 +246,14 @@ class Differ {
   void compare_contents(const Work& work) {
     const std::size_t old_first = a_.items(work.a).size();
     const std::size_t new_first = b_.items(work.b).size();
-    const bool is_same_shape = have_same_keys(work.a, work.b);
+    const bool is_same_shape = work.place.frame_level != 3 && have_same_keys(work.a, work.b);
     const auto has_numbers = [](const Graph& graph, NodeId id) {
       return std::ranges::count(graph.keys(id), Kind::integer, &Datum::kind) != 0;
     };
-    // Where a hole has opened or closed, positions are keys like any other.
+    // Among registers, and where a hole has opened or closed, positions are keys like any other.
     const bool is_list =
-        is_same_shape || old_first == new_first || (!has_numbers(a_, work.a) && !has_numbers(b_, work.b));
+        work.place.frame_level != 3 &&
+        (is_same_shape || old_first == new_first || (!has_numbers(a_, work.a) && !has_numbers(b_, work.b)));
     if (is_list && old_first + new_first != 0) compare_items(work);
     bool has_object_keys = false;
     for (std::size_t slot = is_list ? new_first : 0; slot < b_.slots(work.b).size(); ++slot) {

@@ -98,8 +98,7 @@ class Lister {
 
  private:
   static bool is_in_description(Datum key) {
-    return key.is(Kind::tag) &&
-           (key.tag() == Tag::thread || (key.tag() >= Tag::name && key.tag() <= Tag::type));
+    return key.is(Kind::tag) && (key.tag() == Tag::thread || key.tag() <= Tag::type);
   }
 
   void line(Datum value, Trails::Id trail, bool is_home) {
@@ -107,8 +106,9 @@ class Lister {
     if (value.is_node() && !is_home && !graph_.has(value.node(), Tag::name))
       text = fmt::format("<same as {}>", homes_.trails.spell(homes_.of(value.node()).trail));
     if (is_home) open_.emplace_back(value.node(), 0);
-    const bool speaks_for_itself = is_home && !graph_.slots(value.node()).empty() &&
-                                   (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
+    const bool speaks_for_itself =
+        is_home && graph_.slots(value.node()).size() > (graph_.has(value.node(), Tag::boot) ? 1U : 0U) &&
+        (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
     if (!speaks_for_itself) out_ << homes_.trails.spell(trail) << " = " << text << '\n';
   }
 

@@ -127,7 +127,11 @@ class Reader {
   void read_items(ondemand::value& value, int depth) {
     check_depth(depth + 1);
     for (auto item : take(value.get_array())) {
-      const Datum read = read_value(take(item), depth + 1);
+      ondemand::value next = take(item);
+      // Long lists are mostly of integers, which then need no look at their type.
+      std::int64_t integer = 0;
+      const Datum read = next.get_int64().get(integer) == simdjson::SUCCESS ? Datum::of_integer(integer)
+                                                                            : read_value(next, depth + 1);
       items_.push_back(read);
     }
   }
@@ -150,14 +154,27 @@ class Reader {
     const std::size_t first_item = items_.size();
     const std::size_t first_field = fields_.size();
     Members members;
+    Datum previous;
     for (auto entry : object) {
       ondemand::field field = take(entry);
+      // Records repeat their keys in one order, so the last key tells the next.
+      Datum& guess = following_keys_[(previous.offset() + static_cast<unsigned char>(*field.key().raw())) %
+                                     following_keys_.size()];
+      if (depth != 1 && is_spelt(guess, field.key().raw())) {
+        previous = guess;
+        const Datum value = read_value(field.value(), depth);
+        fields_.push_back({previous, value});
+        continue;
+      }
+      const char* raw = field.key().raw();
       const std::string_view name = read_name(field);
       if (depth == 1 && read_document_member(name, field.value())) continue;
       if (name.starts_with('$') && !name.starts_with("$$")) {
         read_tag(name, field.value(), depth, members);
       } else {
         const Datum key = intern(name.substr(name.starts_with('$') ? 1 : 0));
+        previous = key;
+        if (name.data() == raw && !name.starts_with('$')) guess = key;
         const Datum value = read_value(field.value(), depth);
         fields_.push_back({key, value});
       }
@@ -238,6 +255,14 @@ class Reader {
     return true;
   }
 
+  /// `key` has no quote in it, so the comparison stops within the raw key.
+  bool is_spelt(Datum key, const char* raw) const {
+    for (const char letter : graph_.text(key)) {
+      if (*raw++ != letter) return false;
+    }
+    return *raw == '"' && !key.is_nil();
+  }
+
   /// Most keys have no escape, and can be read where they stand.
   std::string_view read_name(ondemand::field& field) {
     const char* start = field.key().raw();
@@ -289,6 +314,7 @@ class Reader {
   std::vector<Datum> items_;
   std::vector<Field> fields_;
   std::array<Datum, 1024> recent_keys_;
+  std::array<Datum, 1024> following_keys_;
   Datum order_;
   Datum floats_;
 };

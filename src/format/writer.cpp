@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "common/hash.hpp"
 #include "format/placement.hpp"
@@ -33,6 +34,12 @@ class Writer {
         plain_shapes_(graph.shape_count(), unknown) {}
 
   void write_document() {
+    // For a large graph these are worth a thread, though `floats` may turn out not to be needed.
+    constexpr NodeId large = 20000;
+    const auto when =
+        graph_.size() >= large ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    auto order = std::async(when, [this] { return write_order(graph_, traversal_); });
+    auto floats = std::async(when, [this] { return write_floats(graph_, traversal_); });
     const NodeId root = graph_.root.node();
     std::vector<std::size_t> slots;
     for (const std::string_view key : header_keys) {
@@ -48,7 +55,7 @@ class Writer {
     }
     write_id(root);
     write_flattened();
-    write_side_fields();
+    write_side_fields(order.get(), any_whole_float_ ? floats.get() : "");
     close('}');
     out_.put('\n');
   }
@@ -67,15 +74,15 @@ class Writer {
     close(']');
   }
 
-  void write_side_fields() {
-    if (const std::string order = write_order(graph_, traversal_); !order.empty()) {
+  void write_side_fields(const std::string& order, const std::string& floats) {
+    if (!order.empty()) {
       member("order");
       put_plain(order);
     }
-    if (!any_whole_float_) return;
+    if (floats.empty()) return;
     member("floats");
     out_.put("[1.0,");
-    put_plain(write_floats(graph_, traversal_));
+    put_plain(floats);
     out_.put(']');
   }
 

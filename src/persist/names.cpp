@@ -121,19 +121,4 @@ Names::Found Names::find(const Graph& from, Datum name) {
   return at;
 }
 
-std::string spell_name(const Graph& from, Datum name) {
-  if (!name.is_node()) return name.is(Kind::string) ? std::string(from.text(name)) : "?";
-  std::string text;
-  for (const Datum step : from.items(name.node())) {
-    if (text.empty()) {
-      text = step.is(Kind::string) ? from.text(step) : "...";
-    } else if (const Datum item = from.get(step, "item"); !step.is_node() || !item.is_nil()) {
-      text += step_for_key(from, step.is_node() ? item : step);
-    } else {
-      text += "[" + describe(from, step) + "]";
-    }
-  }
-  return text;
-}
-
 }  // namespace moonstate::detail

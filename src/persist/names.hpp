@@ -71,7 +71,4 @@ class Names {
   std::unordered_map<NodeId, Found> found_;
 };
 
-/// A saved name, for a message.
-std::string spell_name(const Graph& from, Datum name);
-
 }  // namespace moonstate::detail

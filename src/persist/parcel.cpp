@@ -34,7 +34,7 @@ class Packer {
     parcel_.shared_tables = parcel_.tables.size();
     walk(parcel_.data = data);
     std::uint32_t last_rank = 0;
-    rank_by_age(graph, std::move(stamped_), last_rank);
+    rank_by_age(graph, present_.origins(), std::move(stamped_), last_rank);
     for (Birth& birth : graph.births) birth.era = 0;
     graph.root = graph.add_record({{graph.intern("shared"), shared}, {graph.intern("data"), data}});
     refuse_unsavable(graph);
@@ -62,7 +62,7 @@ class Packer {
 
   bool pack_by_value(NodeId id) {
     Graph& graph = parcel_.graph;
-    if (present_.origins().stamp(id) != 0) stamped_.emplace_back(present_.origins().stamp(id), id);
+    if (present_.origins().stamp(id) != 0) stamped_.push_back(id);
     const Datum name = source_.get(Datum::of_node(id), Tag::fn);
     if (name.is_nil()) return true;
     const std::string_view file = file_of_function(source_.text(name));
@@ -90,7 +90,7 @@ class Packer {
       const bool has_code = std::ranges::any_of(
           source_.slots(id), [&](Datum value) { return !source_.get(value, Tag::fn).is_nil(); });
       if (root != id && !is_metatable_[id] && (has_changed || !has_code)) {
-        stamped_.emplace_back(present_.origins().stamp(id), id);
+        stamped_.push_back(id);
         parcel_.namesakes.push_back({id, name, has_changed || !is_known});
         return true;
       }
@@ -115,7 +115,7 @@ class Packer {
   std::vector<bool> is_metatable_;
   std::vector<NodeId> queue_;
   std::size_t walked_ = 0;
-  std::vector<std::pair<std::uint64_t, NodeId>> stamped_;
+  std::vector<NodeId> stamped_;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ Restorer::Restorer(lua_State* L, const Graph& document, const Dialect& dialect, 
       inspector_(L),
       pins_(L),
       modes_(document.size()),
-      key_places_(document.shape_count()) {
+      mould_places_(document.shape_count()) {
   if (baseline == nullptr) return;
   names_.emplace(*baseline);
   pairing_.emplace(document, *baseline);
@@ -35,7 +35,8 @@ void Restorer::begin() {
   lua_createtable(L_, static_cast<int>(std::min<NodeId>(document_.size(), INT32_MAX)), 0);
   made_ = lua_gettop(L_);
   lua_newtable(L_);
-  keys_ = lua_gettop(L_);
+  new_cells_ = lua_gettop(L_);
+  luaL_checkstack(L_, 64, nullptr);
   dialect_.push_permanents(L_);
   permanents_ = lua_gettop(L_);
 }
@@ -156,35 +157,66 @@ void Restorer::push_key(Datum key) {
   push(key);
 }
 
-void Restorer::set_entries(NodeId id, int table) {
-  lua_Integer position = 0;
-  for (const Datum item : document_.items(id)) {
-    push(item);
-    lua_rawseti(L_, table, ++position);
-  }
-  const auto keys = document_.keys(id);
-  const auto values = document_.values(id);
-  // A shape's keys are hashed once, from its second table on.
-  int& place = key_places_[document_.shape(id)];
-  if (place == -1) {
-    place = key_count_ + 1;
-    for (const Datum key : keys) {
-      key.is(Kind::tag) ? lua_pushboolean(L_, 0) : push_key(key);
-      lua_rawseti(L_, keys_, ++key_count_);
+void Restorer::set_items(NodeId id, int table) {
+  const auto items = document_.items(id);
+  const bool is_presized = modes_[id] == Mode::fresh && inspector_.is_direct();
+  for (std::size_t at = 0; at < items.size();) {
+    std::size_t run = 0;
+    for (; is_presized && run < numbers_.size() && at + run < items.size(); ++run) {
+      const Datum item = items[at + run];
+      if (!item.is(Kind::integer) && !item.is(Kind::number)) break;
+      numbers_[run] = {item.bits(), item.is(Kind::integer) ? Raw::integer : Raw::number};
     }
+    if (run != 0) {
+      store_numbers(L_, table, at, std::span(numbers_).first(run));
+      at += run;
+    } else {
+      push(items[at]);
+      lua_rawseti(L_, table, static_cast<lua_Integer>(++at));
+    }
+  }
+}
+
+void Restorer::set_entries(NodeId id, int table) {
+  set_items(id, table);
+  auto keys = document_.keys(id);
+  auto values = document_.values(id);
+  for (; !keys.empty() && keys[0].is(Kind::tag); keys = keys.subspan(1), values = values.subspan(1)) {
+    if (keys[0] != Tag::meta) continue;
+    with_metatables_.push_back(id);
+    push(values[0]);
+    lua_pop(L_, 1);
+  }
+  if (keys.empty()) return;
+  const bool is_new = modes_[id] == Mode::fresh;
+  std::uint32_t& place = mould_places_[document_.shape(id)];
+  if (is_new && place >= first_mould) {
+    for (const Datum value : values) push(value);
+    if (moulds_[place - first_mould].fill(L_, table)) return;
+    lua_settop(L_, table);
   }
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (keys[i].is(Kind::tag)) {
-      if (keys[i] == Tag::meta) with_metatables_.push_back(id);
-      if (keys[i] == Tag::meta) push(values[i]);
-      lua_settop(L_, table);
-      continue;
-    }
-    place > 0 ? void(lua_rawgeti(L_, keys_, place + static_cast<lua_Integer>(i))) : push_key(keys[i]);
+    push_key(keys[i]);
     push(values[i]);
     lua_rawset(L_, table);
   }
-  if (place == 0) place = -1;
+  if (is_new && place < first_mould && ++place == first_mould) make_mould(keys, place);
+}
+
+/// From the table on top, once its shape has come several times.
+void Restorer::make_mould(std::span<const Datum> keys, std::uint32_t& place) {
+  constexpr std::size_t most_keys = 32;
+  place = 0;
+  if (!inspector_.is_direct() || keys.size() > most_keys) return;
+  mould_keys_.clear();
+  for (const Datum key : keys) {
+    push(key);
+    mould_keys_.push_back(inspector_.at(-1));
+    lua_pop(L_, 1);
+  }
+  place = first_mould + static_cast<std::uint32_t>(moulds_.size());
+  // The table keeps the keys alive.
+  moulds_.emplace_back(L_, mould_keys_);
 }
 
 /// Last, since Lua looks for `__gc` when a metatable is set.

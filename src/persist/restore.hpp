@@ -4,6 +4,7 @@
 
 #include "persist/names.hpp"
 #include "persist/pairing.hpp"
+#include "vm/layout/table_mould.hpp"
 
 namespace moonstate::detail {
 
@@ -54,7 +55,9 @@ class Restorer {
   void keep(NodeId id, Mode mode);
   void fill(NodeId id);
   void fill_table(NodeId id);
+  void set_items(NodeId id, int table);
   void set_entries(NodeId id, int table);
+  void make_mould(std::span<const Datum> keys, std::uint32_t& place);
   void push_key(Datum key);
   void finish_metatables();
   void stamp_objects();
@@ -96,14 +99,18 @@ class Restorer {
   std::optional<Names> names_;
   std::optional<Pairing> pairing_;
   ScratchTable pins_;
-  /// Stack indexes: each node's object by its id + 1, key strings by `key_places_`, and the permanents.
+  /// Stack indexes: each node's object by its id + 1, the cells of `new_locals`, and the permanents.
   int made_ = 0;
-  int keys_ = 0;
+  int new_cells_ = 0;
   int permanents_ = 0;
   std::vector<Mode> modes_;
   std::vector<NodeId> queue_;
-  std::vector<int> key_places_;
-  int key_count_ = 0;
+  /// By shape: how many tables have had it; or, from `first_mould` on, its place in `moulds_`.
+  static constexpr std::uint32_t first_mould = 4;
+  std::vector<std::uint32_t> mould_places_;
+  std::vector<TableMould> moulds_;
+  std::vector<Raw> mould_keys_;
+  std::array<Raw, 128> numbers_;
   std::vector<NodeId> with_metatables_;
   std::vector<std::pair<Birth, NodeId>> born_;
 

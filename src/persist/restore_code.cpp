@@ -115,10 +115,10 @@ int Restorer::push_file_local(const Code& code, const UpvalueFacts& upvalue) {
   const int place =
       new_locals.emplace(code.file + ":" + upvalue.name, static_cast<int>(new_locals.size()) + 1)
           .first->second;
-  if (lua_rawgeti(L_, keys_, -place) == LUA_TNIL) {
+  if (lua_rawgeti(L_, new_cells_, place) == LUA_TNIL) {
     push_closure(L_, nullptr);
     lua_pushvalue(L_, -1);
-    lua_rawseti(L_, keys_, -place);
+    lua_rawseti(L_, new_cells_, place);
   }
   return 1;
 }

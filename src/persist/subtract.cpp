@@ -27,7 +27,7 @@ class Subtraction {
   Difference run(std::uint32_t& last_rank) {
     std::vector<NodeId> changed;
     std::vector<NodeId> whole;
-    std::vector<std::pair<std::uint64_t, NodeId>> stamped;
+    std::vector<NodeId> stamped;
     stamped.reserve(origins_.objects.size());
     for (NodeId id = origins_.first; id < origins_.end(); ++id) {
       if (role(id) == Role::named) {
@@ -36,7 +36,7 @@ class Subtraction {
       }
       const Origin& origin = origins_.object(id);
       if (role(id) == Role::whole) whole.push_back(id);
-      if (origin.upvalue == 0 && origins_.stamp(id) != 0) stamped.emplace_back(origins_.stamp(id), id);
+      if (origin.upvalue == 0 && origins_.stamp(id) != 0) stamped.push_back(id);
       if (origin.upvalue == 0 && origin.type == Raw::lua_function)
         drop_file_locals(graph_, id, baseline_, [&](NodeId cell) { return comparison_.boot_of(cell); });
       if (role(id) == Role::whole) drop_boot_functions(id);
@@ -49,7 +49,7 @@ class Subtraction {
       rewrite_named(id);
       want_contents(id);
     }
-    rank_by_age(graph_, std::move(stamped), last_rank);
+    rank_by_age(graph_, origins_, std::move(stamped), last_rank);
     return {list_changes(changed), list_notes(whole)};
   }
 
@@ -236,12 +236,13 @@ void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline,
   graph.define(closure, {}, fields);
 }
 
-void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped,
+void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamped,
                  std::uint32_t& last_rank) {
-  std::ranges::stable_sort(stamped, {}, &std::pair<std::uint64_t, NodeId>::first);
+  // They come in long ascending runs, which a merge sort likes.
+  std::ranges::stable_sort(stamped, {}, [&](NodeId id) { return origins.stamps[id - origins.first]; });
   graph.births.resize(graph.size());
-  for (const auto& [stamp, id] : stamped)
-    graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(stamp))};
+  for (const NodeId id : stamped)
+    graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(origins.stamp(id)))};
 }
 
 Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline,

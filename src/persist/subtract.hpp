@@ -15,8 +15,7 @@ struct Difference {
 Difference subtract(Graph& graph, const Origins& origins, const Baseline& baseline, std::uint32_t& last_rank);
 
 /// Gives the objects that are saved by value their births.
-void rank_by_age(Graph& graph, std::vector<std::pair<std::uint64_t, NodeId>> stamped,
-                 std::uint32_t& last_rank);
+void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamped, std::uint32_t& last_rank);
 
 /// Takes out of a closure's node the upvalues that are its file's locals, which a load finds by name.
 /// `boot_of` gives a node's counterpart in the baseline.

@@ -114,6 +114,24 @@ std::string spell(const Graph& graph, Datum scalar) {
   }
 }
 
+std::string spell_name(const Graph& graph, Datum name) {
+  const auto unquoted = [&](Datum text) {
+    const std::string quoted = spell(graph, text);
+    return text.is(Kind::string) ? quoted.substr(1, quoted.size() - 2) : "...";
+  };
+  if (!name.is_node() || graph.items(name.node()).empty()) return unquoted(name);
+  std::string text = unquoted(graph.items(name.node())[0]);
+  for (const Datum step : graph.items(name.node()).subspan(1)) {
+    if (!step.is_node()) text += step_for_key(graph, step);
+    if (const Datum item = graph.get(step, "item"); !item.is_nil()) text += step_for_key(graph, item);
+    for (const char* key : {"id", "name", "upvalue", "metatable", "key", "entry"}) {
+      if (const Datum part = graph.get(step, key); !part.is_nil())
+        text += fmt::format("[{} = {}]", key, spell(graph, part));
+    }
+  }
+  return text;
+}
+
 std::string describe(const Graph& graph, Datum value) {
   if (!value.is_node()) return spell(graph, value);
   constexpr std::array<std::pair<Tag, std::string_view>, 5> kinds = {{{Tag::name, "builtin"},
@@ -129,7 +147,8 @@ std::string describe(const Graph& graph, Datum value) {
   }
   const NodeId id = value.node();
   if (!graph.is_table(id)) return graph.has(id, Tag::cell) ? "<upvalue>" : "<data>";
-  if (graph.has(id, Tag::boot)) return "<table from boot>";
+  if (graph.has(id, Tag::boot))
+    return fmt::format("<table {}>", spell_name(graph, graph.get(value, Tag::boot)));
   constexpr std::size_t most_shown = 4;
   std::string out;
   const auto slots = graph.slots(id);

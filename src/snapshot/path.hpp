@@ -13,6 +13,8 @@ namespace moonstate::detail {
 std::string spell(const Graph& graph, Datum scalar);
 std::string spell_string(std::string_view text);
 std::string spell_number(double value);
+/// The name of a boot object, for people.
+std::string spell_name(const Graph& graph, Datum name);
 /// A few words on any value, for the side of a diff or the end of a line.
 std::string describe(const Graph& graph, Datum value);
 

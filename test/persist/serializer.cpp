@@ -31,6 +31,20 @@ BOOST_AUTO_TEST_CASE(globals_go_back_into_their_own_table) {
   BOOST_TEST(lua.holds("score == 5 and junk == nil and me.env == _G and me.say == print and string ~= nil"));
 }
 
+BOOST_AUTO_TEST_CASE(tables_of_one_shape_work_as_any_other) {
+  const PlainLua lua;
+  lua.restore_as("all", lua.capture("local all = {} for i = 1, 50 do all[i] = {i, a = i, b = {}, c = 'c', "
+                                    "__index = {x = i}, [('k'):rep(i // 25 * 50)] = 1} end return all"));
+  BOOST_TEST(lua.holds(R"((function()
+    collectgarbage()
+    for i, t in ipairs(all) do
+      t.a, t.b = nil, t.a
+      for key = 1, 20 do t['new' .. key] = key end
+      assert(t[1] == i and t.a == nil and t.b == i and t.c == 'c' and t.new1 == 1 and setmetatable({}, t).x == i and t[('k'):rep(i // 25 * 50)])
+    end
+    return #all == 50 end)())"));
+}
+
 BOOST_AUTO_TEST_CASE(what_has_no_name_is_refused_with_its_path) {
   BOOST_TEST(
       contains(error_of([] { value_of("return {spells = {1, {cast = print}}}"); }), "value.spells[2].cast"));
