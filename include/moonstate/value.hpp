@@ -43,14 +43,14 @@ class Value {
   };
 
   Value() = default;
-  // NOLINTBEGIN(*-explicit-*): arguments read best as `{1, "two", 3.0}`.
+  // NOLINTBEGIN(*-explicit-*,*-reference-overload): arguments read best as `{1, "two", 3.0}`.
   template <typename T>
   requires(!std::is_same_v<std::decay_t<T>, Value> && std::is_constructible_v<nlohmann::json, T>)
       Value(T&& data)
       : content_(std::in_place_type<nlohmann::json>, std::forward<T>(data)) {}
   Value(Handle handle) : content_(std::in_place_type<Handle>, std::move(handle)) {}
   Value(Object object) : content_(std::in_place_type<Object>, std::move(object)) {}
-  // NOLINTEND(*-explicit-*)
+  // NOLINTEND(*-explicit-*,*-reference-overload)
 
   /// An object of a type that the game's Bindings know. Scripts share it with this Value.
   template <typename T>

@@ -5,6 +5,7 @@
 
 #include "common/fail.hpp"
 #include "diff/alignment.hpp"
+#include "diff/object_keys.hpp"
 #include "diff/patterns.hpp"
 #include "diff/trails.hpp"
 #include "snapshot/content.hpp"
@@ -274,45 +275,14 @@ class Differ {
     if (has_object_keys) keyed_.push_back(work);
   }
 
-  /// Last, when most keys have been paired through other paths. The rest go by their contents, then in turn.
+  /// Last, when most keys have been paired through other paths.
   void compare_object_keys(const Work& work) {
-    std::map<NodeId, std::size_t> known;
-    std::multimap<std::uint64_t, std::size_t> unknown;
-    for (std::size_t slot = a_.items(work.a).size(); slot < a_.slots(work.a).size(); ++slot) {
-      const Datum key = a_.slot_key(work.a, slot);
-      if (key.is_node())
-        partner_of_a_[key.node()] != no_node ? void(known[key.node()] = slot)
-                                             : void(unknown.emplace(content_hash(a_, key, 3), slot));
+    for (const Match& match : match_object_keys({a_, work.a, partner_of_a_}, {b_, work.b, partner_of_b_})) {
+      const bool has_both = match.before != Match::absent && match.after != Match::absent;
+      if (const auto place = has_both ? step(work.place, b_, work.b, match.after, true) : std::nullopt)
+        compare(a_.slot_key(work.a, match.before), b_.slot_key(work.b, match.after), *place, true);
+      compare_slots(work, match.before, match.after, false);
     }
-    const auto match = [&](std::size_t old_slot, std::size_t new_slot) {
-      if (const auto place = step(work.place, b_, work.b, new_slot, true))
-        compare(a_.slot_key(work.a, old_slot), b_.slot_key(work.b, new_slot), *place, true);
-      compare_slots(work, old_slot, new_slot, false);
-    };
-    std::vector<std::size_t> added;
-    for (std::size_t slot = b_.items(work.b).size(); slot < b_.slots(work.b).size(); ++slot) {
-      const Datum key = b_.slot_key(work.b, slot);
-      if (!key.is_node()) continue;
-      if (partner_of_b_[key.node()] != no_node) {
-        const auto old = known.extract(partner_of_b_[key.node()]);
-        compare_slots(work, old ? old.mapped() : Match::absent, slot, false);
-      } else if (const auto twin = unknown.lower_bound(content_hash(b_, key, 3));
-                 twin != unknown.end() && twin->first == content_hash(b_, key, 3)) {
-        match(unknown.extract(twin).mapped(), slot);
-      } else {
-        added.push_back(slot);
-      }
-    }
-    std::vector<std::size_t> removed;
-    for (const auto& entry : unknown) removed.push_back(entry.second);
-    std::ranges::sort(removed);
-    for (std::size_t i = 0; i < std::max(added.size(), removed.size()); ++i) {
-      const std::size_t old_slot = i < removed.size() ? removed[i] : Match::absent;
-      const std::size_t new_slot = i < added.size() ? added[i] : Match::absent;
-      i < std::min(added.size(), removed.size()) ? match(old_slot, new_slot)
-                                                 : compare_slots(work, old_slot, new_slot, false);
-    }
-    for (const auto& entry : known) compare_slots(work, entry.second, Match::absent, false);
   }
 
   const Graph& a_;

@@ -119,7 +119,8 @@ void Baseline::claim_all(const Spans& modules, const CodeIndex& code, bool modul
       claim(graph_.slots(id)[0], {id, 0});
   }
   spread(made, [&](NodeId parent, NodeId child) { return origins_.stamp(child) > origins_.stamp(parent); });
-  std::ranges::stable_partition(claimed_, [&](NodeId id) { return roles_[id] == Role::whole; });
+  std::stable_partition(claimed_.begin(), claimed_.end(),
+                        [&](NodeId id) { return roles_[id] == Role::whole; });
   spread(0, [](NodeId, NodeId) { return true; });
 }
 

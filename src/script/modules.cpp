@@ -109,7 +109,9 @@ void run_file(lua_State* L) {
     lua_setfield(L, record, "script");
     lua_pushvalue(L, value);
     lua_setfield(L, record, "value");
-  } else if (runtime.counters->has_booted) {
+  } else if (runtime.counters->has_booted &&
+             (runtime.is_muted || raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) == LUA_TNIL)) {
+    // Not for a file that a script has made run twice: its locals then have no one meaning.
     push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
     lua_setfield(L, record, "source");
     push_had_fields(L, value);

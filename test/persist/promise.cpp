@@ -104,6 +104,15 @@ BOOST_AUTO_TEST_CASE(boot_objects_keep_their_aliases) {
              "8\tnil\ttrue\ttrue\t3\tfalse|7\tnil\ttrue\tfalse\t3\ttrue|6\tnil\ttrue\tfalse\t3\ttrue|");
 }
 
+BOOST_AUTO_TEST_CASE(a_file_that_runs_twice_has_two_sets_of_locals) {
+  BOOST_TEST(promised(Files{{"lib/m.lua", "local n = 0 return {count = function() n = n + 1 return n end}"},
+                            {"main.lua", R"(
+    local first = require 'lib.m'
+    function enter() first.count() package.loaded['lib.m'] = nil second = require 'lib.m' end
+    function update() print(first.count(), second.count()) end)"}},
+                      2) == "2\t1|3\t2|");
+}
+
 BOOST_AUTO_TEST_CASE(objects_as_keys_keep_their_order) {
   BOOST_TEST(promised(Files{{"lib/m.lua", "return {tag = 'module'}"}, {"main.lua", R"(
     first = {tag = 'global'} local m = require 'lib.m' local own = {tag = 'local'} last = {tag = 'last'}

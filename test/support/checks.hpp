@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <boost/test/unit_test.hpp>
 #include <moonstate/error.hpp>
 #include <string>

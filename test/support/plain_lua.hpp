@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <lua.hpp>
 #include <moonstate/moonstate.hpp>
 
