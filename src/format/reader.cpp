@@ -17,6 +17,8 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 static_assert(json_padding >= simdjson::SIMDJSON_PADDING);
 
+constexpr Field no_field;
+
 /// Whether all of `text` is a number in that base.
 template <typename Integer>
 bool parse_whole(std::string_view text, Integer& value, int base) {
@@ -69,9 +71,15 @@ class Reader {
     if (!order_.is_nil()) read_order(graph_, traversal, expect_text(graph_, order_, "`order`"));
   }
 
-  Datum read_value(ondemand::value value, int depth) {
+  /// Inlined, with what it calls for a number: copying simdjson's iterators through memory stalls the
+  /// processor.
+  [[gnu::always_inline]] Datum read_value(ondemand::value value, int depth) {
     switch (take(value.type())) {
-      case ondemand::json_type::number: return read_number(value);
+      case ondemand::json_type::number: {
+        std::int64_t integer = 0;
+        return value.get_int64().get(integer) == simdjson::SUCCESS ? Datum::of_integer(integer)
+                                                                   : read_float(value.raw_json_token());
+      }
       case ondemand::json_type::string: return graph_.add_string(take(value.get_string()));
       case ondemand::json_type::object: return read_object(take(value.get_object()), depth + 1);
       case ondemand::json_type::array: return read_array(value, depth);
@@ -82,10 +90,7 @@ class Reader {
     }
   }
 
-  Datum read_number(ondemand::value& value) {
-    std::int64_t integer = 0;
-    if (value.get_int64().get(integer) == simdjson::SUCCESS) return Datum::of_integer(integer);
-    const std::string_view token = value.raw_json_token();
+  Datum read_float(std::string_view token) {
     double number = 0;
     const auto read = std::from_chars(token.data(), token.data() + token.size(), number);
     const std::string_view rest = token.substr(static_cast<std::size_t>(read.ptr - token.data()));
@@ -116,7 +121,7 @@ class Reader {
     return graph_.add_string(bytes);
   }
 
-  Datum read_array(ondemand::value& value, int depth) {
+  Datum read_array(ondemand::value value, int depth) {
     const std::size_t first = items_.size();
     read_items(value, depth);
     const Datum list = graph_.add_list(std::span(items_).subspan(first));
@@ -124,27 +129,23 @@ class Reader {
     return list;
   }
 
-  void read_items(ondemand::value& value, int depth) {
+  void read_items(ondemand::value value, int depth) {
     check_depth(depth + 1);
     for (auto item : take(value.get_array())) {
-      ondemand::value next = take(item);
-      // Long lists are mostly of integers, which then need no look at their type.
-      std::int64_t integer = 0;
-      const Datum read = next.get_int64().get(integer) == simdjson::SUCCESS ? Datum::of_integer(integer)
-                                                                            : read_value(next, depth + 1);
+      check(item.error());
+      const Datum read = read_value(item.value_unsafe(), depth + 1);
       items_.push_back(read);
     }
   }
 
-  void read_pairs(ondemand::value& value, int depth) {
+  void read_pairs(ondemand::value value, int depth) {
     for (auto entry : take(value.get_array())) {
       const std::size_t first = items_.size();
-      ondemand::value pair = take(entry);
-      read_items(pair, depth + 1);
+      read_items(take(entry), depth + 1);
       const Datum key = items_.size() == first + 2 ? items_[first] : Datum();
       if (key.is_nil() || (key.is(Kind::number) && std::isnan(key.number())))
         invalid("`$pairs` must hold [key, value] pairs");
-      fields_.push_back({key, items_.back()});
+      add_field(key, items_.back());
       items_.resize(first);
     }
   }
@@ -156,28 +157,25 @@ class Reader {
     Members members;
     Datum previous;
     for (auto entry : object) {
-      ondemand::field field = take(entry);
-      // Records repeat their keys in one order, so the last key tells the next.
-      Datum& guess = following_keys_[(previous.offset() + static_cast<unsigned char>(*field.key().raw())) %
-                                     following_keys_.size()];
-      if (depth != 1 && is_spelt(guess, field.key().raw())) {
-        previous = guess;
-        const Datum value = read_value(field.value(), depth);
-        fields_.push_back({previous, value});
-        continue;
-      }
+      check(entry.error());
+      ondemand::field& field = entry.value_unsafe();
       const char* raw = field.key().raw();
-      const std::string_view name = read_name(field);
-      if (depth == 1 && read_document_member(name, field.value())) continue;
-      if (name.starts_with('$') && !name.starts_with("$$")) {
-        read_tag(name, field.value(), depth, members);
+      // Records repeat their keys in one order, so the last key tells the next.
+      Datum& guess =
+          following_keys_[(previous.offset() + static_cast<unsigned char>(*raw)) % following_keys_.size()];
+      if (depth != 1 && is_spelt(guess, raw)) {
+        previous = guess;
       } else {
-        const Datum key = intern(name.substr(name.starts_with('$') ? 1 : 0));
-        previous = key;
-        if (name.data() == raw && !name.starts_with('$')) guess = key;
-        const Datum value = read_value(field.value(), depth);
-        fields_.push_back({key, value});
+        const std::string_view name = read_name(field);
+        if (depth == 1 && read_document_member(name, field.value())) continue;
+        if (name.starts_with('$') && !name.starts_with("$$")) {
+          read_tag(name, field.value(), depth, members);
+          continue;
+        }
+        previous = intern(name.substr(name.starts_with('$') ? 1 : 0));
+        if (name.data() == raw && !name.starts_with('$')) guess = previous;
       }
+      add_field(previous, read_value(field.value(), depth));
     }
     const Datum node =
         finish(members, std::span(items_).subspan(first_item), std::span(fields_).subspan(first_field));
@@ -186,6 +184,12 @@ class Reader {
     return node;
   }
 
+  /// Member by member, since a whole Field would be copied through memory.
+  void add_field(Datum key, Datum value) {
+    fields_.push_back(no_field);
+    fields_.back().key = key;
+    fields_.back().value = value;
+  }
   Datum finish(const Members& members, std::span<const Datum> items, std::span<const Field> fields) {
     if (!members.scalar.is_nil() || members.reference) {
       if (members.id || members.has_items || !fields.empty())
@@ -211,7 +215,7 @@ class Reader {
     return Datum::of_node(id);
   }
 
-  void read_tag(std::string_view name, ondemand::value& value, int depth, Members& members) {
+  void read_tag(std::string_view name, ondemand::value value, int depth, Members& members) {
     if (name == "$id") {
       members.id = take(value.get_int64());
     } else if (name == "$ref") {
@@ -229,13 +233,12 @@ class Reader {
       const auto* tag = std::ranges::find(tag_names, name);
       if (tag == tag_names.end())
         invalid(fmt::format("{} is no tag; a key that starts with $ is written with $$", spell_string(name)));
-      const Datum read = read_value(value, depth);
-      fields_.push_back({static_cast<Tag>(tag - tag_names.begin()), read});
+      add_field(static_cast<Tag>(tag - tag_names.begin()), read_value(value, depth));
     }
   }
 
   /// Whether the member belongs to the format and not to the graph.
-  bool read_document_member(std::string_view name, ondemand::value& value) {
+  bool read_document_member(std::string_view name, ondemand::value value) {
     if (name == "format") {
       const std::int64_t format = take(value.get_int64());
       if (format != format_version) {
@@ -243,8 +246,7 @@ class Reader {
              format > format_version ? ": a newer release wrote it" : "");
       }
       has_format_ = true;
-      const Datum key = graph_.intern(name);
-      fields_.push_back({key, Datum::of_integer(format)});
+      add_field(graph_.intern(name), Datum::of_integer(format));
     } else if (name == "deep") {
       read_array(value, 1);
     } else if (name == "order" || name == "floats") {
@@ -264,7 +266,7 @@ class Reader {
   }
 
   /// Most keys have no escape, and can be read where they stand.
-  std::string_view read_name(ondemand::field& field) {
+  [[gnu::always_inline]] std::string_view read_name(ondemand::field& field) {
     const char* start = field.key().raw();
     const char* end = start;
     while (*end != '"' && *end != '\\') ++end;
@@ -280,14 +282,17 @@ class Reader {
   }
 
   template <typename T>
-  T take(simdjson::simdjson_result<T> result) {
+  [[gnu::always_inline]] T take(simdjson::simdjson_result<T> result) {
     T value;
     check(std::move(result).get(value));
     return value;
   }
 
   void check(simdjson::error_code error) {
-    if (error == simdjson::SUCCESS) return;
+    if (error != simdjson::SUCCESS) fail_for(error);
+  }
+
+  [[noreturn]] void fail_for(simdjson::error_code error) {
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     invalid(simdjson::error_message(error));
   }

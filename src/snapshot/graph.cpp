@@ -140,10 +140,10 @@ void Graph::define(NodeId id, std::span<const Datum> items, std::span<const Fiel
 }
 
 const Graph::Arrival& Graph::arrival_of(std::span<const Field> fields) {
-  Hash hash;
-  for (const Field& field : fields) hash.add(field.key.bits());
+  std::uint64_t sum = 0;
+  for (const Field& field : fields) sum = sum * 9 + field.key.bits();
   if (arrivals_.empty()) arrivals_.resize(arrival_slots);
-  Arrival& arrival = arrivals_[hash.value() % arrival_slots];
+  Arrival& arrival = arrivals_[(Hash().add(sum).value() >> 16) % arrival_slots];
   const bool known = std::ranges::equal(
       arrival.order, shape_keys(arrival.shape), {},
       [&](std::uint32_t from) { return from < fields.size() ? fields[from].key : Datum(); });
