@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <future>
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -34,9 +35,9 @@ int show(const Arguments& arguments) {
 }
 
 int diff(const Arguments& arguments) {
+  auto after = std::async([&] { return Snapshot::read(arguments.new_file, arguments.limits); });
   const Snapshot before = Snapshot::read(arguments.old_file, arguments.limits);
-  const std::vector<Change> changes =
-      moonstate::diff(before, Snapshot::read(arguments.new_file, arguments.limits), arguments.diff);
+  const std::vector<Change> changes = moonstate::diff(before, after.get(), arguments.diff);
   print_changes(changes, arguments.render);
   return changes.empty() ? success : found_something;
 }

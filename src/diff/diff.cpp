@@ -289,7 +289,7 @@ class Differ {
   const Graph& b_;
   double tolerance_;
   Patterns patterns_;
-  References uses_a_, uses_b_;
+  Sharing uses_a_, uses_b_;
   std::vector<NodeId> partner_of_a_, partner_of_b_;
   std::vector<Trails::Id> home_of_b_;
   Trails trails_;

@@ -24,7 +24,7 @@ class Homes {
   };
 
   Homes(const Graph& graph, const std::vector<Section>& sections) : graph_(graph), homes_(graph.size()) {
-    const References uses(graph);
+    const Sharing uses(graph);
     for (const Section& section : sections) {
       starts.push_back(trails.start(section.steps));
       if (!section.value.is_node()) continue;

@@ -63,7 +63,7 @@ std::string Trails::spell(Id trail) const {
   return path;
 }
 
-References::References(const Graph& graph) : is_shared(graph.size()), is_item(graph.size()) {
+Sharing::Sharing(const Graph& graph) : is_shared(graph.size()), is_item(graph.size()) {
   std::vector<bool> is_seen(graph.size());
   std::vector<NodeId> stack;
   const auto reach = [&](Datum value) {

@@ -34,8 +34,8 @@ class Trails {
 };
 
 /// How each node of a graph is referred to.
-struct References {
-  explicit References(const Graph& graph);
+struct Sharing {
+  explicit Sharing(const Graph& graph);
 
   std::vector<bool> is_shared;
   std::vector<bool> is_item;
