@@ -120,7 +120,7 @@ void Heap::give_back(std::byte* block, std::size_t size) {
     return;
   }
   const std::size_t index = class_of(size);
-  std::memcpy(block, &records_.free_lists[index], sizeof block);
+  std::memcpy(block, &records_.free_lists[index], sizeof(void*));
   records_.free_lists[index] = block;
   poison(block, size_of_class(index));
 }
