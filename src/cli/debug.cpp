@@ -4,7 +4,6 @@
 #include <iostream>
 
 #include "cli/debugger.hpp"
-#include "embedded/timeline_html.hpp"
 
 #ifdef MOONSTATE_HAS_LIBEDIT
 #include <editline/readline.h>
@@ -30,15 +29,6 @@ bool read_command(const std::string& prompt, std::string& line) {
 }
 
 }  // namespace
-
-std::string timeline_page(const nlohmann::json& data) {
-  std::string text;
-  // With no `<` in it, a game's text cannot end the script element that holds it.
-  for (const char letter : data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
-    letter == '<' ? void(text += "\\u003c") : text.push_back(letter);
-  constexpr std::string_view place = "/*DATA*/";
-  return std::string(timeline_html).replace(timeline_html.find(place), place.size(), text);
-}
 
 int debug(const Arguments& arguments) {
   Debugger debugger(arguments);

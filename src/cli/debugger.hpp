@@ -54,7 +54,4 @@ class Debugger {
   std::optional<History> history_;
 };
 
-/// The page of `timeline`.
-std::string timeline_page(const nlohmann::json& data);
-
 }  // namespace moonstate::cli

@@ -28,16 +28,18 @@ Result checked(Result result) {
   return result;
 }
 
+int open_file(const std::filesystem::path& file, int flags) {
+#ifdef _WIN32
+  return _wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
+#else
+  return ::open(file.c_str(), flags | O_CLOEXEC, 0666);
+#endif
+}
+
 class Descriptor {
  public:
-  Descriptor(const std::filesystem::path& file, int flags)
-#ifdef _WIN32
-      : number_(checked(_wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE))){}
-#else
-      : number_(checked(::open(file.c_str(), flags | O_CLOEXEC, 0666))) {
-  }
-#endif
-        Descriptor(const Descriptor&) = delete;
+  Descriptor(const std::filesystem::path& file, int flags) : number_(checked(open_file(file, flags))) {}
+  Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { ::close(number_); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "format/placement.hpp"
 #include "snapshot/expect.hpp"
@@ -70,7 +71,12 @@ void References::resolve(Graph& graph) const {
     }
     if (graph.keys(id).empty() || !graph.keys(id).back().is_node()) continue;
     std::vector<Field> fields = graph.fields(id);
-    for (Field& field : fields) field.key = resolved(field.key);
+    std::unordered_set<NodeId> seen;
+    for (Field& field : fields) {
+      field.key = resolved(field.key);
+      if (field.key.is_node() && !seen.insert(field.key.node()).second)
+        fail("the save is invalid: one object stands twice as a key in `$pairs`");
+    }
     graph.define(id, std::vector(graph.items(id).begin(), graph.items(id).end()), fields);
   }
 }

@@ -14,7 +14,7 @@ void read_order(Graph& graph, const Traversal& traversal, std::string_view text)
 
 /// `floats`: which numbers are whole floats, since some tools rewrite 2.0 as 2.
 std::string write_floats(const Graph& graph, const Traversal& traversal);
-/// Makes those numbers floats again. Fails where the document's structure has changed too.
+/// Makes those numbers floats again. Fails where an edit has made it unclear which they are.
 void repair_floats(Graph& graph, const Traversal& traversal, std::string_view text);
 
 }  // namespace moonstate::detail

@@ -39,10 +39,13 @@ class Temporary {
     }
   }
 
-  void fill(std::string_view bytes) {
+  void fill(std::string_view bytes, const fs::file_status& old) {
     exists_ = true;
     disk_.create(path_, bytes);
     disk_.sync_file(path_);
+    // Some file systems have no permissions, which must not stop a save.
+    std::error_code ignored;
+    if (fs::exists(old)) fs::permissions(path_, old.permissions(), ignored);
   }
   void become(const fs::path& file) {
     disk_.rename(path_, file);
@@ -61,18 +64,19 @@ void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes
                   std::string (*previous)(const fs::path&)) {
   try {
     // A rename would replace a link or a device, where the user means to write through it.
-    const fs::path target = fs::is_symlink(file) ? fs::weakly_canonical(file) : file;
-    if (fs::exists(target) && !fs::is_regular_file(target))
+    const fs::file_status old = fs::status(file);
+    if (fs::exists(old) && !fs::is_regular_file(old))
       fail("{}: cannot write: it is not a regular file", path_text(file));
+    const fs::path target = fs::is_symlink(file) ? fs::weakly_canonical(file) : file;
     const fs::path folder = folder_of(target);
     const std::shared_ptr<void> lock = disk.lock(folder);
     if (lock) remove_leftovers(disk, folder);
     Temporary next(disk, folder);
-    next.fill(bytes);
+    next.fill(bytes, old);
     // The backup is a copy, so that there is no moment without the file itself.
     if (const std::string kept = backup.empty() ? "" : previous(file); !kept.empty()) {
       Temporary copy(disk, folder_of(backup));
-      copy.fill(kept);
+      copy.fill(kept, old);
       copy.become(backup);
     }
     next.become(target);

@@ -32,8 +32,28 @@ BOOST_AUTO_TEST_CASE(saves_load_as_other_tools_leave_them) {
   output_of(
       R"(mkdir 'jeu été'; cp -r fixtures/format-1/game/. 'jeu été'; moonstate run 'jeu été' --load fixtures/format-1/tick-3.sav --ticks 0 --save clean.sav
     find 'jeu été' -type f -exec sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' {} +
-    zstd -dc clean.sav | jq -S . > sorted.json; zstd -dc clean.sav | zstd -19 --no-check > again.sav
+    jq -S . fixtures/format-1/tick-3.json > sorted.json; zstd -dc clean.sav | zstd -19 --no-check > again.sav
     for save in sorted.json again.sav; do moonstate run 'jeu été' --load $save --ticks 0 --save out.sav; cmp out.sav clean.sav; done)");
+}
+
+BOOST_AUTO_TEST_CASE(an_edit_with_jq_keeps_floats_and_integers_apart) {
+  write("game/main.lua",
+        "at, junk, mixed, hp = {x = 2.0, y = 0.5}, {'a', {b = true}}, {1, 2.0, 3}, 7\n"
+        "function update() print(at.x, at.y, hp, table.unpack(mixed)) end");
+  output_of("moonstate run game --ticks 0 --save a.json");
+  // The sed is what jq 1.6 does, for machines whose jq keeps numbers.
+  const auto after = [](std::string_view edit) {
+    return fmt::format(
+        R"(jq '.states[0].globals |= ({})' a.json | sed -E 's/([0-9])\.0(,?)$/\1\2/' > b.json; )"
+        "moonstate run game --load b.json --ticks 1",
+        edit);
+  };
+  BOOST_TEST(output_of(after("del(.junk) | .a = {new: 1} | .hp = 9")) == "2.0\t0.5\t9\t1\t2.0\t3\n");
+  BOOST_TEST(output_of(after(".at.x = 5 | .mixed = [4, 5, 6]")) == "5.0\t0.5\t7\t4\t5.0\t6\n");
+  BOOST_TEST(run(after("del(.mixed[0])")) == 2);
+  BOOST_TEST(contains(err, "cannot be told apart"));
+  BOOST_TEST(output_of("jq 'del(.floats)' b.json > c.json; moonstate run game --load c.json --ticks 1") ==
+             "2\t0.5\t7\t2\t3\n");
 }
 
 BOOST_AUTO_TEST_CASE(bad_input_gets_one_line_and_changes_no_save) {

@@ -20,6 +20,21 @@ BOOST_AUTO_TEST_CASE(random_graphs_round_trip_and_give_the_same_bytes_in_any_ord
   }
 }
 
+BOOST_AUTO_TEST_CASE(whole_floats_come_back_after_a_tool_has_dropped_their_points) {
+  const PlainLua lua;
+  lua.run(random_values);
+  for (int seed = 1; seed <= 100; ++seed) {
+    const Snapshot snapshot =
+        lua.capture(fmt::format("return {{build({}, 1), {{n = 3, x = 1.0}}, {{n = 4.0}}}}", seed));
+    std::string text = snapshot.to_text();
+    for (const std::string_view end : {".0,", ".0\n"}) {
+      for (std::size_t at = 0; (at = text.find(end, at)) != std::string::npos;) text.erase(at, 2);
+    }
+    BOOST_TEST_REQUIRE(contains(text, "\"floats\": [1,"));
+    BOOST_TEST_REQUIRE(Snapshot::from_bytes(text).to_text() == snapshot.to_text());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(plain_data_looks_plain) {
   const auto document = nlohmann::json::parse(
       value_of("local l = {1, 2} return {a = l, b = l, o = setmetatable({hp = 3}, {}), ['$x'] = 1}")
@@ -76,13 +91,14 @@ BOOST_AUTO_TEST_CASE(text_reads_as_people_keep_it) {
 }
 
 BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
-  for (const auto& [text, cause] :
-       std::map<std::string, std::string>{{R"({"format":2,"value":1})", "format 2"},
-                                          {R"({"format":1,"value":{"$ref":9}})", "9"},
-                                          {R"({"format":1,"value":{"$oops":1}})", "$oops"},
-                                          {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},
-                                          {R"({"value":1})", "format"},
-                                          {"", "empty"}}) {
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {R"({"format":2,"value":1})", "format 2"},
+           {R"({"format":1,"value":{"$ref":9}})", "9"},
+           {R"({"format":1,"value":{"$oops":1}})", "$oops"},
+           {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},
+           {R"({"format":1,"value":{"$pairs":[[{"$id":1},1],[{"$ref":1},2]]}})", "twice"},
+           {R"({"value":1})", "format"},
+           {"", "empty"}}) {
     BOOST_TEST(contains(error_of([&bytes = text] { Snapshot::from_bytes(bytes); }), cause));
   }
 }

@@ -160,6 +160,18 @@ BOOST_AUTO_TEST_CASE(no_room_and_a_read_only_folder_keep_the_old_save) {
   BOOST_TEST(number_in(slots.load("a")) == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_private_save_stays_private) {
+  using std::filesystem::perms;
+  const Scratch folder;
+  const Slots slots(folder.path());
+  slots.save("a", value_of("return {1}"));
+  std::filesystem::permissions(folder / "a.sav", perms::owner_read | perms::owner_write);
+  slots.save("a", value_of("return {2}"));
+  for (const char* file : {"a.sav", "a.sav.bak"})
+    BOOST_TEST(
+        (std::filesystem::status(folder / file).permissions() == (perms::owner_read | perms::owner_write)));
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_slot_offers_its_backup_and_never_replaces_it) {
   const Scratch folder;
   const Slots slots(folder / "sauvegardes d'été");
