@@ -4,11 +4,14 @@
 
 // What an engine gives its scripts.
 //
-// A bound function may take and return bool, integers, enums, floats, strings, std::vector, std::map,
-// nlohmann::json, Value, Handle, host types, and std::optional of these; a tuple or a pair is several
-// results. Arguments are checked before it runs. A host type is taken by reference or value, and returned as
-// a new object. A std::exception becomes a Lua error, after every destructor has run. Binding a name again
-// adds an overload; the first that fits is called. `names` are for the editor's definitions.
+// A bound function may take and return bool, integers, enums, floats, strings, nlohmann::json, std::vector of
+// these and std::map from strings to them; Value, Handle and host types; and std::optional of any. A tuple or
+// a pair is several results. Game's constructor refuses another type.
+//
+// Arguments are checked before it runs, and no integer is cut to fit. A host type is taken by reference or
+// value, and returned as a new object, from a property too. An exception becomes a Lua error, after every
+// destructor has run. Binding a name again adds an overload; the first that fits is called. `names` are for
+// the editor's definitions.
 namespace moonstate {
 
 /// A view of one table of functions; it must not outlive its Bindings.
@@ -43,6 +46,12 @@ class Type {
       binding.replace = [](void* to, void* from) {
         *static_cast<T*>(to) = std::move(*static_cast<T*>(from));
       };
+    } else if constexpr (std::is_move_constructible_v<T>) {
+      // An exception between the two steps would leave no object to destroy later.
+      binding.replace = [](void* to, void* from) noexcept {
+        std::destroy_at(static_cast<T*>(to));
+        std::construct_at(static_cast<T*>(to), std::move(*static_cast<T*>(from)));
+      };
     }
     if constexpr (std::is_copy_constructible_v<T>) {
       binding.copy = [](const void* from) { return std::make_shared<T>(*static_cast<const T*>(from)); };
@@ -76,7 +85,6 @@ class Type {
   /// Without these hooks, a save that holds such an object is refused. `load` gets untrusted data, and throws
   /// to refuse it. For a handle to an entity of the engine, save its id.
   Type& saved(std::function<nlohmann::json(const T&)> save, std::function<T(const nlohmann::json&)> load) {
-    static_assert(std::is_move_assignable_v<T>, "a saved type is loaded in place, by move assignment");
     binding_->save = [save](const void* object) { return save(*static_cast<const T*>(object)); };
     binding_->load = [load](const nlohmann::json& data) { return std::make_shared<T>(load(data)); };
     return *this;
@@ -104,7 +112,7 @@ class Type {
   detail::TypeBinding* binding_;
 };
 
-/// A Game takes a copy. Saves refer to functions and types by these names.
+/// A Game takes a copy. Saves refer to functions and types by these names, so no two types may share one.
 class Bindings {
  public:
   /// The base, which every script sees as globals.

@@ -6,8 +6,8 @@
 
 namespace moonstate {
 
-/// What every call throws when it fails, std::bad_alloc aside. `what()` names the file or path, and the
-/// cause.
+/// What every call throws when it fails, aside from std::bad_alloc and what `on_error` or `on_notice` throws.
+/// `what()` names the file or path, and the cause.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -22,6 +22,18 @@ struct LoadReport {
   std::vector<std::string> lines() const;
 };
 
+/// A load or a reload took effect, and then `loaded()` or the like failed, with no `on_error` to hear of it.
+class ErrorAfterLoad : public ScriptError {
+ public:
+  ErrorAfterLoad(const ScriptError& error, LoadReport report)
+      : ScriptError(error), report_(std::move(report)) {}
+
+  const LoadReport& report() const noexcept { return report_; }
+
+ private:
+  LoadReport report_;
+};
+
 /// How a call into a script went.
 struct Reply {
   enum class Status { not_defined, returned, waiting, failed };
@@ -64,10 +76,12 @@ class Checkpoint {
   std::shared_ptr<const detail::Moment> moment_;
 };
 
-/// A view of one place on a Game's stack of states, covered or not. Once the stack is lower, calls throw.
+/// A view of one place on a Game's stack of states, covered or not. Once the stack is lower, or the Game is
+/// gone, calls throw.
 class State {
  public:
-  State(detail::Engine& engine, std::size_t index) : engine_(&engine), index_(index) {}
+  State(std::weak_ptr<detail::Engine> engine, std::size_t index)
+      : engine_(std::move(engine)), index_(index) {}
 
   std::string name() const;
   std::vector<std::string> scripts() const;
@@ -84,22 +98,24 @@ class State {
   void execute(const std::string& code);
   /// The values of a Lua expression, written out for people. Whatever it changes is rolled back.
   std::string inspect(const std::string& expression) const;
-  /// Its first value, as `inspect` finds it. Only plain data stays valid.
+  /// Its first value, as `inspect` finds it. A table comes as its `fields`, since no Handle stays valid.
   Value evaluate(const std::string& expression) const;
   /// The tasks that wait, in the order in which they began to.
   std::vector<TaskInfo> tasks() const;
 
  private:
-  detail::Engine* engine_;
+  std::weak_ptr<detail::Engine> engine_;
   std::size_t index_;
 };
 
 /// A game's scripts, running. The host owns the loop.
 ///
-/// One thread at a time may use a Game. A bound function may emit, call, get and set; whatever ticks, saves,
-/// loads or rolls back throws Error while a script is running. A call that fails throws Error, and a load or
-/// a reload that fails changes nothing. Transitions, saves and loads that scripts request happen as the
-/// outermost call ends.
+/// One thread at a time may use a Game. A bound function may emit, call, get and set, but not from a top
+/// level that boots, or from a migration: that state is not on the stack yet. Whatever ticks, saves, loads or
+/// rolls back throws Error while a script is running.
+///
+/// A call that fails throws Error. A load, a reload or a rollback has then changed nothing, unless it is an
+/// ErrorAfterLoad. Transitions, saves and loads that scripts request happen as the outermost call ends.
 class Game {
  public:
   /// Reads game.json and finds the states. No script runs yet.
@@ -110,7 +126,7 @@ class Game {
   ~Game();
 
   /// From game.json.
-  const std::string& name() const;
+  std::string name() const;
   std::int64_t version() const;
   double tick_rate() const;
 
@@ -163,8 +179,8 @@ class Game {
   /// dropped, and a bound function should play no sound.
   bool is_repeating() const;
 
-  /// For moonstate's own use.
-  detail::Engine& engine() const { return *engine_; }
+  /// For moonstate's own use. Throws Error if the Game has been moved from.
+  std::shared_ptr<detail::Engine> engine() const;
 
  private:
   std::shared_ptr<detail::Engine> engine_;

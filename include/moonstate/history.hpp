@@ -8,7 +8,8 @@ namespace moonstate {
 ///
 /// It keeps a checkpoint for each tick while they fit its budget. Then it thins out the old ones, and reaches
 /// the ticks between them by making the host's calls again, muted; as a last resort it forgets the oldest
-/// ticks. A Game has at most one History at a time.
+/// ticks. A Game's newest History takes over: `record` and `seek` of an older one throw Error, as they do
+/// once the Game is gone.
 class History {
  public:
   /// Records the present tick at once.

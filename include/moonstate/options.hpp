@@ -29,14 +29,15 @@ struct Options {
   /// call that ran the task ends, and the saves that scripts asked for in that call are not made.
   std::function<void(const ScriptError& error)> on_error;
   /// Hears, for a log, what happens that no call returns: transitions, and what a script's `game.load` had to
-  /// drop, restart or migrate.
+  /// drop, restart or migrate. It runs once the call's work is done, so it may use the Game, as to autosave.
   std::function<void(std::string_view message)> on_notice;
   /// Gets each new lua_State before any script runs, with the base as its globals, for binding with sol2 or
   /// the C API. What it registers there is saved by name.
   std::function<void(lua_State* L)> on_new_state;
 
-  /// The engine's own section of each save and checkpoint. `load_host` runs before the scripts' state is
-  /// restored; if the load then fails, it is called again with what `save_host` gave just before.
+  /// The engine's own section of each save and checkpoint. `load_host` gets null for a save without one, and
+  /// throws to refuse. It runs before the scripts' state is restored, and cannot reach it. If the load then
+  /// fails, it is called again with what `save_host` gave just before.
   std::function<nlohmann::json()> save_host;
   std::function<void(const nlohmann::json& data)> load_host;
 };

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <moonstate/error.hpp>
-#include <nlohmann/json.hpp>
-#include <type_traits>
+#include <moonstate/detail/data.hpp>
 #include <typeindex>
 #include <variant>
 #include <vector>
@@ -24,6 +22,8 @@ class Handle {
   explicit Handle(std::shared_ptr<const detail::Anchor> anchor) : anchor_(std::move(anchor)) {}
 
   bool is_valid() const;
+  /// A copy of a table's own fields, at any depth, less metatables. Throws Error if they are not data.
+  nlohmann::json fields() const;
   /// For moonstate's own use.
   const detail::Anchor* anchor() const { return anchor_.get(); }
 
@@ -33,8 +33,8 @@ class Handle {
 
 /// What passes between the host and scripts: plain data, an object of a host type, or a Handle.
 ///
-/// Data is copied, and JSON null is nil. A Lua table that is no plain tree, a function and a coroutine reach
-/// the host as a Handle.
+/// Data is copied, and JSON null is nil. What a copy would alter reaches the host as a Handle: a function, a
+/// coroutine, and a table that holds one, has a metatable, or holds another table twice.
 class Value {
  public:
   struct Object {
@@ -52,7 +52,8 @@ class Value {
   Value(Object object) : content_(std::in_place_type<Object>, std::move(object)) {}
   // NOLINTEND(*-explicit-*,*-reference-overload)
 
-  /// An object of a type that the game's Bindings know. Scripts share it with this Value.
+  /// An object of a type that the game's Bindings know. Scripts share it with this Value, until a load, a
+  /// reload or a transition gives them a copy.
   template <typename T>
   static Value of(T object) {
     return Object{typeid(T), std::make_shared<T>(std::move(object))};
@@ -62,19 +63,15 @@ class Value {
   bool is_nil() const { return is_data() && json().is_null(); }
   /// Throws Error unless it is plain data.
   const nlohmann::json& json() const {
-    if (!is_data()) throw Error("the value is not plain data");
+    if (!is_data()) throw Error("the value is not plain data; `as` can read the fields of a table");
     return std::get<nlohmann::json>(content_);
   }
-  /// Plain data as a T. Throws Error if it does not convert.
+  /// Plain data, or a Handle's `fields`, as a T. Throws Error unless it converts without loss.
   template <typename T>
   T as() const {
-    try {
-      return json().get<T>();
-    } catch (const nlohmann::json::exception& error) {
-      throw Error(error.what());
-    }
+    return handle() ? detail::from_data<T>(handle()->fields()) : detail::from_data<T>(json());
   }
-  /// These are null unless the value is of that kind.
+  /// These are null unless the value is of that kind. Use what they point to only while the Value lasts.
   const Handle* handle() const { return std::get_if<Handle>(&content_); }
   const Object* object() const { return std::get_if<Object>(&content_); }
   template <typename T>

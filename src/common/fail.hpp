@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <moonstate/error.hpp>
 #include <utility>
 
@@ -22,6 +23,28 @@ decltype(auto) about(std::string_view subject, Work&& work) {
   } catch (const Error& error) {
     fail("{}: {}", subject, error.what());
   }
+}
+
+/// Runs the host's own code, which must raise no Lua error. What it throws becomes an Error about `subject`.
+template <typename Work>
+decltype(auto) from_host(std::string_view subject, Work&& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail("{}: {}", subject, error.what());
+  } catch (...) {
+    fail("{}: it threw something that is no std::exception", subject);
+  }
+}
+
+template <typename Result, typename... Args>
+void guard_callback(std::function<Result(Args...)>& callback, const char* name) {
+  if (!callback) return;
+  callback = [name, own = std::move(callback)](Args... arguments) {
+    return from_host(name, [&] { return own(arguments...); });
+  };
 }
 
 }  // namespace moonstate::detail

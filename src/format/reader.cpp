@@ -205,14 +205,25 @@ class Reader {
     } else {
       graph_.define(id, items, fields);
     }
+    for (const Field& field : items.empty() ? fields.first(0) : fields) {
+      const Datum key = field.key;
+      const double place = key.is(Kind::integer)  ? static_cast<double>(key.integer())
+                           : key.is(Kind::number) ? key.number()
+                                                  : 0;
+      if (place >= 1 && place <= static_cast<double>(items.size()) && place == std::floor(place))
+        fail_for_twin(key);
+    }
     if (graph_.shape(id) >= known_shapes) {
       const auto keys = graph_.keys(id);
       const auto twice = std::ranges::adjacent_find(
           keys, [&](Datum a, Datum b) { return same_scalar(graph_, a, graph_, b); });
-      if (twice != keys.end())
-        invalid(fmt::format("the key {} stands twice in one object", step_for_key(graph_, *twice)));
+      if (twice != keys.end()) fail_for_twin(*twice);
     }
     return Datum::of_node(id);
+  }
+
+  [[noreturn]] void fail_for_twin(Datum key) {
+    invalid(fmt::format("the key {} stands twice in one object", step_for_key(graph_, key)));
   }
 
   void read_tag(std::string_view name, ondemand::value value, int depth, Members& members) {

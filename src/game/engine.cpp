@@ -4,9 +4,9 @@
 
 #include "common/fail.hpp"
 #include "game/crossing.hpp"
+#include "game/host_options.hpp"
 #include "game/loading.hpp"
 #include "game/saving.hpp"
-#include "script/host_functions.hpp"
 #include "script/host_values.hpp"
 #include "script/scheduler.hpp"
 
@@ -38,9 +38,12 @@ void dispatch_cargo(GameState& state, const char* name) {
 }  // namespace
 
 Engine::Engine(Source source, Options options)
-    : options_(std::move(options)), program(std::make_shared<Program>(std::move(source))) {
-  for (const std::string& library : options_.libraries) check_library(library);
-  bind_fastlist(options_.bindings);
+    : options_(prepare_options(std::move(options))), program(std::make_shared<Program>(std::move(source))) {}
+
+std::shared_ptr<Engine> Engine::hold(const std::weak_ptr<Engine>& engine) {
+  std::shared_ptr<Engine> held = engine.lock();
+  if (!held || !held->has_game) fail("the Game has been destroyed, replaced or moved from");
+  return held;
 }
 
 Engine::Call::~Call() {
@@ -50,6 +53,18 @@ Engine::Call::~Call() {
   engine_.failure_ = nullptr;
 }
 
+Engine::HostUndo::HostUndo(Engine& engine) : engine_(engine) {
+  if (engine.options_.save_host && engine.options_.load_host) data = engine.options_.save_host();
+}
+
+Engine::HostUndo::~HostUndo() {
+  try {
+    const Closed closed(engine_);
+    if (data) engine_.options_.load_host(*data);
+  } catch (...) {  // NOLINT(*-empty-catch): the error that led here is the one to hear of.
+  }
+}
+
 void Engine::print(std::string_view line) {
   if (repeat != Repeat::no) return;
   if (options_.print) return options_.print(line);
@@ -57,8 +72,8 @@ void Engine::print(std::string_view line) {
   std::fputc('\n', stdout);
 }
 
-void Engine::notify(std::string_view message) const {
-  if (repeat == Repeat::no && options_.on_notice) options_.on_notice(message);
+void Engine::notify(std::string message) {
+  if (repeat == Repeat::no && options_.on_notice) notices_.push_back(std::move(message));
 }
 
 void Engine::report(const ScriptError& error) {
@@ -109,7 +124,12 @@ void Engine::expect_rest(std::string_view action) const {
   if (calls_ != 0) fail("cannot {} while a script is running", action);
 }
 
+void Engine::expect_open() const {
+  if (closings_ != 0) fail("the host cannot reach a state while one boots or is being restored");
+}
+
 GameState& Engine::state_at(std::size_t index) {
+  expect_open();
   if (stack.empty()) fail("the game has {}", has_started ? "ended" : "not started");
   if (index >= stack.size()) fail("there is no state {}: the stack holds {}", index, stack.size());
   return *stack[index];
@@ -132,22 +152,47 @@ void Engine::replace_stack(Stack states) {
 
 void Engine::start() {
   if (has_started || calls_ != 0) return;
-  const Call call(*this);
-  random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
-  replace_stack({std::make_shared<GameState>(*this, program, program->manifest().start)});
-  has_started = true;
-  dispatch_cargo(top(), "enter");
-  finish_call();
+  run_outermost([&] {
+    random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
+    {
+      const Closed closed(*this);
+      replace_stack({std::make_shared<GameState>(*this, program, program->manifest().start)});
+    }
+    has_started = true;
+    dispatch_cargo(top(), "enter");
+  });
+}
+
+void Engine::run_outermost(const std::function<void()>& work) {
+  std::exception_ptr failure;
+  try {
+    const Call call(*this);
+    work();
+    finish_call();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  for (const std::string& notice : std::exchange(notices_, {})) options_.on_notice(notice);
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Engine::play_tick(const Values& extra) {
   expect_rest("tick");
   run([&] {
     if (stack.empty()) return;
-    ++tick;
     GameState& state = top();
+    // A bad value is refused before anything has changed.
+    if (!std::ranges::all_of(extra, &Value::is_data))
+      protect(state.L(), [&](lua_State* L) { push_values(L, extra); });
+    ++tick;
     ++state.runtime->counters->clock;
-    for (const Input& input : std::exchange(posted, {})) emit(state, input.event, input.arguments);
+    for (const Input& input : std::exchange(posted, {})) {
+      try {
+        emit(state, input.event, input.arguments);
+      } catch (const Error& error) {
+        report(ScriptError(fmt::format("the event '{}': {}", input.event, error.what()), ""));
+      }
+    }
     protect(state.L(), [&](lua_State* L) {
       resume_due_tasks(L);
       lua_pushliteral(L, "update");
@@ -186,7 +231,7 @@ void Engine::enter(const std::string& name, bool replaces_top) {
   Stack states = stack;
   if (replaces_top) states.pop_back();
   states.push_back(std::make_shared<GameState>(*this, program, name));
-  cross(top(), *states.back(), replaces_top ? Crossing::sideways : Crossing::up);
+  cross(*stack.back(), *states.back(), replaces_top ? Crossing::sideways : Crossing::up);
   replace_stack(std::move(states));
 }
 
@@ -197,7 +242,8 @@ void Engine::change_state(const Request& request) {
       is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
   is_push ? dispatch(top(), "pause") : leave_top();
   try {
-    if (is_pop && stack.size() > 1) cross(top(), *stack[stack.size() - 2], Crossing::down);
+    const Closed closed(*this);
+    if (is_pop && stack.size() > 1) cross(*stack.back(), *stack[stack.size() - 2], Crossing::down);
     is_pop ? replace_stack({stack.begin(), stack.end() - 1}) : enter(request.name, !is_push);
   } catch (const Error& error) {
     const auto* raised = dynamic_cast<const ScriptError*>(&error);

@@ -5,6 +5,7 @@
 
 #include "game/background.hpp"
 #include "game/game_state.hpp"
+#include "game/journal.hpp"
 #include "game/watch.hpp"
 
 namespace moonstate::detail {
@@ -22,6 +23,9 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
 
   Engine(Source source, Options options);
 
+  /// For the length of a host's call, in which a callback may destroy the Game. Fails if that is gone.
+  static std::shared_ptr<Engine> hold(const std::weak_ptr<Engine>& engine);
+
   const Options& options() const override { return options_; }
   void print(std::string_view line) override;
   void report(const ScriptError& error) override;
@@ -31,7 +35,8 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
 
   void start();
   void play_tick(const Values& extra);
-  /// Runs work that runs scripts. If it is the outermost, their requests follow, and then any error.
+  /// Runs work that runs scripts. If it is the outermost, their requests follow, then notices, and then any
+  /// error.
   template <typename Work>
   void run(Work work) {
     start();
@@ -39,14 +44,16 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   }
   template <typename Work>
   void run_without_start(Work work) {
+    if (calls_ == 0) return run_outermost(std::ref(work));
     const Call call(*this);
     work();
-    if (calls_ == 1) finish_call();
   }
   /// Fails if a script is running.
   void expect_rest(std::string_view action) const;
   bool is_at_rest() const { return calls_ == 0; }
 
+  /// Fails while the stack is `Closed`.
+  void expect_open() const;
   GameState& state_at(std::size_t index);
   GameState& top() { return state_at(stack.size() - 1); }
   static void dispatch(GameState& state, std::string_view name, const Values& arguments = {});
@@ -55,7 +62,6 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void replace_stack(Stack states);
 
   Slots slots();
-  void notify(std::string_view message) const;
 
   /// While it lasts, the engine is not at rest.
   class Call {
@@ -69,6 +75,34 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
     Engine& engine_;
   };
 
+  /// While it lasts, states are being made or restored, and the host would reach the wrong ones.
+  class Closed {
+   public:
+    explicit Closed(Engine& engine) : engine_(engine) { ++engine.closings_; }
+    Closed(const Closed&) = delete;
+    Closed& operator=(const Closed&) = delete;
+    ~Closed() { --engine_.closings_; }
+
+   private:
+    Engine& engine_;
+  };
+
+  /// Gives the host its present data back when it goes, unless it is dismissed.
+  class HostUndo {
+   public:
+    explicit HostUndo(Engine& engine);
+    HostUndo(const HostUndo&) = delete;
+    HostUndo& operator=(const HostUndo&) = delete;
+    ~HostUndo();
+
+    void dismiss() { data.reset(); }
+
+    std::optional<nlohmann::json> data;
+
+   private:
+    Engine& engine_;
+  };
+
  private:
   // Before the states, whose finalizers use them.
   Options options_;
@@ -77,25 +111,31 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   std::shared_ptr<const Program> program;
   Stack stack;
   bool has_started = false;
+  /// A checkpoint or a History may outlive the Game.
+  bool has_game = true;
   std::vector<Input> posted;
   Repeat repeat = Repeat::no;
   /// Counts what a replay could not do again: anything with slots, loads and reloads.
   std::uint64_t unrepeatable = 0;
   /// Where a History wants each of the host's calls noted, to make it again.
-  std::vector<std::function<void()>>* journal = nullptr;
+  Journal* journal = nullptr;
   /// The bytes that checkpoints hold.
   const std::shared_ptr<std::size_t> checkpoint_bytes = std::make_shared<std::size_t>();
   Watch watch;
   Background background;
 
  private:
+  void run_outermost(const std::function<void()>& work);
   void finish_call();
+  void notify(std::string message);
   void change_state(const Request& request);
   void use_slot(const Request& request);
   void enter(const std::string& name, bool replaces_top);
   void leave_top();
 
   int calls_ = 0;
+  int closings_ = 0;
+  std::vector<std::string> notices_;
   std::deque<std::pair<std::weak_ptr<const Runtime>, Request>> requests_;
   /// The states that have asked for a transition in this call.
   std::vector<std::weak_ptr<const Runtime>> moved_;

@@ -14,15 +14,24 @@ using namespace detail;
 namespace {
 
 LoadReport run_load(Engine& engine, const std::function<Load()>& prepare) {
-  LoadReport report;
-  engine.run_without_start([&] { report = prepare().commit(); });
-  return report;
+  std::optional<LoadReport> report;
+  try {
+    engine.run_without_start([&] { report = prepare().commit(); });
+  } catch (const ScriptError& error) {
+    if (report) throw ErrorAfterLoad(error, std::move(*report));
+    throw;
+  }
+  return std::move(report).value();
+}
+
+Engine& started(Engine& engine) {
+  engine.start();
+  return engine;
 }
 
 Draft draft_of(Engine& engine, const nlohmann::json& info, bool with_host = true) {
   engine.expect_rest("save");
-  engine.start();
-  const Engine::Call call(engine);
+  const Engine::Call call(started(engine));
   return {engine, info, with_host};
 }
 
@@ -41,56 +50,58 @@ Game::Game(Source source, Options options)
     : engine_(std::make_shared<Engine>(std::move(source), std::move(options))) {}
 Game::Game(Game&&) noexcept = default;
 Game& Game::operator=(Game&& other) noexcept {
-  std::swap(engine_, other.engine_);
+  Game old(std::move(other));
+  std::swap(engine_, old.engine_);
   return *this;
 }
 Game::~Game() {
-  if (engine_) engine_->background.wait();
+  if (!engine_) return;
+  engine_->has_game = false;
+  engine_->background.wait();
 }
 
-const std::string& Game::name() const { return engine_->program->manifest().name; }
-std::int64_t Game::version() const { return engine_->program->manifest().version; }
-double Game::tick_rate() const { return engine_->program->manifest().tick_rate; }
-std::int64_t Game::current_tick() const { return engine_->tick; }
-bool Game::has_ended() const { return engine_->has_started && engine_->stack.empty(); }
-bool Game::is_repeating() const { return engine_->repeat != Engine::Repeat::no; }
+std::shared_ptr<Engine> Game::engine() const { return Engine::hold(engine_); }
 
-void Game::start() { engine_->start(); }
+std::string Game::name() const { return engine()->program->manifest().name; }
+std::int64_t Game::version() const { return engine()->program->manifest().version; }
+double Game::tick_rate() const { return engine()->program->manifest().tick_rate; }
+std::int64_t Game::current_tick() const { return engine()->tick; }
+bool Game::has_ended() const { return engine()->has_started && engine_->stack.empty(); }
+bool Game::is_repeating() const { return engine()->repeat != Engine::Repeat::no; }
+
+void Game::start() { engine()->start(); }
 
 void Game::tick(const Values& extra) {
-  Engine* engine = engine_.get();
-  if (engine->journal != nullptr && engine->is_at_rest()) {
-    for (const Input& input : engine->posted) note_arguments(*engine, input.arguments);
-    // What the host does to its own data between ticks cannot be replayed, so the outcome is noted.
-    const Options& options = engine->options();
-    if (options.save_host && options.load_host)
-      engine->journal->emplace_back([&options, data = options.save_host()] { options.load_host(data); });
-    engine->journal->emplace_back([engine, posted = engine->posted] { engine->posted = posted; });
-  }
-  perform(
-      *engine, [engine](const Values& arguments) { engine->play_tick(arguments); }, extra);
+  const auto held = engine();
+  note_surroundings(*held);
+  perform(*held, std::mem_fn(&Engine::play_tick), extra);
 }
 
 void Game::post(std::string event, Values arguments) {
   if (is_lifecycle_name(event)) fail("'{}' is a lifecycle name, and cannot be an event", event);
-  engine_->posted.push_back({std::move(event), std::move(arguments)});
+  if (engine()->repeat != Engine::Repeat::boot)
+    engine_->posted.push_back({std::move(event), std::move(arguments)});
 }
 
 void Game::emit(const std::string& event, const Values& arguments) {
-  perform(
-      *engine_,
-      [engine = engine_.get(), event](const Values& values) {
-        engine->run([&] { Engine::emit(engine->top(), event, values); });
-      },
-      arguments);
+  const auto call = [event](Engine& running, const Values& values) {
+    running.run([&] { Engine::emit(running.top(), event, values); });
+  };
+  const auto held = engine();
+  note_host_data(*held);
+  perform(*held, call, arguments);
 }
 
 Reply Game::call(const Handle& function, const Values& arguments) {
+  const auto held = engine();
   const std::shared_ptr<Runtime> runtime = function.is_valid() ? function.anchor()->runtime.lock() : nullptr;
-  if (!runtime || &runtime->world != engine_.get()) fail("the handle is outdated, or is another game's");
-  if (engine_->is_at_rest()) ++engine_->unrepeatable;
+  if (!runtime || &runtime->world != held.get()) fail("the handle is outdated, or is another game's");
+  // A state that boots may be called back.
+  if (std::ranges::any_of(held->stack, [&](const auto& state) { return state->runtime == runtime; }))
+    held->expect_open();
+  if (held->is_at_rest()) ++held->unrepeatable;
   Reply reply;
-  engine_->run([&] {
+  held->run([&] {
     protect(runtime->L(), [&](lua_State* L) {
       push_value(L, function);
       call_as_task(L, arguments, reply);
@@ -99,35 +110,38 @@ Reply Game::call(const Handle& function, const Values& arguments) {
   return reply;
 }
 
-std::size_t Game::depth() const {
-  engine_->start();
-  return engine_->stack.size();
-}
+std::size_t Game::depth() const { return started(*engine()).stack.size(); }
 
 State Game::state(std::size_t index) {
-  engine_->start();
-  engine_->state_at(index);
-  return {*engine_, index};
+  const auto held = engine();
+  started(*held).state_at(index);
+  return {held, index};
 }
 
-State Game::top() { return state(depth() - 1); }
+State Game::top() {
+  const auto held = engine();
+  started(*held).top();
+  return {held, held->stack.size() - 1};
+}
 
-Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*engine_, info).finish(); }
+Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*engine(), info).finish(); }
 
 LoadReport Game::restore(const Snapshot& snapshot) {
-  engine_->expect_rest("load");
-  return run_load(*engine_, [&] { return Load(*engine_, snapshot, engine_->program, false); });
+  const auto held = engine();
+  held->expect_rest("load");
+  return run_load(*held, [&] { return Load(*held, snapshot, held->program, false); });
 }
 
-Slots Game::slots() { return engine_->slots(); }
+Slots Game::slots() { return engine()->slots(); }
 
 void Game::save(const std::string& slot, const nlohmann::json& info) { slots().save(slot, snapshot(info)); }
 
 std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info) {
   Slots::check_name(slot);
-  const Options& options = engine_->options();
-  return engine_->background.run(
-      [draft = draft_of(*engine_, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
+  const auto held = engine();
+  const Options& options = held->options();
+  return held->background.run(
+      [draft = draft_of(*held, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
         slots.save(slot, draft.finish());
       });
 }
@@ -135,15 +149,17 @@ std::future<void> Game::save_in_background(const std::string& slot, const nlohma
 LoadReport Game::load(const std::string& slot) { return restore(slots().load(slot)); }
 
 LoadReport Game::reload() {
-  const Snapshot now = draft_of(*engine_, nullptr, false).finish();
-  const auto program = std::make_shared<const Program>(engine_->program->source());
-  engine_->watch.set_rejected(program);
-  return run_load(*engine_, [&] { return Load(*engine_, now, program, true); });
+  const auto held = engine();
+  const Snapshot now = draft_of(*held, nullptr, false).finish();
+  const auto program = std::make_shared<const Program>(held->program->source());
+  held->watch.set_rejected(program);
+  return run_load(*held, [&] { return Load(*held, now, program, true); });
 }
 
 std::optional<LoadReport> Game::reload_if_changed() {
-  engine_->expect_rest("reload");
-  if (!engine_->watch.has_settled_change(*engine_->program, Watch::Clock::now())) return std::nullopt;
+  const auto held = engine();
+  held->expect_rest("reload");
+  if (!held->watch.has_settled_change(*held->program, Watch::Clock::now())) return std::nullopt;
   return reload();
 }
 

@@ -119,6 +119,13 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
   return result;
 }
 
+void GameState::note_boot_objects() {
+  for (const HostObjects::Entry& entry : runtime->objects.slots.entries) {
+    if (entry.pointer && entry.type->second.save && !entry.type->second.is_self_contained)
+      boot_objects[entry.pointer.get()] = {entry.pointer, &entry.type->second};
+  }
+}
+
 void GameState::push_permanents(lua_State* L) const { push_kept(L, Kept::permanents); }
 
 std::vector<Field> GameState::save_object(lua_State* L, Graph& graph) const {
@@ -137,10 +144,9 @@ std::vector<Field> GameState::save_object(lua_State* L, Graph& graph) const {
                     "transient global",
                     type.name));
   try {
-    return {{Tag::type, graph.intern(type.name)},
-            {Tag::data, add_json(graph, type.save(entry->pointer.get()))}};
-  } catch (const std::exception& error) {
-    return refusal(fmt::format("the save hook of {} failed: {}", type.name, error.what()));
+    return {{Tag::type, graph.intern(type.name)}, {Tag::data, add_json(graph, entry->save())}};
+  } catch (const Error& error) {
+    return refusal(error.what());
   }
 }
 
@@ -156,14 +162,15 @@ void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int re
     if (type.name != name || !type.load) continue;
     std::shared_ptr<void> object;
     try {
-      object = type.load(to_json(graph, graph.get(node, Tag::data)));
-    } catch (const std::exception& error) {
-      fail("{}: the load hook of {} failed: {}", path_to(graph, node.node()), name, error.what());
+      object = load_host_object(type, to_json(graph, graph.get(node, Tag::data)));
+    } catch (const Error& error) {
+      fail("{}: {}", path_to(graph, node.node()), error.what());
     }
     const HostObjects::Entry* old = reusable == 0 ? nullptr : runtime->objects.at(L, reusable);
     if (old == nullptr || old->type != &bound)
       return push_value(L, Value::Object{bound.first, std::move(object)});
     type.replace(old->pointer.get(), object.get());
+    boot_objects.erase(old->pointer.get());
     return lua_pushvalue(L, reusable);
   }
   Dialect::load_object(L, graph, node, reusable);

@@ -33,6 +33,9 @@ class GameState final : public Dialect {
   /// The result's origins are good for as long as the collector is stopped.
   StateCapture capture(Graph& graph, Reach reach = Reach::everything);
 
+  /// Fills `boot_objects`.
+  void note_boot_objects();
+
   void push_permanents(lua_State* L) const override;
   std::vector<Field> save_object(lua_State* L, Graph& graph) const override;
   bool is_repeatable(lua_State* L) const override;
@@ -45,6 +48,13 @@ class GameState final : public Dialect {
   const std::shared_ptr<Runtime> runtime;
   CodeIndex code_index;
   std::shared_ptr<Baseline> baseline;
+  struct BootObject {
+    std::weak_ptr<void> object;
+    const TypeBinding* type;
+  };
+  /// During a load: the objects of boot that may refer to the host's data, less those that the save has
+  /// filled.
+  mutable std::map<const void*, BootObject> boot_objects;
   /// What the next checkpoint shares pages with.
   std::weak_ptr<const HeapImage> last_image;
 };

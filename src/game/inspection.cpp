@@ -88,12 +88,13 @@ std::vector<TaskInfo> State::tasks() const {
   std::vector<TaskInfo> tasks;
   // For each frame in turn: its function, then its locals.
   std::vector<Datum> values;
-  const Graph graph = capture_for_people(engine_->state_at(index_), 0, [&](lua_State* L, Capture& capture) {
-    push_task_list(L);
-    const int list = lua_gettop(L);
-    for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list))
-      read_task(L, capture, tasks.emplace_back(), values);
-  });
+  const Graph graph =
+      capture_for_people(Engine::hold(engine_)->state_at(index_), 0, [&](lua_State* L, Capture& capture) {
+        push_task_list(L);
+        const int list = lua_gettop(L);
+        for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list))
+          read_task(L, capture, tasks.emplace_back(), values);
+      });
   auto next = values.begin();
   for (TaskInfo& task : tasks) {
     for (TaskInfo::Frame& frame : task.frames) {

@@ -82,10 +82,6 @@ Load::Undo::~Undo() {
   if (engine == nullptr) return;
   engine->tick = tick;
   engine->random = random;
-  try {
-    if (host) engine->options().load_host(*host);
-  } catch (...) {  // NOLINT(*-empty-catch): the error that failed the load is the one to hear of.
-  }
 }
 
 void Load::check_header(const Snapshot& snapshot) const {
@@ -105,10 +101,11 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     : engine_(engine), undo_(engine), program_(std::move(program)), is_reload_(is_reload) {
   check_header(snapshot);
   const Graph& graph = snapshot.graph();
-  const Options& options = engine.options();
   const auto saved_states = expect_list(graph, graph.get(graph.root, "states"), "`states`");
   // Boot may make things in the host, which its own data then overwrites.
-  if (options.save_host && options.load_host) undo_.host = options.save_host();
+  const Engine::Closed closed(engine);
+  host_undo_.emplace(engine);
+  bool has_undone_boot = false;
   {
     const Repeating repeating(engine);
     std::deque<Restorer> restorers;
@@ -117,23 +114,52 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
       engine.random = read_random(graph, graph.get(saved, Tag::boot));
       const std::string name(expect_text(graph, graph.get(saved, "name"), "a state's `name`"));
       GameState& state = *states_.emplace_back(std::make_shared<GameState>(engine, program_, name, true));
+      state.note_boot_objects();
       const HeapHeadroom headroom(state.runtime->vm.heap());
       restorers.emplace_back(state.L(), graph, state, state.baseline.get()).pin_baseline();
     }
     engine.tick = read_tick(graph, graph.root);
-    try {
-      const bool has_own = graph.find_slot(graph.root.node(), "host").has_value();
-      if (options.load_host && (has_own || (is_reload && undo_.host)))
-        options.load_host(has_own ? to_json(graph, graph.get(graph.root, "host")) : *undo_.host);
-    } catch (const std::exception& error) {
-      fail("the host's data: {}", error.what());
-    }
+    has_undone_boot = restore_host(graph);
     for (std::size_t i = 0; i < states_.size(); ++i, restorers.pop_front())
       restore_state(graph, saved_states[i], *states_[i], restorers.front());
   }
   engine.random = read_random(graph, graph.root);
   for (const auto& state : states_) lua_gc(state->L(), LUA_GCRESTART);
   migrate(snapshot.version());
+  for (const auto& state : states_) {
+    if (has_undone_boot) report_orphans(*state);
+    state->boot_objects.clear();
+  }
+}
+
+bool Load::restore_host(const Graph& graph) {
+  const Options& options = engine_.options();
+  const Datum saved = graph.get(graph.root, "host");
+  if (!options.load_host && !saved.is_nil())
+    report_.dropped.emplace_back("the host's data, since this game has no `load_host`");
+  if (!options.load_host || (is_reload_ && !host_undo_->data)) return false;
+  const bool has_objects =
+      std::ranges::any_of(states_, [](const auto& state) { return !state->boot_objects.empty(); });
+  const bool has_changed = has_objects && host_undo_->data && options.save_host() != *host_undo_->data;
+  options.load_host(is_reload_ ? *host_undo_->data
+                               : about("the host's data", [&] { return to_json(graph, saved); }));
+  return has_changed;
+}
+
+/// What a patched top level makes is in no save, so the host may have forgotten it, or use its id for
+/// another.
+void Load::report_orphans(GameState& state) {
+  if (state.boot_objects.empty()) return;
+  lua_gc(state.L(), LUA_GCCOLLECT);
+  std::map<std::string_view, int> counts;
+  for (const auto& entry : state.boot_objects) {
+    if (!entry.second.object.expired()) ++counts[entry.second.type->name];
+  }
+  for (const auto& [type, count] : counts) {
+    report_.dropped.push_back(fmt::format(
+        "the host's side of {} new {} that the state '{}' makes as it boots; make it again in a migration",
+        count, type, state.runtime->name));
+  }
 }
 
 void Load::restore_tasks(lua_State* L, const Graph& graph, Datum saved, Restorer& restorer) {
@@ -219,6 +245,7 @@ void Load::migrate(std::int64_t from) {
 
 LoadReport Load::commit() {
   undo_.engine = nullptr;
+  host_undo_->dismiss();
   ++engine_.unrepeatable;
   engine_.program = program_;
   engine_.has_started = true;

@@ -26,16 +26,19 @@ class Load {
     Engine* engine;
     std::int64_t tick;
     Random random;
-    std::optional<nlohmann::json> host;
   };
 
   void check_header(const Snapshot& snapshot) const;
+  /// Returns whether that has undone something that boot did to the host.
+  bool restore_host(const Graph& graph);
   void restore_state(const Graph& graph, Datum saved, GameState& state, Restorer& restorer);
   void restore_tasks(lua_State* L, const Graph& graph, Datum saved, Restorer& restorer);
+  void report_orphans(GameState& state);
   void migrate(std::int64_t from);
 
   Engine& engine_;
   Undo undo_;
+  std::optional<Engine::HostUndo> host_undo_;
   std::shared_ptr<const Program> program_;
   bool is_reload_;
   Engine::Stack states_;

@@ -52,26 +52,29 @@ int run_typed_code(GameState& state, const std::string& code) {
 
 using namespace detail;
 
-std::string State::name() const { return engine_->state_at(index_).runtime->name; }
+std::string State::name() const { return Engine::hold(engine_)->state_at(index_).runtime->name; }
 
 std::vector<std::string> State::scripts() const {
   std::vector<std::string> names;
-  for (const ScriptFile& script : engine_->state_at(index_).runtime->scripts) names.push_back(script.name);
+  for (const ScriptFile& script : Engine::hold(engine_)->state_at(index_).runtime->scripts)
+    names.push_back(script.name);
   return names;
 }
 
 void State::dispatch(const std::string& name, const Values& arguments) {
-  const auto call = [engine = engine_, index = index_, name](const Values& values) {
-    engine->run([&] { Engine::dispatch(engine->state_at(index), name, values); });
+  const auto call = [index = index_, name](Engine& engine, const Values& values) {
+    engine.run([&] { Engine::dispatch(engine.state_at(index), name, values); });
   };
-  perform(*engine_, call, arguments);
+  const auto held = Engine::hold(engine_);
+  note_host_data(*held);
+  perform(*held, call, arguments);
 }
 
 Reply State::call(const std::string& script, const std::string& name, const Values& arguments) {
-  const auto call = [engine = engine_, index = index_, script, name](const Values& values) {
+  const auto call = [index = index_, script, name](Engine& engine, const Values& values) {
     Reply reply;
-    engine->run([&] {
-      const GameState& state = engine->state_at(index);
+    engine.run([&] {
+      const GameState& state = engine.state_at(index);
       protect(state.L(), [&](lua_State* L) {
         if (raw_field(L, push_kept(L, Kept::script_envs), script) != LUA_TTABLE)
           state.runtime->fail_for_script(script);
@@ -80,38 +83,46 @@ Reply State::call(const std::string& script, const std::string& name, const Valu
     });
     return reply;
   };
-  return perform(*engine_, call, arguments);
+  const auto held = Engine::hold(engine_);
+  note_host_data(*held);
+  Reply reply = perform(*held, call, arguments);
+  for (const Value& value : reply.values) note_result(*held, value);
+  return reply;
 }
 
 Value State::get(const std::string& global) const {
+  const auto held = Engine::hold(engine_);
   Value value;
-  protect(engine_->state_at(index_).L(), [&](lua_State* L) {
+  protect(held->state_at(index_).L(), [&](lua_State* L) {
     raw_field(L, push_kept(L, Kept::globals), global);
     value = value_at(L, -1);
   });
+  note_result(*held, value);
   return value;
 }
 
 void State::set(const std::string& global, const Value& value) {
-  const auto call = [engine = engine_, index = index_, global](const Values& values) {
-    protect(engine->state_at(index).L(), [&](lua_State* L) {
+  const auto call = [index = index_, global](Engine& engine, const Values& values) {
+    protect(engine.state_at(index).L(), [&](lua_State* L) {
       push_kept(L, Kept::globals);
       push_values(L, values);
       set_raw_field(L, 1, global);
     });
   };
-  perform(*engine_, call, {value});
+  perform(*Engine::hold(engine_), call, {value});
 }
 
 void State::execute(const std::string& code) {
-  const auto call = [engine = engine_, index = index_, code](const Values&) {
-    engine->run([&] {
-      GameState& state = engine->state_at(index);
+  const auto call = [index = index_, code](Engine& engine, const Values&) {
+    engine.run([&] {
+      GameState& state = engine.state_at(index);
       const int results = run_typed_code(state, code);
       lua_pop(state.L(), results);
     });
   };
-  perform(*engine_, call, {});
+  const auto held = Engine::hold(engine_);
+  note_host_data(*held);
+  perform(*held, call, {});
 }
 
 }  // namespace moonstate

@@ -45,14 +45,11 @@ void refuse_foreign_objects(lua_State* L) {
           "not of a bound type");
     lua_pop(inner, 1);
   };
-  const auto check_all = [&](lua_State* inner) { for_each_finalizable(inner, check, nullptr); };
-  try {
-    protect(L, check_all);
-  } catch (const Error&) {
-    // It may be only garbage.
-    lua_gc(L, LUA_GCCOLLECT);
-    protect(L, check_all);
-  }
+  protect(L, [&](lua_State* inner) { for_each_finalizable(inner, check, nullptr); });
+}
+
+std::shared_ptr<void> copy_object(const TypeBinding& type, const void* object) {
+  return from_host("a copy of " + type.name, [&] { return type.copy(object); });
 }
 
 Moment::StateImage copy_state(const std::shared_ptr<GameState>& state, const HeapImage::Tally& tally,
@@ -66,8 +63,8 @@ Moment::StateImage copy_state(const std::shared_ptr<GameState>& state, const Hea
     const TypeBinding& type = entry.type->second;
     if (!type.save && !(type.copy && type.replace))
       fail("cannot take a checkpoint: the host type {} has no save hooks and cannot be copied", type.name);
-    type.save ? void(contents.saved = type.save(entry.pointer.get()))
-              : void(contents.copy = type.copy(entry.pointer.get()));
+    type.save ? void(contents.saved = entry.save())
+              : void(contents.copy = copy_object(type, entry.pointer.get()));
     host_bytes += sizeof contents + sizeof entry + (type.weight ? type.weight(entry.pointer.get()) : 0);
   }
   image.heap = std::make_shared<const HeapImage>(runtime.vm.heap(), state->last_image.lock().get(), tally);
@@ -84,18 +81,32 @@ void restore_state(const Moment::StateImage& image) {
   runtime.objects.slots.unused.reserve(runtime.objects.slots.entries.capacity());
 }
 
-void restore_objects(const Moment::StateImage& image) {
+bool holds(const HostObjects::Entry& entry, const nlohmann::json& saved) {
+  try {
+    // As bytes, since JSON holds 0.0 and -0.0 equal.
+    return nlohmann::json::to_cbor(entry.save()) == nlohmann::json::to_cbor(saved);
+  } catch (const Error&) {
+    // Going back is a way out of a state that cannot be saved.
+    return false;
+  }
+}
+
+struct Replacement {
+  const HostObjects::Entry* entry;
+  std::shared_ptr<void> object;
+};
+
+void add_replacements(const Moment::StateImage& image, std::vector<Replacement>& replacements) {
   for (std::size_t slot = 0; slot < image.contents.size(); ++slot) {
     const HostObjects::Entry& entry = image.objects.entries[slot];
     if (!entry.pointer) continue;
     const TypeBinding& type = entry.type->second;
     const Moment::Contents& contents = image.contents[slot];
-    // As bytes, since JSON holds 0.0 and -0.0 equal.
-    if (type.save &&
-        nlohmann::json::to_cbor(type.save(entry.pointer.get())) == nlohmann::json::to_cbor(contents.saved))
-      continue;
-    type.replace(entry.pointer.get(),
-                 (type.save ? type.load(contents.saved) : type.copy(contents.copy.get())).get());
+    if (!type.save) {
+      replacements.push_back({&entry, copy_object(type, contents.copy.get())});
+    } else if (!holds(entry, contents.saved)) {
+      replacements.push_back({&entry, load_host_object(type, contents.saved)});
+    }
   }
 }
 
@@ -110,8 +121,15 @@ Checkpoint take_checkpoint(Engine& engine) {
   std::size_t bytes = 0;
   if (engine.options().save_host)
     bytes = nlohmann::json::to_cbor(moment->host.emplace(engine.options().save_host())).size();
-  for (const auto& state : engine.stack)
-    moment->states.push_back(copy_state(state, engine.checkpoint_bytes, bytes));
+  for (const auto& state : engine.stack) {
+    try {
+      moment->states.push_back(copy_state(state, engine.checkpoint_bytes, bytes));
+    } catch (const Error&) {
+      // What stands in the way may be only garbage.
+      lua_gc(state->L(), LUA_GCCOLLECT);
+      moment->states.push_back(copy_state(state, engine.checkpoint_bytes, bytes));
+    }
+  }
   *engine.checkpoint_bytes += bytes;
   moment->host_bytes = {nullptr, [tally = engine.checkpoint_bytes, bytes](void*) { *tally -= bytes; }};
   return Checkpoint(moment);
@@ -122,7 +140,13 @@ void roll_back(Engine& engine, const Checkpoint& checkpoint) {
   const Moment& moment = checkpoint.moment();
   if (moment.engine.get() != &engine) fail("the checkpoint is another game's");
   const Engine::Call call(engine);
+  const Engine::Closed closed(engine);
+  // The host's code may fail, so all of it runs before any state changes.
+  Engine::HostUndo undo(engine);
   if (moment.host && engine.options().load_host) engine.options().load_host(*moment.host);
+  std::vector<Replacement> replacements;
+  for (const Moment::StateImage& image : moment.states) add_replacements(image, replacements);
+  undo.dismiss();
   Engine::Stack stack;
   for (const Moment::StateImage& image : moment.states) {
     restore_state(image);
@@ -133,18 +157,20 @@ void roll_back(Engine& engine, const Checkpoint& checkpoint) {
   engine.random = moment.random;
   engine.program = moment.program;
   engine.posted = moment.posted;
-  for (const Moment::StateImage& image : moment.states) restore_objects(image);
+  for (const auto& [entry, object] : replacements)
+    entry->type->second.replace(entry->pointer.get(), object.get());
 }
 
 }  // namespace detail
 
 std::int64_t Checkpoint::tick() const { return moment_->tick; }
 
-Checkpoint Game::checkpoint() { return take_checkpoint(*engine_); }
+Checkpoint Game::checkpoint() { return take_checkpoint(*engine()); }
 
 void Game::rollback(const Checkpoint& checkpoint) {
-  roll_back(*engine_, checkpoint);
-  ++engine_->unrepeatable;
+  const auto held = engine();
+  roll_back(*held, checkpoint);
+  ++held->unrepeatable;
 }
 
 }  // namespace moonstate

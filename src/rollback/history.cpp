@@ -1,6 +1,7 @@
 #include <moonstate/history.hpp>
 
 #include "common/fail.hpp"
+#include "game/calls.hpp"
 #include "rollback/checkpoint.hpp"
 
 namespace moonstate {
@@ -11,10 +12,12 @@ struct History::Past {
   struct Entry {
     std::optional<Checkpoint> checkpoint;
     /// What led here from the entry before.
-    std::vector<std::function<void()>> calls;
+    Journal journal;
     /// No replay can lead here, so its checkpoint stays.
     bool is_pinned = false;
   };
+
+  using Entries = std::map<std::int64_t, Entry>;
 
   /// Drops the checkpoint that leaves the smallest gap for its age.
   bool thin() {
@@ -38,48 +41,79 @@ struct History::Past {
   bool forget_oldest() {
     if (kept.size() < 2) return false;
     kept.erase(kept.begin());
-    entries.erase(entries.begin(), entries.find(*kept.begin()));
+    erase(entries.begin(), entries.find(*kept.begin()));
     return true;
   }
 
+  void erase(Entries::iterator first, Entries::iterator last) {
+    for (; first != last; first = entries.erase(first)) journal_bytes -= first->second.journal.bytes;
+  }
+
+  /// It can then change one without a call.
+  bool host_holds_objects() const {
+    return std::ranges::any_of(engine->stack, [](const auto& state) {
+      return std::ranges::any_of(state->runtime->objects.slots.entries, &HostObjects::Entry::is_held_by_host);
+    });
+  }
+
+  void expect_current() const {
+    if (Engine::hold(engine)->journal != &journal) fail("a newer History has taken over the game");
+  }
+
   /// The calls of a tick take about this much.
-  std::size_t memory() const { return *engine->checkpoint_bytes + entries.size() * 512; }
+  std::size_t memory() const { return *engine->checkpoint_bytes + journal_bytes + entries.size() * 512; }
+
+  /// Whether the journal tells all that has happened since it was last empty.
+  bool is_repeatable() const { return unrepeatable == engine->unrepeatable && !was_held; }
 
   void mark_present() {
-    journal.clear();
+    journal = {};
     tick = engine->tick;
     unrepeatable = engine->unrepeatable;
+    was_held = host_holds_objects();
   }
 
   std::shared_ptr<Engine> engine;
   std::size_t budget;
-  std::map<std::int64_t, Entry> entries;
+  Entries entries;
   /// The ticks that have a checkpoint.
   std::set<std::int64_t> kept;
-  std::vector<std::function<void()>> journal;
+  Journal journal;
+  std::size_t journal_bytes = 0;
   /// As they were when the journal was last empty.
   std::int64_t tick = 0;
   std::uint64_t unrepeatable = 0;
+  bool was_held = false;
 };
 
 History::History(Game& game, std::size_t budget_bytes)
-    : past_(std::make_unique<Past>(Past{game.engine().shared_from_this(), budget_bytes, {}, {}, {}})) {
-  if (past_->engine->journal != nullptr) fail("the game has a History already");
-  record();
-  past_->engine->journal = &past_->journal;
+    : past_(std::make_unique<Past>(Past{game.engine(), budget_bytes, {}, {}, {}})) {
+  Journal* const older = std::exchange(past_->engine->journal, &past_->journal);
+  try {
+    record();
+  } catch (...) {
+    past_->engine->journal = older;
+    throw;
+  }
 }
 
-History::~History() { past_->engine->journal = nullptr; }
+History::~History() {
+  if (past_->engine->journal == &past_->journal) past_->engine->journal = nullptr;
+}
 
 void History::record() {
   Past& past = *past_;
+  past.expect_current();
   Checkpoint checkpoint = take_checkpoint(*past.engine);
+  note_surroundings(*past.engine);
   const std::int64_t tick = checkpoint.tick();
-  const bool follows = tick > past.tick && past.unrepeatable == past.engine->unrepeatable;
+  const bool follows = tick > past.tick && past.is_repeatable() && !past.host_holds_objects();
   // The ticks after the one that play went on from are of another future.
   const std::int64_t first_gone = std::min(tick, past.tick + 1);
-  past.entries.erase(past.entries.lower_bound(first_gone), past.entries.end());
+  past.erase(past.entries.lower_bound(first_gone), past.entries.end());
   past.kept.erase(past.kept.lower_bound(first_gone), past.kept.end());
+  if (!follows) past.journal = {};
+  past.journal_bytes += past.journal.bytes;
   past.entries[tick] = {std::move(checkpoint), std::move(past.journal), !follows};
   past.kept.insert(tick);
   past.mark_present();
@@ -89,13 +123,15 @@ void History::record() {
 
 void History::seek(std::int64_t tick) {
   Past& past = *past_;
+  past.expect_current();
   Engine& engine = *past.engine;
+  engine.expect_rest("seek");
   if (!past.entries.contains(tick))
     fail("tick {} is not in the history, which goes from {} to {}", tick, first_tick(), last_tick());
   const std::int64_t start = *std::prev(past.kept.upper_bound(tick));
   // Stepping forward through a gap replays each tick once.
-  const bool is_on_the_way = past.journal.empty() && past.unrepeatable == engine.unrepeatable &&
-                             past.tick > start && past.tick <= tick;
+  const bool is_on_the_way =
+      past.journal.calls.empty() && past.is_repeatable() && past.tick > start && past.tick < tick;
   if (!is_on_the_way) roll_back(engine, past.entries[start].checkpoint.value());
   engine.journal = nullptr;
   engine.repeat = Engine::Repeat::replay;
@@ -105,7 +141,7 @@ void History::seek(std::int64_t tick) {
   });
   for (auto entry = past.entries.upper_bound(is_on_the_way ? past.tick : start);
        entry != past.entries.upper_bound(tick); ++entry) {
-    for (const auto& call : entry->second.calls) {
+    for (const auto& call : entry->second.journal.calls) {
       try {
         call();
       } catch (

@@ -37,20 +37,24 @@ auto look_at(Engine& engine, std::size_t index, const std::string& expression, R
 }  // namespace
 
 Snapshot Game::snapshot(const Checkpoint& checkpoint) {
-  return and_roll_back(*engine_, [&] {
-    roll_back(*engine_, checkpoint);
+  const auto held = engine();
+  return and_roll_back(*held, [&] {
+    roll_back(*held, checkpoint);
     return snapshot();
   });
 }
 
 std::string State::inspect(const std::string& expression) const {
-  return look_at(*engine_, index_, expression, write_out);
+  return look_at(*Engine::hold(engine_), index_, expression, write_out);
 }
 
 Value State::evaluate(const std::string& expression) const {
-  return look_at(*engine_, index_, expression, [](GameState& state, int count) {
-    return count == 0 ? Value() : value_at(state.L(), -count);
+  const auto held = Engine::hold(engine_);
+  Value value = look_at(*held, index_, expression, [](GameState& state, int count) {
+    return count == 0 ? Value() : value_at(state.L(), -count, false);
   });
+  note_result(*held, value);
+  return value;
 }
 
 }  // namespace moonstate

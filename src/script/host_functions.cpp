@@ -77,7 +77,7 @@ int call_overloads(lua_State* L, const Overloads& overloads, std::string_view na
     if (overload == nullptr) fail_for_arguments(L, overloads, name);
     Values results;
     try {
-      overload->invoke({L, results});
+      overload->invoke({L, results, name});
     } catch (const std::exception&) {
       throw;
     } catch (...) {
@@ -187,6 +187,9 @@ void open_bindings(lua_State* L) {
   lua_pop(L, 2);
 }
 
+void Call::refuse(int index, const Error& cause) const {
+  fail("bad argument #{} to '{}' ({})", index, name, cause.what());
+}
 bool Call::is_nil(int index) const { return lua_isnoneornil(L, index); }
 bool Call::boolean(int index) const { return lua_toboolean(L, index) != 0; }
 std::int64_t Call::integer(int index) const { return lua_tointeger(L, index); }

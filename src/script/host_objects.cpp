@@ -1,8 +1,22 @@
 #include "script/host_objects.hpp"
 
+#include "common/fail.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
+
+HostObjects::Entry HostObjects::Entry::of(std::shared_ptr<void> object, const Bound& type) {
+  const auto owner = std::make_shared<const std::shared_ptr<void>>(std::move(object));
+  return {{owner, owner->get()}, owner.get(), &type};
+}
+
+nlohmann::json HostObjects::Entry::save() const {
+  return from_host("the save hook of " + type->second.name, [&] { return type->second.save(pointer.get()); });
+}
+
+std::shared_ptr<void> load_host_object(const TypeBinding& type, const nlohmann::json& data) {
+  return from_host("the load hook of " + type.name, [&] { return type.load(data); });
+}
 
 const HostObjects::Entry* HostObjects::at(lua_State* L, int index) const {
   if (lua_type(L, index) != LUA_TUSERDATA || lua_rawlen(L, index) != sizeof(Box)) return nullptr;

@@ -18,8 +18,17 @@ struct Anchor {
 class HostObjects {
  public:
   struct Entry {
+    using Bound = std::pair<const std::type_index, TypeBinding>;
+    static Entry of(std::shared_ptr<void> object, const Bound& type);
+
+    /// By its type's hook. Throws only Error.
+    nlohmann::json save() const;
+    bool is_held_by_host() const { return pointer && original->use_count() > 1; }
+
+    /// States and checkpoints share this, and it owns `original`, which the host's Values share.
     std::shared_ptr<void> pointer;
-    const std::pair<const std::type_index, TypeBinding>* type = nullptr;
+    const std::shared_ptr<void>* original = nullptr;
+    const Bound* type = nullptr;
   };
   struct Slots {
     std::vector<Entry> entries;
@@ -43,5 +52,8 @@ class HostObjects {
     std::size_t slot;
   };
 };
+
+/// By the type's hook. Throws only Error.
+std::shared_ptr<void> load_host_object(const TypeBinding& type, const nlohmann::json& data);
 
 }  // namespace moonstate::detail

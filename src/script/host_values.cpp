@@ -1,6 +1,7 @@
 #include "script/host_values.hpp"
 
 #include <atomic>
+#include <unordered_set>
 
 #include "common/fail.hpp"
 #include "script/runtime.hpp"
@@ -50,18 +51,27 @@ const char* read_shallow(lua_State* L, json& into) {
   return nullptr;
 }
 
-const char* read_data(lua_State* L, int index, json& data) {
+/// Why it is no plain data, or null. Unless `is_exact`, it passes over metatables and copies shared tables.
+const char* read_data(lua_State* L, int index, json& data, bool is_exact) {
   if (lua_checkstack(L, 2 * deepest_data + LUA_MINSTACK) == 0) fail("not enough memory");
   const int top = lua_gettop(L);
   lua_pushvalue(L, index);
   // For each of these the stack holds the table and the key that was read last. Nothing here raises.
   std::vector<std::pair<json*, const void*>> open;
+  std::unordered_set<const void*> seen;
+  // A chain of shared tables doubles at each link.
+  constexpr std::size_t most_copies = 1 << 20;
+  std::size_t copies = 0;
   const char* obstacle = read_shallow(L, data);
   for (json* last = &data; obstacle == nullptr;) {
     if (last != nullptr && last->is_structured()) {
       const void* table = lua_topointer(L, -1);
-      if (std::ranges::any_of(open, [&](const auto& outer) { return outer.second == table; }))
-        obstacle = "a cycle";
+      if (!seen.insert(table).second) {
+        if (is_exact || ++copies > most_copies) obstacle = "too many references to the same tables";
+        if (std::ranges::any_of(open, [&](const auto& outer) { return outer.second == table; }))
+          obstacle = "a cycle";
+      }
+      if (is_exact && lua_getmetatable(L, -1) != 0) obstacle = "a metatable";
       if (open.size() == deepest_data) obstacle = "tables more than 200 deep";
       open.emplace_back(last, table);
       lua_pushnil(L);
@@ -135,7 +145,7 @@ void push_value(lua_State* L, const Value& value) {
   const auto& types = runtime.world.options().bindings.types();
   const auto type = types.find(value.object()->type);
   if (type == types.end()) fail("the C++ type {} is not in the game's Bindings", value.object()->type.name());
-  const HostObjects::Entry entry{value.object()->pointer, &*type};
+  const auto entry = HostObjects::Entry::of(value.object()->pointer, *type);
   protect(
       L, [&](lua_State* inner) { runtime.objects.push(inner, entry); }, 0, 1);
 }
@@ -147,7 +157,7 @@ int push_values(lua_State* L, const Values& values) {
 
 json data_at(lua_State* L, int index) {
   json data;
-  if (const char* obstacle = read_data(L, index, data))
+  if (const char* obstacle = read_data(L, index, data, false))
     fail("plain data is expected, but it holds {}", obstacle);
   return data;
 }
@@ -182,13 +192,13 @@ Handle handle_at(lua_State* L, int index) {
   return Handle(std::move(anchor));
 }
 
-Value value_at(lua_State* L, int index) {
+Value value_at(lua_State* L, int index, bool is_exact) {
   index = lua_absindex(L, index);
   if (lua_isnone(L, index)) return {};
   if (const HostObjects::Entry* entry = Runtime::of(L).objects.at(L, index))
-    return Value::Object{entry->type->first, entry->pointer};
+    return Value::Object{entry->type->first, *entry->original};
   json data;
-  return read_data(L, index, data) == nullptr ? Value(std::move(data)) : Value(handle_at(L, index));
+  return read_data(L, index, data, is_exact) == nullptr ? Value(std::move(data)) : Value(handle_at(L, index));
 }
 
 }  // namespace detail
@@ -199,6 +209,16 @@ bool Handle::is_valid() const {
   const bool is_there = detail::push_anchored(runtime->L(), anchor_.get());
   lua_pop(runtime->L(), 1);
   return is_there;
+}
+
+nlohmann::json Handle::fields() const {
+  if (!is_valid()) detail::fail("the handle is outdated");
+  nlohmann::json data;
+  detail::protect(anchor_->runtime.lock()->L(), [&](lua_State* L) {
+    detail::push_anchored(L, anchor_.get());
+    data = detail::data_at(L, -1);
+  });
+  return data;
 }
 
 }  // namespace moonstate

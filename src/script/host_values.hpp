@@ -14,7 +14,8 @@ int push_values(lua_State* L, const Values& values);
 /// Fails unless the value is a tree of booleans, numbers, strings, arrays, and tables with string keys.
 nlohmann::json data_at(lua_State* L, int index);
 Handle handle_at(lua_State* L, int index);
-Value value_at(lua_State* L, int index);
+/// Unless `is_exact`, whatever `data_at` can copy is data.
+Value value_at(lua_State* L, int index, bool is_exact = true);
 
 /// Lets go of the values whose handles are gone.
 void sweep_handles(lua_State* L);

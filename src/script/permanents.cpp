@@ -19,6 +19,7 @@ class PermanentNamer {
     const int type = lua_type(L_, value);
     lua_pushvalue(L_, value);
     if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && lua_rawget(L_, seen()) == LUA_TNIL) {
+      if (type != LUA_TTABLE || is_fixed) make_unique(value + 1);
       set(seen(), value, value + 1);
       if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
       if (type == LUA_TFUNCTION) Runtime::of(L_).key_order->rank_function(lua_topointer(L_, value));
@@ -72,6 +73,15 @@ class PermanentNamer {
  private:
   int seen() const { return names_ + 1; }
   int queue() const { return names_ + 2; }
+  /// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
+  void make_unique(int name) {
+    while (raw_field(L_, names_, text_at(L_, name)) != LUA_TNIL) {
+      lua_pushfstring(L_, "%s'", lua_tostring(L_, name));
+      lua_replace(L_, name);
+      lua_pop(L_, 1);
+    }
+    lua_pop(L_, 1);
+  }
   void set(int table, int key, int value) {
     lua_pushvalue(L_, key);
     lua_pushvalue(L_, value);
@@ -115,11 +125,12 @@ void name_all(lua_State* L) {
   const int metatables = push_kept(L, Kept::metatables);
   for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
     lua_rawgetp(L, metatables, &type);
-    namer.offer(type.second.name.c_str(), true);
+    lua_pushfstring(L, "(types).%s", type.second.name.c_str());
+    namer.offer(true);
   }
   // What `luaL_newmetatable` made, for hosts that bind by themselves.
   lua_pushvalue(L, LUA_REGISTRYINDEX);
-  namer.offer_fields("registry", true);
+  namer.offer_fields("(registry)", true);
   namer.walk(true);
 }
 

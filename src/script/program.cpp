@@ -11,7 +11,7 @@ namespace moonstate::detail {
 namespace {
 
 std::optional<std::string> read_clean(const Source& source, const std::string& file) {
-  std::optional<std::string> text = source.read(file);
+  std::optional<std::string> text = from_host(file, [&] { return source.read(file); });
   if (text && text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
   return text;
 }
@@ -97,8 +97,12 @@ const std::string* Program::text(const std::string& file) const {
   return &*text;
 }
 
+std::vector<std::string> Program::list_all(const std::string& folder) const {
+  return from_host(folder + "/", [&] { return source_.list(folder); });
+}
+
 std::vector<std::string> Program::read_list(const std::string& folder) const {
-  std::vector<std::string> names = source_.list(folder);
+  std::vector<std::string> names = list_all(folder);
   // Editors and file managers leave such files beside scripts, and a game may keep its saves there.
   std::erase_if(names, [&](const std::string& name) {
     return name.starts_with('.') || !(name.ends_with(".lua") || (name.ends_with('/') && !folder.empty()));

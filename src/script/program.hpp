@@ -33,6 +33,8 @@ class Program {
 
   /// A hash of what has been read so far: as it was then, or as it is now.
   std::uint64_t digest(bool afresh) const;
+  /// Every name in a folder, as the source has them now.
+  std::vector<std::string> list_all(const std::string& folder) const;
 
  private:
   std::vector<std::string> read_list(const std::string& folder) const;

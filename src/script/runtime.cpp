@@ -82,7 +82,12 @@ void Runtime::build(lua_State* L) {
   open_base(L);
   open_game_module(L);
   open_bindings(L);
-  if (world.options().on_new_state) world.options().on_new_state(L);
+  try {
+    if (world.options().on_new_state) world.options().on_new_state(L);
+  } catch (const std::exception& error) {
+    // Not `from_host`: a Lua built as C++ throws its own errors, which must pass.
+    fail("on_new_state: {}", error.what());
+  }
   open_environments(L);
 }
 

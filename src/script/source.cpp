@@ -18,7 +18,7 @@ Source Source::folder(const std::filesystem::path& root) {
     const fs::path file = base / detail::path_of(path);
     if (!fs::is_regular_file(file, ignored)) return std::nullopt;
     const std::ifstream in(file, std::ios::binary);
-    if (!in) detail::fail("{}: cannot read: {}", path, std::generic_category().message(errno));
+    if (!in) detail::fail("cannot read: {}", std::generic_category().message(errno));
     std::ostringstream bytes;
     bytes << in.rdbuf();
     return std::move(bytes).str();

@@ -86,7 +86,7 @@ void forward_aliases(const Program& program, std::map<std::string, std::string>&
     for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
       const std::string folder = root + folders[next];
       for (const std::string& entry :
-           program.source().list(folder.empty() ? folder : folder.substr(0, folder.size() - 1))) {
+           program.list_all(folder.empty() ? folder : folder.substr(0, folder.size() - 1))) {
         const std::string path = folders[next] + entry;
         if (entry.starts_with('.') || entry.find_first_of("\"\\\n") != std::string::npos) continue;
         if (entry.ends_with('/')) folders.push_back(path);

@@ -25,8 +25,11 @@ BOOST_AUTO_TEST_SUITE(persist_tests)
 
 BOOST_AUTO_TEST_CASE(the_saves_of_format_1_load_for_good) {
   for (const char* file : {"tick-3.sav", "tick-3.json"}) {
-    Play play(Source::folder(format_1("game")));
+    nlohmann::json host;
+    Play play(Source::folder(format_1("game")),
+              {.load_host = [&](const nlohmann::json& data) { host = data; }});
     BOOST_TEST(play.game.restore(Snapshot::read(format_1(file))).lines().empty());
+    BOOST_TEST(host.dump() == R"({"list":[],"none":null,"seed":18446744073709551615})");
     std::string printed = play.ticks(9);
     std::ranges::replace(printed, '|', '\n');
     BOOST_TEST(printed == read_file(format_1("after-tick-3.txt")));

@@ -58,6 +58,74 @@ BOOST_AUTO_TEST_CASE(a_thinned_history_replays_the_hosts_calls) {
   BOOST_TEST(play.printed == "");
 }
 
+BOOST_AUTO_TEST_CASE(a_history_keeps_what_the_host_changes_between_calls) {
+  enum class Way { host_data, fetched_object, held_object };
+  for (const Way way : {Way::host_data, Way::fetched_object, Way::held_object}) {
+    int wind = 0;
+    Options options{.save_host = [&] { return wind; },
+                    .load_host = [&](const nlohmann::json& data) { wind = data; }};
+    options.bindings.function("wind", [&] { return wind; });
+    Play play(R"(list, n, t = require('@moonstate/fastlist').zeros(1), 0, {}
+      function update() n = n + list[1] for i = 1, 2000 do t[i] = n end end
+      function blow() n = n + wind() end)",
+              options);
+    const Value held = way == Way::held_object ? play.game.top().get("list") : Value();
+    History history(play.game, 600000);
+    std::vector<std::string> saves = {play.bytes()};
+    for (int tick = 1; tick <= 40; ++tick) {
+      if (way != Way::host_data)
+        (way == Way::held_object ? held : play.game.top().get("list")).object<FastList>()->numbers[0] = tick;
+      play.game.tick();
+      wind += tick;
+      play.game.emit("blow");
+      ++wind;
+      history.record();
+      saves.push_back(play.bytes());
+    }
+    BOOST_TEST((history.first_tick() == 0) == (way == Way::host_data));
+    for (std::int64_t tick = history.first_tick(); tick <= 40; ++tick) {
+      history.seek(tick);
+      BOOST_TEST_REQUIRE((play.bytes() == saves[static_cast<std::size_t>(tick)]));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_new_history_takes_over) {
+  Play play("");
+  auto history = std::make_unique<History>(play.game);
+  play.ticks(3);
+  History newer(play.game);
+  BOOST_TEST(contains(error_of([&] { history->seek(0); }), "a newer History"));
+  history.reset();
+  play.ticks(1);
+  newer.record();
+  newer.seek(3);
+  BOOST_TEST(play.game.current_tick() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_live_object_that_cannot_be_copied_prevents_a_checkpoint) {
+  struct Stream {
+    std::unique_ptr<int> device;
+  };
+  struct Counter {
+    const std::string name;
+    int count = 0;
+  };
+  Options options;
+  options.bindings.function("open", [] { return Stream(); }).function("counter", [] {
+    return Counter{"a name that is too long to be stored inline"};
+  });
+  options.bindings.type<Stream>("Stream");
+  options.bindings.type<Counter>("Counter").field("count", &Counter::count);
+  Play play("s, c = open(), counter()", options);
+  BOOST_TEST(contains(error_of([&] { play.game.checkpoint(); }), "Stream has no save hooks"));
+  play.game.top().execute("s = nil");
+  const Checkpoint checkpoint = play.game.checkpoint();
+  play.game.top().execute("c.count = 5");
+  play.game.rollback(checkpoint);
+  BOOST_TEST(play.game.top().inspect("c.count") == "0");
+}
+
 BOOST_AUTO_TEST_CASE(a_checkpoint_holds_what_no_save_can_and_outlasts_a_reload) {
   std::string script =
       "function enter() print(setmetatable({}, {__index = function() game.wait(2) return load('return 1')() "

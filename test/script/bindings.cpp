@@ -39,6 +39,61 @@ BOOST_AUTO_TEST_CASE(arguments_are_checked_and_results_converted) {
              "number)|false\tbad argument #2 to 'mix' (string expected, got table)|");
 }
 
+BOOST_AUTO_TEST_CASE(no_integer_is_cut_to_fit) {
+  enum class Small : std::uint8_t {};
+  enum class Large : std::int64_t {};
+  Options options;
+  options.bindings.function("small", [](Small n) { return n; })
+      .function("large", [](Large n) { return n; })
+      .function("rows", [](const std::map<std::string, std::vector<std::uint8_t>>& rows) { return rows; })
+      .function("huge", [] { return std::vector{UINT64_MAX}; });
+  Play play("", options);
+  const State state = play.game.top();
+  BOOST_TEST(state.inspect("small(255), large(math.mininteger), rows {a = {1, 2.0}}, rows {}") ==
+             "255, -9223372036854775808, {a = {1, 2}}, {}");
+  for (const auto& [code, cause] : std::map<std::string, std::string>{
+           {"small(256)", "from 0 to 255"},
+           {"rows {a = {256}}", "bad argument #1 to 'rows' (integer from 0 to 255 expected, got 256)"},
+           {"rows {a = {1.5}}", "got 1.5"},
+           {"rows {a = {true}}", "got boolean"},
+           {"rows {{1}}", "string keys"},
+           {"huge()", "18446744073709551615 is too large"}}) {
+    BOOST_TEST(contains(error_of([&, &text = code] { state.inspect(text); }), cause));
+  }
+  BOOST_TEST(contains(error_of([] { Value(2.5).as<int>(); }), "got 2.5"));
+}
+
+BOOST_AUTO_TEST_CASE(a_table_that_a_copy_would_alter_comes_as_a_handle) {
+  Play play(R"(local part = {1} plain, twice, object = {{1}}, {part, part}, {setmetatable({hp = 3}, {})}
+    chain = {} for _ = 1, 60 do chain = {chain, chain} end)");
+  State state = play.game.top();
+  BOOST_TEST(state.get("plain").is_data());
+  BOOST_TEST(state.get("object").as<nlohmann::json>().dump() == R"([{"hp":3}])");
+  BOOST_TEST(contains(error_of([&] { state.get("chain").as<nlohmann::json>(); }), "too many references"));
+  for (const char* name : {"twice", "object"}) state.set(name, state.get(name));
+  BOOST_TEST(state.inspect("twice[1] == twice[2], getmetatable(object[1])") == "true, {}");
+}
+
+BOOST_AUTO_TEST_CASE(bindings_that_cannot_work_are_refused_at_once) {
+  Options namesakes;
+  namesakes.bindings.type<Vector>("FastList");
+  BOOST_TEST(contains(error_of([&] { Play("", namesakes); }), "two C++ types are bound as 'FastList'"));
+  Options pointer = with_vectors();
+  pointer.bindings.module("@engine/math").function("aim", [](int, const Vector*) {});
+  BOOST_TEST(contains(error_of([&] { Play("", pointer); }), "argument #2 of the binding '@engine/math.aim'"));
+}
+
+BOOST_AUTO_TEST_CASE(a_function_may_have_the_name_of_its_type) {
+  Options options = with_vectors();
+  options.bindings.function("Vector", [](double x) { return Vector{x}; }).function("math.abs", [] {
+    return std::optional(std::pair(1, 2));
+  });
+  BOOST_TEST(
+      promised(R"(function enter() t = {Vector, Vector(-3), Vector(0).length, _G['math.abs'], math.abs} end
+    function update() print(t[1](2).x, t[3](t[2]), t[5](-7), t[4]()) end)",
+               1, options) == "2.0\t3.0\t7\t1\t2|");
+}
+
 BOOST_AUTO_TEST_CASE(an_exception_becomes_an_error_and_skips_no_destructor) {
   const auto witness = std::make_shared<int>();
   Options options;

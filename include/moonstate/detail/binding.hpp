@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <map>
 #include <moonstate/value.hpp>
 #include <optional>
@@ -30,7 +28,9 @@ struct Parameter {
 struct Call {
   lua_State* L;
   Values& results;
+  std::string_view name;
 
+  [[noreturn]] void refuse(int index, const Error& cause) const;
   bool is_nil(int index) const;
   bool boolean(int index) const;
   std::int64_t integer(int index) const;
@@ -68,16 +68,12 @@ struct TypeBinding {
   bool is_self_contained = false;
 };
 
-template <typename T, template <typename...> typename Template>
-inline constexpr bool is_a = false;
-template <template <typename...> typename Template, typename... Args>
-inline constexpr bool is_a<Template<Args...>, Template> = true;
-
 template <typename T>
 constexpr Parameter::Kind kind_of() {
   using enum Parameter::Kind;
   if (std::is_same_v<T, bool>) return boolean;
-  if (std::is_integral_v<T> || std::is_enum_v<T>) return integer;
+  if (std::is_null_pointer_v<T>) return data;
+  if (is_integer<T>) return integer;
   if (std::is_floating_point_v<T>) return number;
   if (std::is_same_v<T, nlohmann::json> || is_a<T, std::vector> || is_a<T, std::map>) return data;
   if (std::is_convertible_v<T, std::string_view>) return string;
@@ -91,10 +87,10 @@ Parameter parameter_of() {
     Parameter inner = parameter_of<typename T::value_type>();
     inner.is_optional = true;
     return inner;
+  } else if constexpr (is_integer<T>) {
+    return {kind_of<T>(), false, typeid(T), Range<T>::least, Range<T>::most};
   } else {
-    using Range = std::numeric_limits<std::conditional_t<std::is_integral_v<T>, T, int>>;
-    const std::uint64_t most = std::min<std::uint64_t>(Range::max(), INT64_MAX);
-    return {kind_of<T>(), false, typeid(T), Range::min(), static_cast<std::int64_t>(most)};
+    return {kind_of<T>(), false, typeid(T)};
   }
 }
 
@@ -114,9 +110,11 @@ decltype(auto) argument(const Call& call, int index) {
   } else if constexpr (kind_of<T>() == string) {
     return T(call.text(index));
   } else if constexpr (kind_of<T>() == data) {
-    const nlohmann::json table = call.data(index);
-    // An empty table is an empty array to JSON.
-    return is_a<T, std::map> && table.empty() ? T() : table.template get<T>();
+    try {
+      return from_data<T>(call.data(index));
+    } catch (const Error& error) {
+      call.refuse(index, error);
+    }
   } else if constexpr (kind_of<T>() == handle) {
     return call.handle(index);
   } else if constexpr (kind_of<T>() == any) {
@@ -134,26 +132,26 @@ void give(Values& results, T value) {
     value ? give(results, std::move(*value)) : give(results, Value());
   } else if constexpr (kind_of<T>() == Parameter::Kind::object) {
     results.push_back(Value::of(std::move(value)));
-  } else if constexpr (std::is_enum_v<T>) {
-    results.emplace_back(static_cast<std::int64_t>(value));
+  } else if constexpr (is_integer<T> || kind_of<T>() == Parameter::Kind::data) {
+    results.emplace_back(to_data(std::move(value)));
   } else {
     results.emplace_back(std::move(value));
   }
 }
 
-template <typename... T>
-std::vector<Parameter> results_of(std::tuple<T...>*) {
-  return {parameter_of<T>()...};
-}
-template <typename A, typename B>
-std::vector<Parameter> results_of(std::pair<A, B>*) {
-  return {parameter_of<A>(), parameter_of<B>()};
-}
 template <typename T>
-std::vector<Parameter> results_of(T*) {
-  return {parameter_of<T>()};
+void add_results(std::vector<Parameter>& results, bool is_optional = false) {
+  if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (add_results<std::decay_t<std::tuple_element_t<I, T>>>(results, is_optional), ...);
+    }
+    (std::make_index_sequence<std::tuple_size_v<T>>());
+  } else if constexpr (is_a<T, std::optional>) {
+    add_results<typename T::value_type>(results, true);
+  } else if constexpr (!std::is_void_v<T>) {
+    results.emplace_back(parameter_of<T>()).is_optional = is_optional;
+  }
 }
-inline std::vector<Parameter> results_of(void*) { return {}; }
 
 template <typename R, typename... Args, std::size_t... I>
 void invoke(const std::function<R(Args...)>& function, [[maybe_unused]] const Call& call,
@@ -168,8 +166,13 @@ void invoke(const std::function<R(Args...)>& function, [[maybe_unused]] const Ca
 
 template <typename R, typename... Args>
 Overload overload_of(std::function<R(Args...)> function, std::vector<std::string> names) {
+  static_assert(!std::is_lvalue_reference_v<R> || std::is_const_v<std::remove_reference_t<R>> ||
+                    kind_of<std::decay_t<R>>() != Parameter::Kind::object,
+                "scripts would change only a copy: return the object by value, or return nothing");
+  std::vector<Parameter> results;
+  add_results<std::decay_t<R>>(results);
   return {{parameter_of<std::decay_t<Args>>()...},
-          results_of(static_cast<std::decay_t<R>*>(nullptr)),
+          std::move(results),
           std::move(names),
           [function = std::move(function)](const Call& call) {
             detail::invoke(function, call, std::index_sequence_for<Args...>());
