@@ -26,6 +26,7 @@ class Hash {
   std::uint64_t state_ = 0x6d6f6f6e73746174U;
 };
 
+inline constexpr std::size_t hex_word_size = 16;
 inline std::string hex_word(std::uint64_t word) { return fmt::format("{:016x}", word); }
 
 }  // namespace moonstate::detail

@@ -150,7 +150,7 @@ class Differ {
 
   static std::string words(const Graph& graph, Datum value) {
     constexpr std::size_t longest = 200;
-    if (value.is_node() && graph.has(value.node(), Tag::cell)) value = graph.get(value, Tag::cell);
+    value = inside_cell(graph, value);
     if (!value.is(Kind::string) || value.size() <= longest) return describe(graph, value);
     return fmt::format("{}... ({} bytes)", spell_string(graph.text(value).substr(0, longest)), value.size());
   }

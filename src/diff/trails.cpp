@@ -4,6 +4,7 @@
 
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
+#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -22,10 +23,6 @@ Datum take_step(const Graph& graph, Datum value, const std::string& step, const 
   }
   fail("{} has no {}{}", so_far, step.substr(step.starts_with('.') ? 1 : 0),
        suggestion(step.substr(1), names));
-}
-
-Datum inside_cell(const Graph& graph, Datum value) {
-  return value.is_node() && graph.has(value.node(), Tag::cell) ? graph.get(value, Tag::cell) : value;
 }
 
 }  // namespace

@@ -1,18 +1,11 @@
 #include "game/crossing.hpp"
 
 #include "common/fail.hpp"
-#include "persist/parcel.hpp"
+#include "persist/aliases.hpp"
 #include "persist/restore.hpp"
-#include "script/modules.hpp"
 
 namespace moonstate::detail {
 namespace {
-
-struct Delivery {
-  Parcel parcel;
-  /// For tables that belong to the state below, their place in its `Kept::lent`.
-  std::vector<std::pair<NodeId, lua_Integer>> loans;
-};
 
 /// The files of a state's scripts that no `require` has made modules too.
 std::set<std::string, std::less<>> private_files_of(const Graph& graph, Roots& roots) {
@@ -26,6 +19,51 @@ std::set<std::string, std::less<>> private_files_of(const Graph& graph, Roots& r
   return files;
 }
 
+/// Upward, it lends the tables of `game.shared`; otherwise it finds those that were borrowed.
+void list_loans(lua_State* L, const Origins& origins, Delivery& delivery) {
+  const bool lends = delivery.way == Crossing::up || delivery.way == Crossing::up_again;
+  const int lent = push_kept(L, Kept::lent);
+  if (delivery.way == Crossing::up) clear_table(L, lent);
+  lends ? lua_newtable(L) : void(push_kept(L, Kept::borrowed));
+  const int places = lent + 1;
+  lua_Integer count = 0;
+  while (lends && lua_rawgeti(L, lent, count + 1) != LUA_TNIL) {
+    lua_pushinteger(L, ++count);
+    lua_rawset(L, places);
+  }
+  Inspector inspector(L);
+  const Parcel& parcel = delivery.parcel;
+  for (std::size_t i = 0; i < parcel.tables.size(); ++i, lua_settop(L, places)) {
+    inspector.push(origins.object(parcel.tables[i]).raw());
+    lua_pushvalue(L, -1);
+    lua_rawget(L, places);
+    lua_Integer place = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    if (place == 0 && lends && i < parcel.shared_tables) lua_rawseti(L, lent, place = ++count);
+    if (place != 0) delivery.loans.emplace_back(parcel.tables[i], place);
+  }
+}
+
+/// Has the tables that are here already stand for those of the parcel.
+void find_counterparts(lua_State* L, const Delivery& delivery, Restorer& restorer) {
+  const bool returns = delivery.way == Crossing::down;
+  push_kept(L, Kept::shared);
+  restorer.load_into(delivery.parcel.shared.node(), returns);
+  returns ? void(push_kept(L, Kept::lent)) : lua_newtable(L);
+  const int by_place = lua_gettop(L);
+  if (!returns) {
+    for_each_entry(L, push_kept(L, Kept::borrowed), [&] {
+      lua_pushvalue(L, -2);
+      lua_rawseti(L, by_place, lua_tointeger(L, -2));
+    });
+  }
+  for (const auto& [table, place] : delivery.loans)
+    lua_rawgeti(L, by_place, place) == LUA_TTABLE ? restorer.load_into(table, returns) : lua_pop(L, 1);
+  lua_settop(L, by_place - 1);
+}
+
+}  // namespace
+
 Delivery send(GameState& from, Crossing way) {
   const CollectorPause pause(from.L());
   Graph captured;
@@ -33,11 +71,12 @@ Delivery send(GameState& from, Crossing way) {
   const Datum shared = sender.roots[shared_root].value;
   const Datum records = sender.roots[modules_root].value;
   const auto private_files = private_files_of(captured, sender.roots);
-  for (const char* root : {shared_root, "(lent)", "(borrowed)", "(walks)"}) sender.roots.erase(root);
+  for (const char* root : {shared_root, lent_root, borrowed_root, "(walks)"}) sender.roots.erase(root);
   const Baseline present(std::move(captured), std::move(sender.origins), std::move(sender.roots),
                          sender.module_spans, from.code_index, true);
   const Graph& graph = present.graph();
-  Delivery delivery{pack(present, Comparison(graph, present.origins(), *from.baseline), shared, sender.cargo,
+  Delivery delivery{way,
+                    pack(present, Comparison(graph, present.origins(), *from.baseline), shared, sender.cargo,
                          private_files),
                     {}};
   Parcel& parcel = delivery.parcel;
@@ -47,37 +86,19 @@ Delivery send(GameState& from, Crossing way) {
   }
   std::erase_if(parcel.files, [](const std::string& file) { return !file.ends_with(".lua"); });
 
-  Inspector inspector(from.L());
   protect(from.L(), [&](lua_State* L) {
-    const int list = push_kept(L, way == Crossing::up ? Kept::lent : Kept::borrowed);
-    if (way == Crossing::up) clear_table(L, list);
-    for (std::size_t i = 0; i < (way == Crossing::up ? parcel.shared_tables : parcel.tables.size());
-         ++i, lua_settop(L, list)) {
-      inspector.push(present.origins().object(parcel.tables[i]).raw());
-      way == Crossing::up ? lua_rawseti(L, list, static_cast<lua_Integer>(i) + 1) : void(lua_rawget(L, list));
-      const lua_Integer place = way == Crossing::up ? static_cast<lua_Integer>(i) + 1 : lua_tointeger(L, -1);
-      if (place != 0) delivery.loans.emplace_back(parcel.tables[i], place);
-    }
-    clear_table(L, push_kept(L, Kept::cargo));
+    list_loans(L, present.origins(), delivery);
+    const int cargo = push_kept(L, Kept::cargo);
+    lua_pushnil(L);
+    lua_rawseti(L, cargo, 1);
   });
   return delivery;
 }
 
-void require_file(GameState& state, const std::string& file) {
-  const auto push_call = [&](lua_State* L) {
-    lua_pushcfunction(L, [](lua_State* inner) {
-      push_module(inner, text_at(inner, 1));
-      return 0;
-    });
-    push_text(L, file);
-  };
-  protect(state.L(), push_call, 0, 2);
-  state.runtime->call(1, 0);
-}
-
-void receive(GameState& to, const Delivery& delivery, Crossing way) {
+void receive(GameState& to, const Delivery& delivery) {
   const Parcel& parcel = delivery.parcel;
-  for (const std::string& file : parcel.files) require_file(to, file);
+  const Crossing way = delivery.way;
+  for (const std::string& file : parcel.files) to.runtime->require_file(file);
   const CollectorPause pause(to.L());
   const HeapHeadroom headroom(to.runtime->vm.heap());
   Graph captured;
@@ -87,15 +108,13 @@ void receive(GameState& to, const Delivery& delivery, Crossing way) {
   Restorer restorer(to.L(), parcel.graph, to, &present);
   Inspector inspector(to.L());
   restorer.pin_baseline();
+  read_aliases(parcel.graph, parcel.aliases, restorer.names(), true);
   protect(to.L(), [&](lua_State* L) {
     const int cargo = push_kept(L, Kept::cargo);
     const int loans = push_kept(L, way == Crossing::down ? Kept::lent : Kept::borrowed);
     restorer.begin();
-    if (way == Crossing::down) {
-      push_kept(L, Kept::shared);
-      restorer.load_into(parcel.shared.node(), true);
-      for (const auto& [table, place] : delivery.loans)
-        lua_rawgeti(L, loans, place) == LUA_TTABLE ? restorer.load_into(table, true) : lua_pop(L, 1);
+    if (way == Crossing::down || way == Crossing::up_again) {
+      find_counterparts(L, delivery, restorer);
     } else {
       // What the new state's boot put in `game.shared` stays, as defaults.
       restorer.pair(parcel.shared, present.root(shared_root));
@@ -120,9 +139,5 @@ void receive(GameState& to, const Delivery& delivery, Crossing way) {
     if (way == Crossing::down) clear_table(L, loans);
   });
 }
-
-}  // namespace
-
-void cross(GameState& from, GameState& to, Crossing way) { receive(to, send(from, way), way); }
 
 }  // namespace moonstate::detail

@@ -230,8 +230,11 @@ void Engine::leave_top() {
 void Engine::enter(const std::string& name, bool replaces_top) {
   Stack states = stack;
   if (replaces_top) states.pop_back();
-  states.push_back(std::make_shared<GameState>(*this, program, name));
-  cross(*stack.back(), *states.back(), replaces_top ? Crossing::sideways : Crossing::up);
+  const Delivery delivery = send(*stack.back(), replaces_top ? Crossing::sideways : Crossing::up);
+  const auto& files = delivery.parcel.files;
+  states.push_back(
+      std::make_shared<GameState>(*this, program, name, std::vector(files.begin(), files.end())));
+  receive(*states.back(), delivery);
   replace_stack(std::move(states));
 }
 
@@ -243,7 +246,7 @@ void Engine::change_state(const Request& request) {
   is_push ? dispatch(top(), "pause") : leave_top();
   try {
     const Closed closed(*this);
-    if (is_pop && stack.size() > 1) cross(*stack.back(), *stack[stack.size() - 2], Crossing::down);
+    if (is_pop && stack.size() > 1) receive(*stack[stack.size() - 2], send(*stack.back(), Crossing::down));
     is_pop ? replace_stack({stack.begin(), stack.end() - 1}) : enter(request.name, !is_push);
   } catch (const Error& error) {
     const auto* raised = dynamic_cast<const ScriptError*>(&error);

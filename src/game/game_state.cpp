@@ -50,9 +50,11 @@ void compile_file(lua_State* L, std::string_view file) {
 
 }  // namespace
 
-GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name, bool for_load)
+GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name,
+                     std::vector<std::string> modules, bool for_load)
     : boot_tick(world.tick),
       boot_random(world.random),
+      boot_modules(std::move(modules)),
       runtime(std::make_shared<Runtime>(world, std::move(program), std::move(name))),
       code_index([](lua_State* L) { push_kept(L, Kept::chunks); }, compile_file) {
   code = &code_index;
@@ -60,7 +62,7 @@ GameState::GameState(World& world, std::shared_ptr<const Program> program, std::
   natives = saved_natives;
   resumables = saved_resumables;
   if (world.options().native_order) unordered_iterator = base_next;
-  runtime->boot();
+  runtime->boot(boot_modules);
   if (for_load) lua_gc(L(), LUA_GCSTOP);
   const CollectorPause pause(L());
   Graph graph;
@@ -103,8 +105,8 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
                                        {modules_root, Kept::modules},
                                        {"(transient)", Kept::transient},
                                        {"(walks)", Kept::walks},
-                                       {"(lent)", Kept::lent},
-                                       {"(borrowed)", Kept::borrowed}}) {
+                                       {lent_root, Kept::lent},
+                                       {borrowed_root, Kept::borrowed}}) {
       add_root(label, library, capture.add(push_kept(inner, table)));
     }
     for_each_entry(inner, push_kept(inner, Kept::loaded), [&] {

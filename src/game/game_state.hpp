@@ -11,6 +11,8 @@ inline constexpr const char* globals_root = "(globals)";
 inline constexpr const char* shared_root = "(shared)";
 inline constexpr const char* loaded_root = "(loaded)";
 inline constexpr const char* modules_root = "(modules)";
+inline constexpr const char* lent_root = "(lent)";
+inline constexpr const char* borrowed_root = "(borrowed)";
 
 /// A capture of one state, before anything is subtracted.
 struct StateCapture {
@@ -27,7 +29,8 @@ class GameState final : public Dialect {
   enum class Reach { everything, modules_and_cargo, everything_and_cargo };
 
   /// Boots it, and notes the baseline. The collector is left stopped if `for_load`.
-  GameState(World& world, std::shared_ptr<const Program> program, std::string name, bool for_load = false);
+  GameState(World& world, std::shared_ptr<const Program> program, std::string name,
+            std::vector<std::string> modules = {}, bool for_load = false);
 
   lua_State* L() const { return runtime->L(); }
   /// The result's origins are good for as long as the collector is stopped.
@@ -45,6 +48,8 @@ class GameState final : public Dialect {
   /// What boot saw, for a load to repeat it.
   const std::int64_t boot_tick;
   const Random boot_random;
+  /// The files that its arrival needed. Boot requires them, so that a patch reaches their records.
+  const std::vector<std::string> boot_modules;
   const std::shared_ptr<Runtime> runtime;
   CodeIndex code_index;
   std::shared_ptr<Baseline> baseline;

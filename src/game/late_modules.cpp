@@ -2,9 +2,48 @@
 
 #include "common/fail.hpp"
 #include "script/modules.hpp"
+#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {
+
+std::string identity_text(const Graph& graph, Datum record) {
+  const Datum identity = identity_of(graph, record).value;
+  return identity.is(Kind::string) ? std::string(graph.text(identity)) : std::to_string(identity.integer());
+}
+
+/// The path of each table in a module's value, chosen as for the module's `had`.
+std::map<NodeId, std::uint32_t> hash_paths(const Graph& graph, Datum module) {
+  std::map<NodeId, std::uint32_t> paths;
+  std::vector<NodeId> queue;
+  const auto visit = [&](Datum value, std::uint32_t path) {
+    if (value.is_node() && graph.is_table(value.node()) && paths.emplace(value.node(), path).second)
+      queue.push_back(value.node());
+  };
+  visit(module, 0);
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    const std::uint32_t parent = paths[queue[next]];
+    for (const auto [key, value] : graph.fields(queue[next])) {
+      if (key.is(Kind::string)) visit(value, path_hash(parent, graph.text(key)));
+    }
+    for (const Datum item : graph.items(queue[next])) {
+      if (!identity_of(graph, item).key.is_nil())
+        visit(item, item_path_hash(parent, identity_text(graph, item)));
+    }
+  }
+  return paths;
+}
+
+/// The items of a list by their `id` or `name`; nil for one that several have.
+std::map<std::string, Datum> records_of(const Graph& graph, NodeId list) {
+  std::map<std::string, Datum> records;
+  for (const Datum item : graph.items(list)) {
+    if (identity_of(graph, item).key.is_nil()) continue;
+    const auto [entry, is_first] = records.emplace(identity_text(graph, item), item);
+    if (!is_first) entry->second = {};
+  }
+  return records;
+}
 
 /// Runs one module again, undoes what that did to the rest of the state, and moves what is new into the
 /// module that the save holds. Every object of both captures is pinned throughout.
@@ -97,35 +136,41 @@ class Refresh {
   /// Walks the new module beside the saved one. Under a local, it is not known which fields play cleared, so
   /// only functions are added there.
   void pair_tables() {
-    struct Pair {
-      Datum saved, fresh;
-      std::optional<std::uint32_t> path;
-    };
-    std::vector<Pair> queue = {{before_.roots[module_.name].value, after_.cargo, 0}};
+    const auto paths = hash_paths(new_, after_.cargo);
+    std::vector<std::pair<Datum, Datum>> queue = {{before_.roots[module_.name].value, after_.cargo}};
     for (const auto& [name, cell] : new_locals_found_) {
       if (old_locals_.contains(name))
-        queue.push_back({old_.slots(old_locals_[name])[0], new_.slots(cell)[0], std::nullopt});
+        queue.emplace_back(old_.slots(old_locals_[name])[0], new_.slots(cell)[0]);
     }
     for (const auto [key, value] : new_.fields(after_.roots[globals_root].value.node())) {
       if (key.is(Kind::string))
-        queue.push_back({old_.get(before_.roots[globals_root].value, new_.text(key)), value, std::nullopt});
+        queue.emplace_back(old_.get(before_.roots[globals_root].value, new_.text(key)), value);
     }
     for (std::size_t next = 0; next < queue.size(); ++next) {
-      const Pair pair = queue[next];
-      const bool are_tables = pair.saved.is_node() && old_.is_table(pair.saved.node()) &&
-                              is_new(pair.fresh) && new_.is_table(pair.fresh.node());
-      if (!are_tables || !saved_of_.emplace(pair.fresh.node(), pair.saved.node()).second) continue;
-      for (const Field field : new_.fields(pair.fresh.node())) {
+      const auto [saved, fresh] = queue[next];
+      if (!can_pair(saved, fresh) || !saved_of_.emplace(fresh.node(), saved.node()).second) continue;
+      const auto path = paths.find(fresh.node());
+      for (const Field field : new_.fields(fresh.node())) {
         if (!field.key.is(Kind::string)) continue;
-        const auto path =
-            pair.path ? std::optional(path_hash(*pair.path, new_.text(field.key))) : std::nullopt;
-        const Datum saved = old_.get(pair.saved, new_.text(field.key));
-        const bool is_added =
-            path ? !had_.contains(fmt::format("{:08x}", *path)) : !new_.get(field.value, Tag::fn).is_nil();
-        if (saved.is_nil() && is_added) additions_.push_back({pair.saved.node(), field});
-        if (saved.is_node()) queue.push_back({saved, field.value, path});
+        const std::string_view key = new_.text(field.key);
+        const Datum kept = old_.get(saved, key);
+        const bool is_added = path != paths.end()
+                                  ? !had_.contains(fmt::format("{:08x}", path_hash(path->second, key)))
+                                  : !new_.get(field.value, Tag::fn).is_nil();
+        if (kept.is_nil() && is_added) additions_.push_back({saved.node(), field});
+        if (kept.is_node()) queue.emplace_back(kept, field.value);
       }
+      auto records = records_of(old_, saved.node());
+      for (const auto& [identity, record] : records_of(new_, fresh.node()))
+        queue.emplace_back(records[identity], record);
     }
+  }
+
+  bool can_pair(Datum saved, Datum fresh) const {
+    // Play may have pointed a shortcut at another record.
+    const Datum id = new_.get(fresh, "id");
+    if (id.is(Kind::string) && !same_scalar(new_, id, old_, old_.get(saved, "id"))) return false;
+    return saved.is_node() && old_.is_table(saved.node()) && is_new(fresh) && new_.is_table(fresh.node());
   }
 
   void push_from(const Graph& graph, const Origins& origins, Datum value) {

@@ -4,6 +4,8 @@
 
 #include "format/host_json.hpp"
 #include "game/late_modules.hpp"
+#include "game/shared_defaults.hpp"
+#include "persist/aliases.hpp"
 #include "persist/restore.hpp"
 #include "script/modules.hpp"
 #include "script/scheduler.hpp"
@@ -34,6 +36,18 @@ std::int64_t read_tick(const Graph& graph, Datum owner) {
   const std::int64_t tick = expect_integer(graph.get(owner, "tick"), "`tick`");
   if (tick < 0 || tick > INT64_MAX / 4) fail("the save is invalid: `tick` is out of range");
   return tick;
+}
+
+/// Less those that a patch has removed.
+std::vector<std::string> read_boot_modules(const Graph& graph, Datum state, const Program& program) {
+  std::vector<std::string> files;
+  for (const Datum item :
+       expect_list(graph, graph.get(graph.get(state, Tag::boot), "requires"), "`requires`")) {
+    std::string file(expect_text(graph, item, "an item of `requires`"));
+    if (file.ends_with(".lua") && program.may_reach(file) && program.text(file) != nullptr)
+      files.push_back(std::move(file));
+  }
+  return files;
 }
 
 void append_to_cargo(lua_State* L, const char* list) {
@@ -113,7 +127,8 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
       engine.tick = read_tick(graph, graph.get(saved, Tag::boot));
       engine.random = read_random(graph, graph.get(saved, Tag::boot));
       const std::string name(expect_text(graph, graph.get(saved, "name"), "a state's `name`"));
-      GameState& state = *states_.emplace_back(std::make_shared<GameState>(engine, program_, name, true));
+      GameState& state = *states_.emplace_back(std::make_shared<GameState>(
+          engine, program_, name, read_boot_modules(graph, saved, *program_), true));
       state.note_boot_objects();
       const HeapHeadroom headroom(state.runtime->vm.heap());
       restorers.emplace_back(state.L(), graph, state, state.baseline.get()).pin_baseline();
@@ -122,6 +137,11 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     has_undone_boot = restore_host(graph);
     for (std::size_t i = 0; i < states_.size(); ++i, restorers.pop_front())
       restore_state(graph, saved_states[i], *states_[i], restorers.front());
+    for (std::size_t i = 1; i < states_.size(); ++i) {
+      about("the new fields of game.shared", [&] {
+        carry_defaults(*states_[i - 1], *states_[i], graph, graph.get(saved_states[i], "removed"));
+      });
+    }
   }
   engine.random = read_random(graph, graph.root);
   for (const auto& state : states_) lua_gc(state->L(), LUA_GCRESTART);
@@ -191,6 +211,7 @@ void Load::restore_state(const Graph& graph, Datum saved, GameState& state, Rest
   const std::vector<LateModule> late = find_late_modules(graph, graph.get(changes, modules_root));
   for (const LateModule& module : late) restorer.late_files.insert(module.file);
   restorer.stale_tasks = is_reload_ ? StaleTasks::restart : engine_.options().stale_tasks;
+  read_aliases(graph, graph.get(saved, "aliases"), restorer.names(), false);
   protect(state.L(), [&](lua_State* L) {
     discard_all_tasks(L);
     clear_table(L, push_kept(L, Kept::cargo));

@@ -2,6 +2,7 @@
 
 #include "common/hash.hpp"
 #include "format/host_json.hpp"
+#include "game/shared_defaults.hpp"
 #include "persist/subtract.hpp"
 #include "snapshot/path.hpp"
 
@@ -12,6 +13,13 @@ Datum add_random(Graph& graph, const Random& random) {
   std::string text;
   for (const std::uint64_t word : random.words) text += hex_word(word);
   return graph.add_string(text);
+}
+
+Datum add_texts(Graph& graph, const std::vector<std::string>& texts) {
+  std::vector<Datum> items;
+  items.reserve(texts.size());
+  for (const std::string& text : texts) items.push_back(graph.intern(text));
+  return items.empty() ? Datum() : graph.add_list(items);
 }
 
 }  // namespace
@@ -39,8 +47,10 @@ Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host) : field
                        field("shared", captured.roots[shared_root].value),
                        {Tag::tasks, has_tasks ? captured.tasks : Datum()}},
                       {field("tick", Datum::of_integer(state->boot_tick)),
-                       field("random", add_random(graph, state->boot_random))},
+                       field("random", add_random(graph, state->boot_random)),
+                       field("requires", add_texts(graph, state->boot_modules))},
                       std::move(captured.origins),
+                      std::move(captured.roots),
                       state->baseline});
   }
 }
@@ -49,11 +59,16 @@ Snapshot Draft::finish() {
   Graph& graph = *graph_;
   std::vector<Datum> states;
   std::uint32_t last_rank = 0;
+  for (std::size_t i = 1; i < parts_.size(); ++i) {
+    const Datum removed = list_removed_fields(graph, parts_[i - 1].roots, parts_[i].roots);
+    parts_[i].fields.push_back({graph.intern("removed"), removed});
+  }
   for (Part& part : std::exchange(parts_, {})) {
     const Difference difference = subtract(graph, part.origins, *part.baseline, last_rank);
     part.boot.push_back({graph.intern("tables"), difference.notes});
-    part.fields.insert(part.fields.end(),
-                       {{Tag::boot, graph.add_record(part.boot)}, {Tag::changes, difference.changes}});
+    part.fields.insert(part.fields.end(), {{Tag::boot, graph.add_record(part.boot)},
+                                           {Tag::changes, difference.changes},
+                                           {graph.intern("aliases"), difference.aliases}});
     states.push_back(graph.add_record(part.fields));
   }
   fields_.push_back({graph.intern("states"), graph.add_list(states)});

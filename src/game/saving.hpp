@@ -17,6 +17,7 @@ class Draft {
     std::vector<Field> fields;
     std::vector<Field> boot;
     Origins origins;
+    Roots roots;
     std::shared_ptr<const Baseline> baseline;
   };
 

@@ -10,9 +10,13 @@ namespace {
 
 constexpr std::uint64_t place_in_era = (std::uint64_t{1} << Stamp::era_shift) - 1;
 
-bool is_within(const Spans& spans, std::uint64_t stamp) {
-  return std::ranges::any_of(spans,
-                             [&](const auto& span) { return stamp >= span.first && stamp <= span.second; });
+/// The start of the innermost span around a stamp, which tells the module that made the object; or 0.
+std::uint64_t maker_of(const Spans& spans, std::uint64_t stamp) {
+  std::uint64_t maker = 0;
+  for (const auto& [first, last] : spans) {
+    if (stamp >= first && stamp <= last) maker = std::max(maker, first);
+  }
+  return maker;
 }
 
 }  // namespace
@@ -22,10 +26,11 @@ Baseline::Baseline(Graph graph, Origins origins, Roots roots, const Spans& modul
     : graph_(std::move(graph)),
       origins_(std::move(origins)),
       roots_(std::move(roots)),
+      modules_only_(modules_only),
       roles_(graph_.size()),
       edges_(graph_.size()) {
   add_file_locals(modules, code);
-  claim_all(modules, code, modules_only);
+  claim_all(modules, code);
   claimed_ = {};
 }
 
@@ -41,7 +46,7 @@ void Baseline::add_file_locals(const Spans& modules, const CodeIndex& code) {
       Root& root = roots_[function.file + ":" + upvalue.name];
       // A file that ran twice has two of each; the first keeps the name.
       if (root.value.is_node() && origins_.stamp(root.value.node()) <= stamp) continue;
-      const bool is_library = is_within(modules, stamp) || is_within(modules, origins_.stamp(id));
+      const bool is_library = maker_of(modules, stamp) != 0 || maker_of(modules, origins_.stamp(id)) != 0;
       root = {is_library ? Root::Kind::library : Root::Kind::script, cell};
     }
   }
@@ -73,7 +78,7 @@ void Baseline::spread(std::size_t from, Follows follows) {
 }
 
 /// An object belongs to what made it, as far as that can be told; aliases come last.
-void Baseline::claim_all(const Spans& modules, const CodeIndex& code, bool modules_only) {
+void Baseline::claim_all(const Spans& modules, const CodeIndex& code) {
   const auto claim_roots = [&](Root::Kind kind) {
     const std::size_t first = claimed_.size();
     for (const auto& [label, root] : roots_) {
@@ -84,13 +89,18 @@ void Baseline::claim_all(const Spans& modules, const CodeIndex& code, bool modul
     return std::vector(claimed_.begin() + static_cast<std::ptrdiff_t>(first), claimed_.end());
   };
   const std::vector<NodeId> data = claim_roots(Root::Kind::data);
-  const std::vector<NodeId> scripts = modules_only ? std::vector<NodeId>() : claim_roots(Root::Kind::script);
+  const std::vector<NodeId> scripts = modules_only_ ? std::vector<NodeId>() : claim_roots(Root::Kind::script);
   const std::size_t libraries = claimed_.size();
   claim_roots(Root::Kind::library);
-  spread(libraries, [&](NodeId, NodeId child) {
-    return origins_.object(child).upvalue != 0 || is_within(modules, origins_.stamp(child));
-  });
-  if (modules_only) {
+  for (const bool crosses_modules : {false, true}) {
+    spread(libraries, [&](NodeId parent, NodeId child) {
+      if (roles_[child] != Role::none) return false;
+      if (origins_.object(child).upvalue != 0) return true;
+      const std::uint64_t maker = maker_of(modules, origins_.stamp(child));
+      return maker != 0 && (crosses_modules || maker == maker_of(modules, origins_.stamp(parent)));
+    });
+  }
+  if (modules_only_) {
     claimed_ = data;
     return spread(0, [&](NodeId, NodeId child) { return origins_.object(child).type == Raw::table; });
   }
@@ -165,6 +175,10 @@ NodeId Baseline::find(std::uint64_t stamp) const {
   const std::uint64_t era = Stamp::era(stamp);
   if (era == 0 || era >= by_stamp_.size() || (stamp & place_in_era) >= by_stamp_[era].size()) return no_node;
   return by_stamp_[era][stamp & place_in_era];
+}
+
+bool Baseline::is_own_cell(Datum value) const {
+  return value.is_node() && graph_.has(value.node(), Tag::cell) && edges_[value.node()].parent != no_node;
 }
 
 NodeId Baseline::root(std::string_view label) const {

@@ -56,13 +56,17 @@ class Baseline {
   const Origins& origins() const { return origins_; }
   Role role(NodeId id) const { return roles_[id]; }
   const Edge& edge(NodeId id) const { return edges_[id]; }
+  /// Whether it is an upvalue that is no file-level local, and so may tell closures of the same code apart.
+  bool is_own_cell(Datum value) const;
+  /// Otherwise it is of some moment in play.
+  bool is_of_boot() const { return !modules_only_; }
   /// `no_node` if there is none. A file-level local is the root `file:name`.
   NodeId root(std::string_view label) const;
   const std::string& label_of_root(NodeId id) const { return labels_.at(id); }
 
  private:
   void add_file_locals(const Spans& modules, const CodeIndex& code);
-  void claim_all(const Spans& modules, const CodeIndex& code, bool modules_only);
+  void claim_all(const Spans& modules, const CodeIndex& code);
   bool claim(Datum value, Edge edge);
   template <typename Follows>
   void spread(std::size_t from, Follows follows);
@@ -70,6 +74,7 @@ class Baseline {
   Graph graph_;
   Origins origins_;
   Roots roots_;
+  bool modules_only_;
   std::map<NodeId, std::string> labels_;
   std::vector<Role> roles_;
   std::vector<Edge> edges_;

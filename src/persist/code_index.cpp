@@ -8,8 +8,6 @@
 namespace moonstate::detail {
 namespace {
 
-constexpr std::size_t hash_digits = 16;
-
 template <typename Fits>
 std::vector<const Code*> those(const std::vector<const Code*>& all, Fits fits) {
   std::vector<const Code*> found;
@@ -54,18 +52,26 @@ void CodeIndex::add(const std::string& file, const Prototype* chunk) {
   for (const auto& [name, codes] : namesakes) {
     std::map<std::uint64_t, std::uint64_t> twins;
     std::map<std::uint64_t, int> outlines;
-    for (const Code* code : codes) {
+    const auto in_place = [](const Code* code) {
+      return Hash().add(static_cast<std::uint64_t>(code->nth)).add(code->facts.fingerprint).value();
+    };
+    std::uint64_t all = 0;
+    int nth = 0;
+    for (Code* code : codes) {
       ++twins[code->facts.fingerprint];
       ++outlines[code->facts.outline];
+      code->nth = codes.size() == 1 ? 0 : ++nth;
+      all += in_place(code);
     }
-    int nth = 0;
     for (Code* code : codes) {
       // With the number of twins in it, no fingerprint matches once one of them has changed.
       code->fingerprint =
           hex_word(Hash().add(code->facts.fingerprint).add(twins[code->facts.fingerprint]).value());
       if (codes.size() == 1) break;
-      code->nth = ++nth;
-      if (outlines[code->facts.outline] == 1) code->fingerprint += hex_word(code->facts.outline);
+      // This finds it when only its strings have changed: by its outline, or else by all the others.
+      const std::uint64_t outline = code->facts.outline;
+      code->fingerprint +=
+          hex_word(outlines[outline] == 1 ? outline : Hash().add(outline).add(all - in_place(code)).value());
     }
     by_name_[name].assign(codes.begin(), codes.end());
   }
@@ -101,11 +107,12 @@ const Code* CodeIndex::find(lua_State* L, const Graph& graph, Datum function, st
   const Datum nth = graph.get(function, Tag::nth);
   if (nth.is_nil() && all.size() == 1) return all.front();
   auto found = those(
-      all, [&](const Code* code) { return saved.starts_with(code->fingerprint.substr(0, hash_digits)); });
-  if (found.empty() && saved.size() > hash_digits)
-    found = those(
-        all, [&](const Code* code) { return saved.substr(hash_digits) == hex_word(code->facts.outline); });
-  if (found.size() > 1 && found.front()->fingerprint.starts_with(saved.substr(0, hash_digits))) {
+      all, [&](const Code* code) { return saved.starts_with(code->fingerprint.substr(0, hex_word_size)); });
+  if (found.empty() && saved.size() > hex_word_size)
+    found = those(all, [&, second = saved.substr(hex_word_size)](const Code* code) {
+      return second == hex_word(code->facts.outline) || second == code->fingerprint.substr(hex_word_size);
+    });
+  if (found.size() > 1 && found.front()->fingerprint.starts_with(saved.substr(0, hex_word_size))) {
     // They are the same code, so the place only keeps the next save equal to this one.
     const auto same_place =
         those(found, [&](const Code* code) { return nth == Datum::of_integer(code->nth); });

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/fail.hpp"
-#include "persist/names.hpp"
+#include "persist/aliases.hpp"
 #include "persist/subtract.hpp"
 #include "snapshot/path.hpp"
 
@@ -33,6 +33,7 @@ class Packer {
     walk(parcel_.shared = shared);
     parcel_.shared_tables = parcel_.tables.size();
     walk(parcel_.data = data);
+    parcel_.aliases = write_aliases(graph, names_);
     std::uint32_t last_rank = 0;
     rank_by_age(graph, present_.origins(), std::move(stamped_), last_rank);
     for (Birth& birth : graph.births) birth.era = 0;

@@ -16,6 +16,7 @@ struct Parcel {
   Graph graph;
   Datum shared;
   Datum data;
+  Datum aliases;
   std::vector<Namesake> namesakes;
   /// The tables that go with their contents; the first `shared_tables` are those that `shared` reaches.
   std::vector<NodeId> tables;

@@ -96,7 +96,7 @@ void Restorer::make_tagged(NodeId id) {
       dialect_.load_object(L_, document_, node, boot == no_node ? 0 : lua_gettop(L_));
       if (boot != no_node) lua_remove(L_, -2);
     } else if (boot == no_node) {
-      fail_for_name(id, false);
+      fail_for_name(id);
     }
     keep(id, Mode::done);
   } else if (document_.has(id, Tag::fn)) {
@@ -110,8 +110,7 @@ void Restorer::make_tagged(NodeId id) {
     keep(id, is_main ? Mode::done : Mode::fresh);
   } else if (document_.has(id, Tag::boot) && document_.is_table(id) && baseline_ != nullptr) {
     partners_[id] = find_boot(id, Raw::table, false);
-    if (partners_[id] == no_node)
-      fail_for_name(id, names_->find(document_, document_.get(node, Tag::boot)).is_unsure);
+    if (partners_[id] == no_node) fail_for_name(id);
     push_boot(partners_[id]);
     keep(id, Mode::changes);
   } else {

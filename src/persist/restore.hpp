@@ -65,8 +65,9 @@ class Restorer {
   // In restore_boot.cpp.
   void spread_pairs();
   void push_boot(NodeId boot);
+  Names::Found find_name(NodeId id, bool is_cell);
   NodeId find_boot(NodeId id, Raw::Type type, bool is_cell);
-  [[noreturn]] void fail_for_name(NodeId id, bool is_unsure) const;
+  [[noreturn]] void fail_for_name(NodeId id, bool is_cell = false);
   void clear_for_whole(NodeId id, int table);
   void clear_for_changes(NodeId id, int table);
   void clear_key(int table, const Graph& graph, Datum key);
@@ -89,7 +90,6 @@ class Restorer {
   void add_lua_frame(lua_State* thread, Datum frame, FramePlan& plan);
   void add_c_frame(lua_State* thread, Datum frame, bool is_innermost, FramePlan& plan);
   void move_to(lua_State* thread, Datum value);
-  Datum through_cell(Datum value) const;
 
   lua_State* L_;
   const Graph& document_;

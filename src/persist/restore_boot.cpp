@@ -21,20 +21,25 @@ void Restorer::pin_baseline() {
 
 void Restorer::push_boot(NodeId boot) { inspector_.push(baseline_->origins().object(boot).raw()); }
 
-NodeId Restorer::find_boot(NodeId id, Raw::Type type, bool is_cell) {
+Names::Found Restorer::find_name(NodeId id, bool is_cell) {
   const Datum name = document_.get(Datum::of_node(id), Tag::boot);
-  if (name.is_nil() || baseline_ == nullptr) return no_node;
-  const NodeId boot = (is_cell ? names_->find(document_, name) : names_->find_value(document_, name)).node;
+  if (name.is_nil() || baseline_ == nullptr) return {};
+  return is_cell ? names_->find(document_, name) : names_->find_value(document_, name);
+}
+
+NodeId Restorer::find_boot(NodeId id, Raw::Type type, bool is_cell) {
+  const NodeId boot = find_name(id, is_cell).node;
   if (boot == no_node) return no_node;
   const Origin& origin = baseline_->origins().object(boot);
   return origin.type == type && (origin.upvalue != 0) == is_cell ? boot : no_node;
 }
 
-void Restorer::fail_for_name(NodeId id, bool is_unsure) const {
+void Restorer::fail_for_name(NodeId id, bool is_cell) {
   fail("{} refers to {}, which {}", path_to(document_, id),
        spell_name(document_, document_.get(Datum::of_node(id), Tag::boot)),
-       is_unsure ? "can no longer be told from the other records of its list; give each an `id` or a `name`"
-                 : "the game's scripts no longer make");
+       find_name(id, is_cell).is_unsure
+           ? "can no longer be told from others like it; give each an `id` or a `name`"
+           : "the game's scripts no longer make");
 }
 
 void Restorer::pair(Datum saved, NodeId boot) {
@@ -168,8 +173,8 @@ void Restorer::apply_changes(Datum changes) {
     if (find_boot(id, type, is_cell) != no_node) {
       is_cell ? void(push_cell(change)) : push(change);
       lua_pop(L_, 1);
-    } else if (names_->find(document_, name).is_unsure) {
-      fail_for_name(id, true);
+    } else if (find_name(id, is_cell).is_unsure) {
+      fail_for_name(id, is_cell);
     } else {
       report.dropped.push_back(fmt::format("the changes to {}, which the game's scripts no longer make",
                                            spell_name(document_, name)));

@@ -42,23 +42,20 @@ NodeId Restorer::find_boot_closure(NodeId id, const Code& code) {
   const NodeId by_path = find_boot(id, Raw::lua_function, false);
   if (by_path != no_node && prototype_of(origins.object(by_path).raw()) == code.facts.prototype)
     return by_path;
+  // One with upvalues of its own may have been one of several, of which the patch has left another.
+  if (!std::ranges::all_of(code.facts.upvalues, &UpvalueFacts::file_level)) fail_for_name(id);
   for (NodeId boot = sole_closures_.empty() ? 0 : origins.end(); boot < origins.end(); ++boot) {
     if (baseline_->role(boot) == Baseline::Role::none || !baseline_->graph().has(boot, Tag::fn)) continue;
     const auto [entry, is_first] = sole_closures_.emplace(prototype_of(origins.object(boot).raw()), boot);
     if (!is_first) entry->second = no_node;
   }
-  // A closure with upvalues of its own may be one of several, of which the patch has left another.
   const auto sole = sole_closures_.find(code.facts.prototype);
-  const bool is_stateless = std::ranges::all_of(code.facts.upvalues, &UpvalueFacts::file_level);
-  if (sole == sole_closures_.end() || sole->second == no_node || (is_taken_[sole->second] && !is_stateless))
-    return no_node;
-  return sole->second;
+  return sole == sole_closures_.end() ? no_node : sole->second;
 }
 
 void Restorer::make_closure(NodeId id) {
   const Code& code = expect_code(id);
   const NodeId boot = document_.has(id, Tag::boot) ? find_boot_closure(id, code) : no_node;
-  if (boot != no_node) is_taken_[boot] = true;
   boot == no_node ? push_closure(L_, code.facts.prototype) : push_boot(boot);
   keep(id, boot == no_node ? Mode::fresh : Mode::done);
 }
@@ -92,7 +89,7 @@ int Restorer::push_cell(Datum cell, NodeId boot) {
     return cell_upvalues_[id];
   }
   if (boot == no_node) boot = find_boot(id, Raw::lua_function, true);
-  if (boot == no_node && !has_value) fail_for_name(id, false);
+  if (boot == no_node && !has_value) fail_for_name(id, true);
   partners_[id] = boot;
   boot == no_node ? push_closure(L_, nullptr) : push_boot(boot);
   keep(id, has_value ? Mode::cell : Mode::done);

@@ -21,10 +21,6 @@ void make_room(lua_State* thread, std::size_t slots) {
 
 }  // namespace
 
-Datum Restorer::through_cell(Datum value) const {
-  return value.is_node() && document_.has(value.node(), Tag::cell) ? document_.get(value, Tag::cell) : value;
-}
-
 const std::string* Restorer::staleness_of(NodeId thread) {
   const auto [known, is_new] = staleness_.try_emplace(thread);
   const auto frames = expect_list(document_, document_.get(Datum::of_node(thread), Tag::frames), "`$frames`");
@@ -76,20 +72,20 @@ void Restorer::fill_stale_thread(NodeId id, lua_State* thread) {
       for (const Datum place : expect_list(document_, document_.get(frame, "close"), "`close`")) {
         if (expect_integer(place, "a `close`") < 1 || place.integer() > std::ssize(registers))
           fail_for_frame("`close` is no register");
-        move_to(thread, through_cell(registers[place.bits() - 1]));
+        move_to(thread, inside_cell(document_, registers[place.bits() - 1]));
         arm_close(thread, lua_gettop(thread));
       }
     }
     return;
   }
-  const auto line = [&] {
-    return fmt::format("the coroutine {} {}", path_to(document_, id), *staleness_of(id));
-  };
-  if (stale_tasks == StaleTasks::fail) fail("{}; stale tasks can be dropped or restarted instead", line());
+  if (stale_tasks == StaleTasks::fail)
+    fail("the coroutine {} {}; stale tasks can be dropped or restarted instead", path_to(document_, id),
+         *staleness_of(id));
   const Datum body = document_.get(frames[0], "function");
   const bool restarts =
       stale_tasks == StaleTasks::restart && document_.get(frames[0], "tail").is_nil() && has_code_for(body);
-  (restarts ? report.restarted : report.dropped).push_back(line());
+  (restarts ? report.restarted : report.dropped)
+      .push_back(fmt::format("the coroutine {}, which {}", path_to(document_, id), *staleness_of(id)));
   if (restarts) move_to(thread, body);
 }
 
@@ -118,12 +114,12 @@ void Restorer::add_lua_frame(lua_State* thread, Datum frame, FramePlan& plan) {
   const int first = plan.function_slot + 1;
   for (const Datum value : registers) {
     const int place = lua_gettop(thread) + 1 - first;
-    const bool is_open = through_cell(value) != value;
+    const bool is_open = inside_cell(document_, value) != value;
     if (is_open && (std::ranges::count(site.captured, place) == 0 || document_.has(value.node(), Tag::boot) ||
                     !opened_.insert(value.node()).second))
       fail_for_frame("a register is an upvalue that no closure could have there");
     if (is_open) open_cells_.emplace_back(first + place, value);
-    move_to(thread, through_cell(value));
+    move_to(thread, inside_cell(document_, value));
     if (std::ranges::count(site.closes, place) != 0 && lua_toboolean(thread, -1) != 0)
       closes_.push_back(first + place);
   }
@@ -135,7 +131,7 @@ void Restorer::add_lua_frame(lua_State* thread, Datum frame, FramePlan& plan) {
   }
   for (const int table : site.tables) {
     const Datum value = registers[static_cast<std::size_t>(table)];
-    if (!lua_istable(thread, first + table) || through_cell(value) != value)
+    if (!lua_istable(thread, first + table) || inside_cell(document_, value) != value)
       fail_for_frame("a table constructor has no table");
   }
 }

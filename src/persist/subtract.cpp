@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "persist/aliases.hpp"
 #include "persist/comparison.hpp"
-#include "persist/names.hpp"
 #include "persist/pairing.hpp"
 #include "vm/heap.hpp"
 
@@ -50,7 +50,7 @@ class Subtraction {
       want_contents(id);
     }
     rank_by_age(graph_, origins_, std::move(stamped), last_rank);
-    return {list_changes(changed), list_notes(whole)};
+    return {list_changes(changed), list_notes(whole), write_aliases(graph_, names_)};
   }
 
  private:

@@ -8,6 +8,7 @@ namespace moonstate::detail {
 struct Difference {
   Datum changes;
   Datum notes;
+  Datum aliases;
 };
 
 /// Rewrites a capture so that boot's objects are names and changes, and ranks the rest by age after

@@ -56,6 +56,15 @@ void push_had_fields(lua_State* L, int index) {
       lua_rawget(L, hashes + 1);
       visit(lua_gettop(L), path);
     }
+    for (lua_Integer i = 1; lua_rawgeti(L, hashes + 1, i) != LUA_TNIL; ++i, lua_settop(L, hashes + 3)) {
+      const int record = lua_gettop(L);
+      const auto has = [&](const char* key) {
+        return raw_field(L, record, key) == LUA_TSTRING || lua_isinteger(L, -1) != 0;
+      };
+      if (!lua_istable(L, record) || (!has("id") && !has("name"))) continue;
+      lua_tostring(L, -1);
+      visit(record, item_path_hash(parent, text_at(L, -1)));
+    }
   }
   push_made_text(L, [&] {
     std::string text;
@@ -158,6 +167,10 @@ std::string source_hash(std::string_view text) {
 
 std::uint32_t path_hash(std::uint32_t parent, std::string_view key) {
   return static_cast<std::uint32_t>(Hash().add(parent).add(key).value() >> 32);
+}
+
+std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity) {
+  return path_hash(path_hash(list, "[]"), identity);
 }
 
 std::string_view calling_file(lua_State* L) {

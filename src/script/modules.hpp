@@ -8,8 +8,7 @@
 //   file          its path
 //   first, last   two empty tables, made before and after it ran: what it made is between them in age
 //   script, value for a script of this state, `true` and what it returned
-//   source, had   for a module first required during play: the hash of its text, and of each path in its
-//   value
+//   source, had   for a module first required during play: hashes of its text and of each path in its value
 // Everything here may raise.
 namespace moonstate::detail {
 
@@ -32,5 +31,7 @@ std::string_view calling_file(lua_State* L);
 std::string source_hash(std::string_view text);
 /// The entry of `had` for a field, from that of the table that it is in (0 for the module's value).
 std::uint32_t path_hash(std::uint32_t parent, std::string_view key);
+/// The same for the record in a list that has this `id` or `name`.
+std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity);
 
 }  // namespace moonstate::detail

@@ -91,14 +91,27 @@ void Runtime::build(lua_State* L) {
   open_environments(L);
 }
 
-void Runtime::boot() {
+void Runtime::boot(std::span<const std::string> modules) {
   for (const ScriptFile& script : scripts) {
     protect(
         L(), [&](lua_State* L) { push_script_runner(L, script); }, 0, 1);
     call(0, 0);
   }
   protect(L(), scrub);
+  for (const std::string& file : modules) require_file(file);
   counters->has_booted = true;
+}
+
+void Runtime::require_file(const std::string& file) {
+  const auto push_call = [&](lua_State* L) {
+    lua_pushcfunction(L, [](lua_State* inner) {
+      push_module(inner, text_at(inner, 1));
+      return 0;
+    });
+    push_text(L, file);
+  };
+  protect(L(), push_call, 0, 2);
+  call(1, 0);
 }
 
 void Runtime::fail_for_script(std::string_view unknown) const {

@@ -77,8 +77,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   static Runtime& of(lua_State* L) { return *static_cast<Runtime*>(Vm::of(L).owner()); }
 
-  /// Runs the top level of each script.
-  void boot();
+  /// Runs the top level of each script, and then requires those files.
+  void boot(std::span<const std::string> modules);
+  void require_file(const std::string& file);
   /// The thread on which the host may work now.
   lua_State* L() const { return vm.main(); }
   /// Calls the function below its arguments on the main thread, outside any task. Throws ScriptError.

@@ -11,32 +11,38 @@ namespace {
 /// Bounds the work on wide, densely linked tables: each level down reads fewer slots.
 constexpr std::size_t slots_read_at_top = 4096;
 
-std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t budget) {
+std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t budget,
+                         const FunctionParts& parts) {
   Hash hash;
   hash.add(static_cast<std::uint64_t>(value.kind()));
   if (value.is(Kind::string)) return hash.add(graph.text(value)).value();
   if (!value.is_node()) return hash.add(value.bits()).value();
   const NodeId id = value.node();
-  if (!graph.is_table(id)) {
-    for (const Tag tag : {Tag::name, Tag::fn, Tag::code, Tag::type}) {
+  const bool is_table = graph.is_table(id);
+  if (!is_table) {
+    for (const Tag tag : {Tag::name, Tag::fn, Tag::type}) {
       const Datum part = graph.get(value, tag);
       if (part.is(Kind::string)) hash.add(graph.text(part));
     }
-    return hash.value();
+    const Datum code = graph.get(value, Tag::code);
+    if (code.is(Kind::string) && (parts.code || graph.has(id, Tag::nth)))
+      hash.add(graph.text(code).substr(0, hex_word_size));
+    if (!parts.cell || !graph.has(id, Tag::fn)) return hash.value();
   }
   if (depth == 0 || budget == 0) return hash.value();
   const auto slots = graph.slots(id);
   const std::size_t count = std::min(slots.size(), std::max<std::size_t>(budget, 16));
   // A sum, so that the order of keys that are objects does not count.
-  std::uint64_t sum = slots.size();
+  std::uint64_t sum = is_table ? slots.size() : 0;
   for (std::size_t slot = 0; slot < count; ++slot) {
     const Datum key = graph.slot_key(id, slot);
     if (key.is_node() && count < slots.size()) break;
-    if (key.is(Kind::tag)) continue;
+    if (key.is(Kind::tag) || (!is_table && !parts.cell(slots[slot]))) continue;
     const std::size_t share = budget / count / (key.is_node() ? 2 : 1);
     sum += Hash()
-               .add(hash_below(graph, key, depth - 1, share))
-               .add(hash_below(graph, slots[slot], depth - 1, share))
+               .add(hash_below(graph, key, depth - 1, share, parts))
+               .add(hash_below(graph, is_table ? slots[slot] : inside_cell(graph, slots[slot]), depth - 1,
+                               share, parts))
                .value();
   }
   return hash.add(sum).value();
@@ -44,8 +50,12 @@ std::uint64_t hash_below(const Graph& graph, Datum value, int depth, std::size_t
 
 }  // namespace
 
-std::uint64_t content_hash(const Graph& graph, Datum value, int depth) {
-  return hash_below(graph, value, depth, slots_read_at_top);
+std::uint64_t content_hash(const Graph& graph, Datum value, int depth, const FunctionParts& parts) {
+  return hash_below(graph, value, depth, slots_read_at_top, parts);
+}
+
+Datum inside_cell(const Graph& graph, Datum value) {
+  return value.is_node() && graph.has(value.node(), Tag::cell) ? graph.get(value, Tag::cell) : value;
 }
 
 Field identity_of(const Graph& graph, Datum record) {

@@ -1,13 +1,25 @@
 #pragma once
 
+#include <functional>
+
 #include "snapshot/graph.hpp"
 
 // Telling records apart by what they hold, whatever graph they are in.
 namespace moonstate::detail {
 
-/// A hash of a value and of what lies up to `depth` (a small number) tables below it. Functions count by
-/// name.
-std::uint64_t content_hash(const Graph& graph, Datum value, int depth);
+/// What counts of a function, besides its name.
+struct FunctionParts {
+  /// Without it, the code counts only among namesakes.
+  bool code = true;
+  /// Which of its cells do; none if it is empty.
+  std::function<bool(Datum)> cell;
+};
+
+/// A hash of a value and of what lies up to `depth` (a small number) tables or functions below it.
+std::uint64_t content_hash(const Graph& graph, Datum value, int depth, const FunctionParts& parts = {});
+
+/// Any other value is given back.
+Datum inside_cell(const Graph& graph, Datum value);
 
 /// The `id` field of a record, or else its `name`, where that is a string or an integer. Nil key otherwise.
 Field identity_of(const Graph& graph, Datum record);

@@ -1,4 +1,4 @@
-// Loads tampered saves into the game of the format's fixture, plays on, and saves again.
+// Loads tampered saves into the games of the format's fixtures, plays on, and saves again.
 #include <moonstate/moonstate.hpp>
 #include <random>
 
@@ -33,13 +33,15 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace moonstate;
   static const Source source = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/game");
+  static const Source patched = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/patched-game");
   try {
     const Snapshot snapshot = Snapshot::from_bytes({data, size}, {.save_bytes = 1 << 20});
-    Game game(source, {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
-                       .saves = "/dev/null/no slots",
-                       .stale_tasks = static_cast<StaleTasks>(size % 3),
-                       .print = [](std::string_view) {},
-                       .on_error = [](const ScriptError&) {}});
+    Game game(snapshot.game() == "patched" ? patched : source,
+              {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
+               .saves = "/dev/null/no slots",
+               .stale_tasks = static_cast<StaleTasks>(size % 3),
+               .print = [](std::string_view) {},
+               .on_error = [](const ScriptError&) {}});
     game.restore(snapshot);
     for (int tick = 0; tick < 6; ++tick) game.tick();
     game.snapshot().to_bytes();

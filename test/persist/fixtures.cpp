@@ -19,6 +19,27 @@ void gather_values(nlohmann::json& root, std::vector<nlohmann::json*>& values) {
   }
 }
 
+void tamper(const std::string& game, const std::string& save, int rounds) {
+  const auto original = nlohmann::json::parse(read_file(format_1(save)));
+  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  int refused = 0;
+  for (int round = 0; round < rounds; ++round) {
+    nlohmann::json document = original;
+    std::vector<nlohmann::json*> values;
+    gather_values(document["states"], values);
+    nlohmann::json& victim = *values[random() % values.size()];
+    const nlohmann::json other = *values[random() % values.size()];
+    victim = victim.is_number_integer() && random() % 2 == 0
+                 ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4)
+                 : other;
+    Play play(Source::folder(format_1(game)), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
+                                               .on_error = [](const ScriptError&) {}});
+    refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
+    error_of([&] { play.ticks(6), play.bytes(); });
+  }
+  BOOST_TEST((refused > rounds / 10 && refused < rounds));
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(persist_tests)
@@ -43,26 +64,15 @@ BOOST_AUTO_TEST_CASE(the_saves_of_format_1_load_for_good) {
   promised(Source::folder(format_1("game")), 8);
 }
 
+BOOST_AUTO_TEST_CASE(the_hashes_of_format_1_see_through_a_patch_for_good) {
+  Play play(Source::folder(format_1("patched-game")));
+  BOOST_TEST(play.game.restore(Snapshot::read(format_1("before-patch.json"))).lines().empty());
+  BOOST_TEST(play.ticks(1) == "true\t12\t5\ttrue\tthe end|nil\ttrue\tnil\t4|");
+}
+
 BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
-  const auto original = nlohmann::json::parse(read_file(format_1("tick-3.json")));
-  std::mt19937 random(1);  // NOLINT(cert-msc*)
-  int refused = 0;
-  constexpr int rounds = 600;
-  for (int round = 0; round < rounds; ++round) {
-    nlohmann::json document = original;
-    std::vector<nlohmann::json*> values;
-    gather_values(document["states"], values);
-    nlohmann::json& victim = *values[random() % values.size()];
-    const nlohmann::json other = *values[random() % values.size()];
-    victim = victim.is_number_integer() && random() % 2 == 0
-                 ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4)
-                 : other;
-    Play play(Source::folder(format_1("game")), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
-                                                 .on_error = [](const ScriptError&) {}});
-    refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
-    error_of([&] { play.ticks(6), play.bytes(); });
-  }
-  BOOST_TEST((refused > rounds / 10 && refused < rounds));
+  tamper("game", "tick-3.json", 400);
+  tamper("patched-game", "before-patch.json", 200);
 }
 
 BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {

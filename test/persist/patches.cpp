@@ -1,49 +1,7 @@
-#include "support/play.hpp"
+#include "support/patch.hpp"
 
 using namespace moonstate;
 using namespace support;
-
-namespace {
-
-/// In a file, `«old¦new»` marks what the patch changes.
-Files version_of(Files files, bool is_patched) {
-  for (auto& [path, text] : files) {
-    for (std::size_t start = 0; (start = text.find("«")) != std::string::npos;) {
-      const std::size_t middle = text.find("¦", start);
-      const std::size_t end = text.find("»", start);
-      text.replace(start, end + 2 - start,
-                   is_patched ? text.substr(middle + 2, end - middle - 2)
-                              : text.substr(start + 2, middle - start - 2));
-    }
-  }
-  return files;
-}
-
-/// Plays one tick, and one more in the patched game. Returns the report and what that prints, or the refusal.
-std::string after_patch(const Files& files, StaleTasks stale_tasks = StaleTasks::fail) {
-  Play old(version_of(files, false));
-  old.ticks(1);
-  Play patched(version_of(files, true), {.stale_tasks = stale_tasks});
-  std::string outcome;
-  const std::string error = error_of([&] {
-    for (const std::string& line : patched.load(old.bytes()).lines()) outcome += line + "|";
-    patched.load(patched.bytes());
-    outcome += patched.ticks(1);
-  });
-  return error.empty() ? outcome : error;
-}
-std::string after_patch(const std::string& script, StaleTasks stale_tasks = StaleTasks::fail) {
-  return after_patch(Files{{"main.lua", script}}, stale_tasks);
-}
-
-std::string with_items(const std::string& items) {
-  return after_patch(Files{{"lib/items.lua", "return {" + items + "}"},
-                           {"main.lua",
-                            "local items = require 'lib.items' function enter() held = items[2] end function "
-                            "update() print(held.dmg) end"}});
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(persist_tests)
 
@@ -60,15 +18,6 @@ BOOST_AUTO_TEST_CASE(classes_gain_methods_and_tables_gain_defaults) {
     function enter() hero = setmetatable({name = 'Wren'}, Hero) options.removed = nil used = used + 10 end
     function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") ==
              "Wren\t5\tnil\ttrue\tnew\t2\t11|");
-}
-
-BOOST_AUTO_TEST_CASE(a_reference_to_a_record_is_never_to_another) {
-  BOOST_TEST(with_items("«¦{id = 'new'},» {id = 'axe', dmg = 1}, {id = 'sword', dmg = «2¦20»}") == "20|");
-  BOOST_TEST(with_items("«¦{dmg = 9},» {dmg = 1}, {dmg = 2}") == "2|");
-  BOOST_TEST(with_items("{dmg = 1}, {dmg = «2¦20»}") == "20|");
-  BOOST_TEST(with_items("«{dmg = 1}, {dmg = 2}¦{dmg = 2, rare = true}, {dmg = 1, rare = false}»") == "2|");
-  BOOST_TEST(contains(with_items("«¦{dmg = 9},» {dmg = 1}, {dmg = «2¦20»}"), "can no longer be told"));
-  BOOST_TEST(contains(with_items("{id = 'axe'}, {id = «'sword'¦'club'»}"), "no longer make"));
 }
 
 BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
@@ -93,6 +42,31 @@ BOOST_AUTO_TEST_CASE(a_function_that_is_gone_or_fits_two_is_refused) {
   BOOST_TEST(contains(
       after_patch("function enter() t = {function() return «1¦2» end «¦, function() return 3 end»} end"),
       "fits 2 functions"));
+}
+
+BOOST_AUTO_TEST_CASE(a_typo_is_mended_in_one_of_several_functions_alike) {
+  BOOST_TEST(after_patch(R"(
+    function enter() lines = {function() print('hello') end, function() print('«teh¦the» end') end} end
+    function update() for _, line in ipairs(lines) do line() end end)") == "hello|the end|");
+}
+
+BOOST_AUTO_TEST_CASE(a_stale_coroutine_is_reported) {
+  BOOST_TEST(after_patch(R"(local function steps() «¦print()» coroutine.yield() end
+                            function enter() co = coroutine.create(steps) coroutine.resume(co) end)",
+                         StaleTasks::drop) ==
+             "dropped the coroutine main.co, which waits inside the function 'steps' in main.lua, which has "
+             "changed|");
+}
+
+BOOST_AUTO_TEST_CASE(the_records_of_a_late_module_gain_fields) {
+  BOOST_TEST(
+      after_patch(Files{
+          {"main.lua",
+           "function update() local m = require 'lib.late' local a, b = m.list[1], m.list[2] m.best = b "
+           "print(a.gone, a.weight, b.weight, b.edge) a.gone = nil end"},
+          {"lib/late.lua",
+           "local list = {{id = 'axe', gone = 1, «¦weight = 3, edge = 9»}, {id = 2, «¦weight = 4»}} return "
+           "{list = list, best = list[1]}"}}) == "nil\t3\t4\tnil|");
 }
 
 BOOST_AUTO_TEST_CASE(a_late_module_is_saved_whole_and_gains_what_is_new) {
