@@ -1,7 +1,6 @@
 #include "game/crossing.hpp"
 
 #include "common/fail.hpp"
-#include "persist/aliases.hpp"
 #include "persist/restore.hpp"
 
 namespace moonstate::detail {
@@ -17,6 +16,32 @@ std::set<std::string, std::less<>> private_files_of(const Graph& graph, Roots& r
       files.emplace(graph.text(file));
   }
   return files;
+}
+
+/// Whether boot made a class in that global. Any other may be an alias, which the receiver lacks.
+bool is_home(const Baseline& boot, const Origins& origins, std::string_view label, Datum value) {
+  const NodeId then = boot.find(origins.stamp(value.node()));
+  if (then == no_node || boot.edge(then).parent != boot.root(globals_root)) return false;
+  const Datum key = boot.graph().slot_key(boot.edge(then).parent, boot.edge(then).slot);
+  return key.is(Kind::string) && label.substr(class_root_prefix.size()) == boot.graph().text(key);
+}
+
+/// The files of the roots of its names, and those that made what it needs.
+void add_files(const Baseline& present, const Spans& modules, Datum records, Parcel& parcel) {
+  const Graph& graph = present.graph();
+  for (const std::string& root : parcel.roots) {
+    const Datum file = graph.get(graph.get(records, root), "file");
+    parcel.files.emplace(file.is(Kind::string) ? graph.text(file) : file_of_function(root));
+  }
+  std::set<std::uint64_t> makers;
+  for (const NodeId id : parcel.needed) makers.insert(maker_of(modules, present.origins().stamp(id)));
+  for (const Datum record : graph.values(records.node())) {
+    const Datum first = graph.get(record, "first");
+    const Datum file = graph.get(record, "file");
+    if (first.is_node() && file.is(Kind::string) && makers.contains(present.origins().stamp(first.node())))
+      parcel.files.emplace(graph.text(file));
+  }
+  std::erase_if(parcel.files, [](const std::string& file) { return !file.ends_with(".lua"); });
 }
 
 /// Upward, it lends the tables of `game.shared`; otherwise it finds those that were borrowed.
@@ -72,20 +97,14 @@ Delivery send(GameState& from, Crossing way) {
   const Datum records = sender.roots[modules_root].value;
   const auto private_files = private_files_of(captured, sender.roots);
   for (const char* root : {shared_root, lent_root, borrowed_root, "(walks)"}) sender.roots.erase(root);
+  std::erase_if(sender.roots, [&](const auto& root) {
+    return root.second.kind == Root::Kind::global_class &&
+           !is_home(*from.baseline, sender.origins, root.first, root.second.value);
+  });
   const Baseline present(std::move(captured), std::move(sender.origins), std::move(sender.roots),
                          sender.module_spans, from.code_index, true);
-  const Graph& graph = present.graph();
-  Delivery delivery{way,
-                    pack(present, Comparison(graph, present.origins(), *from.baseline), shared, sender.cargo,
-                         private_files),
-                    {}};
-  Parcel& parcel = delivery.parcel;
-  for (const std::string& root : parcel.roots) {
-    const Datum file = graph.get(graph.get(records, root), "file");
-    parcel.files.emplace(file.is(Kind::string) ? graph.text(file) : file_of_function(root));
-  }
-  std::erase_if(parcel.files, [](const std::string& file) { return !file.ends_with(".lua"); });
-
+  Delivery delivery{way, pack(present, *from.baseline, shared, sender.cargo, private_files), {}};
+  add_files(present, sender.module_spans, records, delivery.parcel);
   protect(from.L(), [&](lua_State* L) {
     list_loans(L, present.origins(), delivery);
     const int cargo = push_kept(L, Kept::cargo);
@@ -108,7 +127,7 @@ void receive(GameState& to, const Delivery& delivery) {
   Restorer restorer(to.L(), parcel.graph, to, &present);
   Inspector inspector(to.L());
   restorer.pin_baseline();
-  read_aliases(parcel.graph, parcel.aliases, restorer.names(), true);
+  address(parcel, *to.baseline, restorer.names());
   protect(to.L(), [&](lua_State* L) {
     const int cargo = push_kept(L, Kept::cargo);
     const int loans = push_kept(L, way == Crossing::down ? Kept::lent : Kept::borrowed);
@@ -123,6 +142,11 @@ void receive(GameState& to, const Delivery& delivery) {
     for (const Parcel::Namesake& namesake : parcel.namesakes) {
       const NodeId own = restorer.names().find_value(parcel.graph, namesake.name).node;
       if (own == no_node || !present.graph().is_table(own)) continue;
+      const Datum id = parcel.graph.get(Datum::of_node(namesake.node), "id");
+      const Datum own_id = present.graph().get(Datum::of_node(own), "id");
+      if (id.is(Kind::string) && own_id.is(Kind::string) &&
+          !same_scalar(parcel.graph, id, present.graph(), own_id))
+        continue;
       inspector.push(present.origins().object(own).raw());
       restorer.load_into(namesake.node, namesake.overwrites);
     }

@@ -94,6 +94,16 @@ StateCapture GameState::capture(Graph& graph, Reach reach) {
       add_root(globals_root, data, capture.add_bare(push_kept(inner, Kept::globals), &transient));
       push_task_list(inner);
       result.tasks = capture.add(-1);
+    } else {
+      for_each_entry(inner, push_kept(inner, Kept::globals), [&] {
+        const int value = lua_gettop(inner);
+        if (lua_type(inner, -2) != LUA_TSTRING ||
+            maker_of(result.module_spans, stamp_at(inner, value)) == 0 ||
+            raw_field(inner, value, "__index") == LUA_TNIL)
+          return;
+        const Datum table = capture.add(value);
+        add_root(fmt::format("{}{}", class_root_prefix, text_at(inner, value - 1)), global_class, table);
+      });
     }
     if (reach != Reach::everything) {
       lua_rawgeti(inner, push_kept(inner, Kept::cargo), 1);

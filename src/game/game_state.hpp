@@ -13,6 +13,7 @@ inline constexpr const char* loaded_root = "(loaded)";
 inline constexpr const char* modules_root = "(modules)";
 inline constexpr const char* lent_root = "(lent)";
 inline constexpr const char* borrowed_root = "(borrowed)";
+inline constexpr std::string_view class_root_prefix = "(class) ";
 
 /// A capture of one state, before anything is subtracted.
 struct StateCapture {

@@ -1,5 +1,7 @@
 #include "game/late_modules.hpp"
 
+#include <deque>
+
 #include "common/fail.hpp"
 #include "script/modules.hpp"
 #include "snapshot/content.hpp"
@@ -43,6 +45,16 @@ std::map<std::string, Datum> records_of(const Graph& graph, NodeId list) {
     if (!is_first) entry->second = {};
   }
   return records;
+}
+
+std::vector<int> count_references(const Graph& graph) {
+  std::vector<int> counts(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const Datum value : graph.slots(id)) {
+      if (value.is_node() && value.node() != id) ++counts[value.node()];
+    }
+  }
+  return counts;
 }
 
 /// Runs one module again, undoes what that did to the rest of the state, and moves what is new into the
@@ -137,7 +149,7 @@ class Refresh {
   /// only functions are added there.
   void pair_tables() {
     const auto paths = hash_paths(new_, after_.cargo);
-    std::vector<std::pair<Datum, Datum>> queue = {{before_.roots[module_.name].value, after_.cargo}};
+    std::deque<std::pair<Datum, Datum>> queue = {{before_.roots[module_.name].value, after_.cargo}};
     for (const auto& [name, cell] : new_locals_found_) {
       if (old_locals_.contains(name))
         queue.emplace_back(old_.slots(old_locals_[name])[0], new_.slots(cell)[0]);
@@ -146,9 +158,21 @@ class Refresh {
       if (key.is(Kind::string))
         queue.emplace_back(old_.get(before_.roots[globals_root].value, new_.text(key)), value);
     }
-    for (std::size_t next = 0; next < queue.size(); ++next) {
-      const auto [saved, fresh] = queue[next];
-      if (!can_pair(saved, fresh) || !saved_of_.emplace(fresh.node(), saved.node()).second) continue;
+    // Play may have pointed a shortcut at another table, so one that has several references waits its turn.
+    const std::vector<int> references = count_references(new_);
+    std::deque<std::pair<Datum, Datum>> waiting;
+    std::set<NodeId> taken;
+    while (!queue.empty() || !waiting.empty()) {
+      const bool has_waited = queue.empty();
+      const auto [saved, fresh] = (has_waited ? waiting : queue).front();
+      (has_waited ? waiting : queue).pop_front();
+      if (!can_pair(saved, fresh) || saved_of_.contains(fresh.node())) continue;
+      if (!has_waited && references[fresh.node()] > 1 && new_.items(fresh.node()).empty()) {
+        waiting.emplace_back(saved, fresh);
+        continue;
+      }
+      if (!taken.insert(saved.node()).second && has_waited) continue;
+      saved_of_[fresh.node()] = saved.node();
       const auto path = paths.find(fresh.node());
       for (const Field field : new_.fields(fresh.node())) {
         if (!field.key.is(Kind::string)) continue;
@@ -167,7 +191,6 @@ class Refresh {
   }
 
   bool can_pair(Datum saved, Datum fresh) const {
-    // Play may have pointed a shortcut at another record.
     const Datum id = new_.get(fresh, "id");
     if (id.is(Kind::string) && !same_scalar(new_, id, old_, old_.get(saved, "id"))) return false;
     return saved.is_node() && old_.is_table(saved.node()) && is_new(fresh) && new_.is_table(fresh.node());

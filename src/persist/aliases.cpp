@@ -38,7 +38,7 @@ OtherEdges find_other_edges(const Baseline& baseline) {
   };
   for (NodeId id = 0; id < graph.size(); ++id) {
     const std::uint32_t depth = baseline.edge(id).depth + 1;
-    if (baseline.role(id) == none || depth > Names::longest_flat_name || graph.has(id, Tag::fn)) continue;
+    if (baseline.role(id) == none || depth > Names::longest_flat_name) continue;
     for (std::uint32_t slot = 0; slot < graph.slots(id).size(); ++slot) {
       const Datum key = graph.slot_key(id, slot);
       add(key, {id, slot, depth, true});
@@ -90,10 +90,12 @@ Datum write_entry(Graph& out, Names& names, NodeId id, const std::vector<Edge>& 
   }
   const std::int64_t more = std::ssize(edges) - std::ssize(ranked);
   const Datum identity = identity_of(baseline.graph(), Datum::of_node(id)).value;
-  return out.add_record({{out.intern("names"), out.add_list(paths)},
-                         {out.intern("more"), more == 0 ? Datum() : Datum::of_integer(more)},
-                         {out.intern("identity"), out.adopt(baseline.graph(), identity)},
-                         {out.intern("marks"), marks.empty() ? Datum() : out.add_string(marks)}});
+  return out.add_record(
+      {{out.intern("names"), out.add_list(paths)},
+       {out.intern("cell"), baseline.is_own_cell(Datum::of_node(id)) ? Datum::of_boolean(true) : Datum()},
+       {out.intern("more"), more == 0 ? Datum() : Datum::of_integer(more)},
+       {out.intern("identity"), out.adopt(baseline.graph(), identity)},
+       {out.intern("marks"), marks.empty() ? Datum() : out.add_string(marks)}});
 }
 
 /// An object that one of an entry's names leads to.
@@ -117,11 +119,15 @@ class AliasReader {
     const auto paths = expect_list(from_, from_.get(entry, "names"), "an alias's `names`");
     if (paths.empty() || paths.size() > most_aliases + 1)
       fail("the save is invalid: an alias must have 1 to {} names", most_aliases + 1);
+    const bool is_cell = !from_.get(entry, "cell").is_nil();
+    const auto find = [&](Datum path) {
+      return is_cell ? names_.find(from_, path) : names_.find_value(from_, path);
+    };
     claimants_.clear();
     std::int64_t unsure = 0;
     bool has_left_list = false;
     for (const Datum path : paths) {
-      const Names::Found at = names_.find_value(from_, path);
+      const Names::Found at = find(path);
       unsure += at.is_unsure ? 1 : 0;
       const bool ends_with_identity =
           path.is_node() && !identity_of(from_, from_.items(path.node()).back()).key.is_nil();
@@ -131,6 +137,8 @@ class AliasReader {
       ++(known == claimants_.end() ? claimants_.emplace_back(Claimant{at.node}) : *known).votes;
     }
     if (claimants_.empty() || claimants_[0].votes == std::ssize(paths)) return;
+    // The closures that share an upvalue are equals, and any of them may stop using it.
+    if (is_cell) return names_.redirect(from_, paths[0], true, {claimants_[0].node});
     const Datum more = from_.get(entry, "more");
     const std::int64_t unlisted =
         more.is_nil() ? 0 : std::clamp<std::int64_t>(expect_integer(more, "`more`"), 0, INT32_MAX);
@@ -139,11 +147,11 @@ class AliasReader {
     marks_ = marks.is_nil() ? "" : expect_text(from_, marks, "`marks`");
     for (Claimant& claimant : claimants_) weigh(claimant, unsure + unlisted);
     std::ranges::stable_sort(claimants_, std::greater(), &Claimant::merit);
-    const bool is_first = claimants_[0].node == names_.find_value(from_, paths[0]).node;
+    const bool is_first = claimants_[0].node == find(paths[0]).node;
     const bool is_taken =
         claimants_.size() > 1 ? is_same_code_ || is_clear_winner() : is_plausible(is_first, has_left_list);
     const bool is_gone = claimants_.size() == 1 && !identity_.is_nil();
-    names_.redirect(from_, paths[0], is_taken ? claimants_[0].node : no_node, !is_taken && !is_gone);
+    names_.redirect(from_, paths[0], false, {is_taken ? claimants_[0].node : no_node, !is_taken && !is_gone});
   }
 
  private:
@@ -159,12 +167,24 @@ class AliasReader {
       claimant.shared_marks += std::ranges::binary_search(own, marks_.substr(at, mark_digits)) ? 1U : 0U;
   }
 
+  /// Whether it is in a list such as `{M.easy, M.hard}`, most of whose items have their homes elsewhere.
+  bool is_in_index(NodeId id) const {
+    return std::ranges::any_of(others_->at(id), [&](const Edge& edge) {
+      const auto items = baseline_.graph().items(edge.parent);
+      const auto owned = std::ranges::count_if(items, [&](Datum item) {
+        return !item.is_node() || baseline_.edge(item.node()).parent == edge.parent;
+      });
+      return edge.slot < items.size() && items.size() > 1 && 2 * owned < std::ssize(items);
+    });
+  }
+
   /// Whether the only claimant is the object, though some of the names no longer lead to it.
   bool is_plausible(bool is_first, bool has_left_list) const {
     const Claimant& only = claimants_[0];
     if (only.has_identity) return true;
     if (is_same_code_)
       return is_first || only.is_at_home || 2 * only.shared_marks * mark_digits > marks_.size();
+    if (is_first && is_in_index(only.node)) return true;
     if (!has_left_list && (only.is_at_home || (is_first && identity_.is_nil()))) return true;
     return identity_.is_nil() && only.shared_marks * mark_digits == marks_.size();
   }

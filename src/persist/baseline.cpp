@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::uint64_t place_in_era = (std::uint64_t{1} << Stamp::era_shift) - 1;
 
-/// The start of the innermost span around a stamp, which tells the module that made the object; or 0.
+}  // namespace
+
 std::uint64_t maker_of(const Spans& spans, std::uint64_t stamp) {
   std::uint64_t maker = 0;
   for (const auto& [first, last] : spans) {
@@ -19,18 +20,15 @@ std::uint64_t maker_of(const Spans& spans, std::uint64_t stamp) {
   return maker;
 }
 
-}  // namespace
-
 Baseline::Baseline(Graph graph, Origins origins, Roots roots, const Spans& modules, const CodeIndex& code,
                    bool modules_only)
     : graph_(std::move(graph)),
       origins_(std::move(origins)),
       roots_(std::move(roots)),
-      modules_only_(modules_only),
       roles_(graph_.size()),
       edges_(graph_.size()) {
   add_file_locals(modules, code);
-  claim_all(modules, code);
+  claim_all(modules, code, modules_only);
   claimed_ = {};
 }
 
@@ -78,7 +76,7 @@ void Baseline::spread(std::size_t from, Follows follows) {
 }
 
 /// An object belongs to what made it, as far as that can be told; aliases come last.
-void Baseline::claim_all(const Spans& modules, const CodeIndex& code) {
+void Baseline::claim_all(const Spans& modules, const CodeIndex& code, bool modules_only) {
   const auto claim_roots = [&](Root::Kind kind) {
     const std::size_t first = claimed_.size();
     for (const auto& [label, root] : roots_) {
@@ -89,18 +87,20 @@ void Baseline::claim_all(const Spans& modules, const CodeIndex& code) {
     return std::vector(claimed_.begin() + static_cast<std::ptrdiff_t>(first), claimed_.end());
   };
   const std::vector<NodeId> data = claim_roots(Root::Kind::data);
-  const std::vector<NodeId> scripts = modules_only_ ? std::vector<NodeId>() : claim_roots(Root::Kind::script);
-  const std::size_t libraries = claimed_.size();
-  claim_roots(Root::Kind::library);
-  for (const bool crosses_modules : {false, true}) {
-    spread(libraries, [&](NodeId parent, NodeId child) {
-      if (roles_[child] != Role::none) return false;
-      if (origins_.object(child).upvalue != 0) return true;
-      const std::uint64_t maker = maker_of(modules, origins_.stamp(child));
-      return maker != 0 && (crosses_modules || maker == maker_of(modules, origins_.stamp(parent)));
-    });
+  const std::vector<NodeId> scripts = modules_only ? std::vector<NodeId>() : claim_roots(Root::Kind::script);
+  for (const Root::Kind kind : {Root::Kind::library, Root::Kind::global_class}) {
+    const std::size_t first = claimed_.size();
+    claim_roots(kind);
+    for (const bool crosses_modules : {false, true}) {
+      spread(first, [&](NodeId parent, NodeId child) {
+        if (roles_[child] != Role::none) return false;
+        if (origins_.object(child).upvalue != 0) return true;
+        const std::uint64_t maker = maker_of(modules, origins_.stamp(child));
+        return maker != 0 && (crosses_modules || maker == maker_of(modules, origins_.stamp(parent)));
+      });
+    }
   }
-  if (modules_only_) {
+  if (modules_only) {
     claimed_ = data;
     return spread(0, [&](NodeId, NodeId child) { return origins_.object(child).type == Raw::table; });
   }
@@ -179,6 +179,11 @@ NodeId Baseline::find(std::uint64_t stamp) const {
 
 bool Baseline::is_own_cell(Datum value) const {
   return value.is_node() && graph_.has(value.node(), Tag::cell) && edges_[value.node()].parent != no_node;
+}
+
+const std::string& Baseline::label_of_root(NodeId id) const {
+  while (edges_[id].parent != no_node) id = edges_[id].parent;
+  return labels_.at(id);
 }
 
 NodeId Baseline::root(std::string_view label) const {

@@ -12,6 +12,8 @@ struct Root {
     /// A module, or a part of the base: it owns what modules made.
     library,
     script,
+    /// A class that a module left in a global. It owns only what no library does.
+    global_class,
   };
 
   Kind kind = Kind::library;
@@ -21,6 +23,8 @@ using Roots = std::map<std::string, Root, std::less<>>;
 
 /// The stamps between which modules were loading.
 using Spans = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+/// The start of the innermost span around a stamp, which tells the module that made the object; or 0.
+std::uint64_t maker_of(const Spans& spans, std::uint64_t stamp);
 
 /// A capture of a state, with one owner and so one path for each object. That of the end of boot is what
 /// saves are written against.
@@ -58,15 +62,15 @@ class Baseline {
   const Edge& edge(NodeId id) const { return edges_[id]; }
   /// Whether it is an upvalue that is no file-level local, and so may tell closures of the same code apart.
   bool is_own_cell(Datum value) const;
-  /// Otherwise it is of some moment in play.
-  bool is_of_boot() const { return !modules_only_; }
   /// `no_node` if there is none. A file-level local is the root `file:name`.
   NodeId root(std::string_view label) const;
-  const std::string& label_of_root(NodeId id) const { return labels_.at(id); }
+  /// Of the root that owns it.
+  const std::string& label_of_root(NodeId id) const;
+  Root::Kind kind_of_root(NodeId id) const { return roots_.at(label_of_root(id)).kind; }
 
  private:
   void add_file_locals(const Spans& modules, const CodeIndex& code);
-  void claim_all(const Spans& modules, const CodeIndex& code);
+  void claim_all(const Spans& modules, const CodeIndex& code, bool modules_only);
   bool claim(Datum value, Edge edge);
   template <typename Follows>
   void spread(std::size_t from, Follows follows);
@@ -74,7 +78,6 @@ class Baseline {
   Graph graph_;
   Origins origins_;
   Roots roots_;
-  bool modules_only_;
   std::map<NodeId, std::string> labels_;
   std::vector<Role> roles_;
   std::vector<Edge> edges_;

@@ -125,6 +125,7 @@ Names::Found Names::find(const Graph& from, Datum name) {
       const std::uint64_t trail = Hash().add(at.trail).add(content_hash(from, step, 1)).value();
       at = through_cell(at);
       if (at.node != no_node) at = follow(at.node, from, step);
+      if (const auto cell = cell_redirects_.find(trail); cell != cell_redirects_.end()) at = cell->second;
       at.trail = trail;
     }
     found_[links.back().node()] = at;
@@ -132,9 +133,9 @@ Names::Found Names::find(const Graph& from, Datum name) {
   return at;
 }
 
-void Names::redirect(const Graph& from, Datum name, NodeId node, bool is_unsure) {
-  const std::uint64_t trail = find(from, name).trail;
-  redirects_[trail] = {node, is_unsure, trail};
+void Names::redirect(const Graph& from, Datum name, bool is_cell, Found to) {
+  to.trail = find(from, name).trail;
+  (is_cell ? cell_redirects_ : redirects_)[to.trail] = to;
   found_ = {};
 }
 

@@ -35,8 +35,10 @@ class Names {
   Found find(const Graph& from, Datum name);
   /// The same, but for a cell it gives the object in it.
   Found find_value(const Graph& from, Datum name) { return through_cell(find(from, name)); }
-  /// Has a name, and those that start with it, lead to another object or to none.
-  void redirect(const Graph& from, Datum name, NodeId node, bool is_unsure);
+  /// Has a name, and those that start with it, lead to another object or cell, or to none.
+  void redirect(const Graph& from, Datum name, bool is_cell, Found to);
+  /// Has this one name, which is a list, lead to a node. A later `redirect` undoes it.
+  void settle(Datum name, NodeId node) { found_[name.node()] = {node}; }
 
  private:
   Datum write_step(Graph& out, const Baseline::Edge& edge);
@@ -52,6 +54,7 @@ class Names {
   std::set<NodeId> passed_;
   std::unordered_map<NodeId, Found> found_;
   std::unordered_map<std::uint64_t, Found> redirects_;
+  std::unordered_map<std::uint64_t, Found> cell_redirects_;
 };
 
 }  // namespace moonstate::detail

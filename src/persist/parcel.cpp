@@ -4,6 +4,7 @@
 
 #include "common/fail.hpp"
 #include "persist/aliases.hpp"
+#include "persist/comparison.hpp"
 #include "persist/subtract.hpp"
 #include "snapshot/path.hpp"
 
@@ -12,13 +13,14 @@ namespace {
 
 class Packer {
  public:
-  Packer(const Baseline& present, const Comparison& since_boot,
+  Packer(const Baseline& present, const Baseline& boot,
          const std::set<std::string, std::less<>>& private_files)
       : present_(present),
         source_(present.graph()),
-        since_boot_(since_boot),
+        since_boot_(source_, present.origins(), boot),
         private_files_(private_files),
         names_(present),
+        boot_names_(boot),
         is_reached_(source_.size()),
         is_metatable_(source_.size()) {
     parcel_.graph = source_;
@@ -34,6 +36,7 @@ class Packer {
     parcel_.shared_tables = parcel_.tables.size();
     walk(parcel_.data = data);
     parcel_.aliases = write_aliases(graph, names_);
+    parcel_.boot_aliases = write_aliases(graph, boot_names_);
     std::uint32_t last_rank = 0;
     rank_by_age(graph, present_.origins(), std::move(stamped_), last_rank);
     for (Birth& birth : graph.births) birth.era = 0;
@@ -78,19 +81,27 @@ class Packer {
     return true;
   }
 
+  Datum write_name(NodeId id) {
+    const Baseline& boot = boot_names_.baseline();
+    const NodeId then = since_boot_.boot_of(id);
+    const bool is_of_boot = then != no_node && boot.kind_of_root(then) == Root::Kind::library;
+    parcel_.roots.insert(is_of_boot ? boot.label_of_root(then) : present_.label_of_root(id));
+    if (!is_of_boot) return names_.write(parcel_.graph, id);
+    const Datum name = parcel_.graph.add_list(std::array{boot_names_.write(parcel_.graph, then)});
+    parcel_.boot_names.emplace_back(name, source_.has(id, Tag::cell));
+    return name;
+  }
+
   bool pack_named(NodeId id) {
     Graph& graph = parcel_.graph;
-    NodeId root = id;
-    while (present_.edge(root).parent != no_node) root = present_.edge(root).parent;
-    parcel_.roots.insert(present_.label_of_root(root));
-    const Datum name = names_.write(graph, id);
+    const Datum name = write_name(id);
     std::vector<Field> fields;
     if (source_.is_table(id)) {
       const bool is_known = since_boot_.boot_of(id) != no_node;
       const bool has_changed = is_known && since_boot_.has_changed(id);
       const bool has_code = std::ranges::any_of(
           source_.slots(id), [&](Datum value) { return !source_.get(value, Tag::fn).is_nil(); });
-      if (root != id && !is_metatable_[id] && (has_changed || !has_code)) {
+      if (present_.edge(id).parent != no_node && !is_metatable_[id] && (has_changed || !has_code)) {
         stamped_.push_back(id);
         parcel_.namesakes.push_back({id, name, has_changed || !is_known});
         return true;
@@ -101,6 +112,7 @@ class Packer {
     } else if (source_.has(id, Tag::type)) {
       fields = source_.fields(id);
     }
+    parcel_.needed.push_back(id);
     fields.push_back({Tag::boot, name});
     graph.define(id, {}, fields);
     return false;
@@ -108,9 +120,10 @@ class Packer {
 
   const Baseline& present_;
   const Graph& source_;
-  const Comparison& since_boot_;
+  const Comparison since_boot_;
   const std::set<std::string, std::less<>>& private_files_;
   Names names_;
+  Names boot_names_;
   Parcel parcel_;
   std::vector<bool> is_reached_;
   std::vector<bool> is_metatable_;
@@ -121,9 +134,27 @@ class Packer {
 
 }  // namespace
 
-Parcel pack(const Baseline& present, const Comparison& since_boot, Datum shared, Datum data,
+Parcel pack(const Baseline& present, const Baseline& boot, Datum shared, Datum data,
             const std::set<std::string, std::less<>>& private_files) {
-  return Packer(present, since_boot, private_files).run(shared, data);
+  return Packer(present, boot, private_files).run(shared, data);
+}
+
+void address(const Parcel& parcel, const Baseline& boot, Names& names) {
+  // The present serves for what this state has required only during play.
+  for (const Datum aliases : {parcel.boot_aliases, parcel.aliases})
+    read_aliases(parcel.graph, aliases, names, true);
+  Names boot_names(boot);
+  read_aliases(parcel.graph, parcel.boot_aliases, boot_names, true);
+  const Origins& origins = names.baseline().origins();
+  std::vector<NodeId> now(boot.graph().size(), no_node);
+  for (NodeId id = 0; id < origins.end(); ++id) {
+    if (const NodeId then = boot.find(origins.stamp(id)); then != no_node) now[then] = id;
+  }
+  for (const auto& [name, is_cell] : parcel.boot_names) {
+    const NodeId then =
+        (is_cell ? boot_names.find(parcel.graph, name) : boot_names.find_value(parcel.graph, name)).node;
+    if (then != no_node) names.settle(name, now[then]);
+  }
 }
 
 }  // namespace moonstate::detail

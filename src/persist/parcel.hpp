@@ -1,10 +1,11 @@
 #pragma once
 
-#include "persist/comparison.hpp"
+#include "persist/names.hpp"
 
 namespace moonstate::detail {
 
-/// Values on their way from one state to another. What modules made goes by name.
+/// Values on their way from one state to another. What modules made goes by name: the one that it had after
+/// boot, since play may have moved it on either side; or, if it is younger, by where it is now.
 struct Parcel {
   /// A module's table of data: the receiver uses its own if it has one, and else makes a copy.
   struct Namesake {
@@ -17,6 +18,9 @@ struct Parcel {
   Datum shared;
   Datum data;
   Datum aliases;
+  Datum boot_aliases;
+  /// The names that are of boot, and whether each is of a cell.
+  std::vector<std::pair<Datum, bool>> boot_names;
   std::vector<Namesake> namesakes;
   /// The tables that go with their contents; the first `shared_tables` are those that `shared` reaches.
   std::vector<NodeId> tables;
@@ -24,11 +28,16 @@ struct Parcel {
   /// The roots of its names, and the files of its functions.
   std::set<std::string> roots;
   std::set<std::string> files;
+  /// The objects that go without their contents, so that the receiver must run what made them.
+  std::vector<NodeId> needed;
 };
 
-/// `present` names what the sender's modules hold now, and its graph has both values. `since_boot` is of that
-/// graph. A function of one of `private_files` is refused.
-Parcel pack(const Baseline& present, const Comparison& since_boot, Datum shared, Datum data,
+/// `present` names what the sender's modules hold now, and its graph has both values. A function of one of
+/// `private_files` is refused.
+Parcel pack(const Baseline& present, const Baseline& boot, Datum shared, Datum data,
             const std::set<std::string, std::less<>>& private_files);
+
+/// Has the parcel's names lead to the receiver's objects. `names` is of what its modules hold now.
+void address(const Parcel& parcel, const Baseline& boot, Names& names);
 
 }  // namespace moonstate::detail

@@ -273,6 +273,7 @@ void Restorer::finish() {
     std::reverse(queue_.begin() + static_cast<std::ptrdiff_t>(start), queue_.end());
   }
   finish_metatables();
+  report_unused_locals();
   if (dialect_.has_stamps) stamp_objects();
 }
 

@@ -79,6 +79,7 @@ class Restorer {
   void make_closure(NodeId id);
   void make_native(NodeId id);
   void fill_closure(NodeId id);
+  void report_unused_locals();
   int push_cell(Datum cell, NodeId boot = no_node);
   int push_file_local(const Code& code, const UpvalueFacts& upvalue);
   NodeId boot_local(const Code& code, const UpvalueFacts& upvalue) const;

@@ -141,4 +141,20 @@ void Restorer::fill_closure(NodeId id) {
   }
 }
 
+/// A late module's locals are saved only as the upvalues of its functions.
+void Restorer::report_unused_locals() {
+  if (late_files.empty()) return;
+  std::set<std::string> labels;
+  for (const auto& [closure, code] : codes_) {
+    if (!late_files.contains(code->file) || modes_[closure] != Mode::fresh) continue;
+    for (const auto [name, cell] : document_.fields(closure)) {
+      if (name.is(Kind::string) && cell.is_node() && modes_[cell.node()] == Mode::absent &&
+          document_.get(inside_cell(document_, cell), Tag::fn).is_nil())
+        labels.insert(fmt::format("{}:{}", code->file, document_.text(name)));
+    }
+  }
+  for (const std::string& label : labels)
+    report.dropped.push_back("the local " + label + ", which its functions no longer use");
+}
+
 }  // namespace moonstate::detail

@@ -29,8 +29,7 @@ void for_each_key(std::string_view keys, Visit visit) {
 
 Row::Row(const Baseline& baseline, NodeId table, bool of_entries)
     : baseline_(baseline), graph_(baseline.graph()), table_(table), of_entries_(of_entries) {
-  // In play, the two sides of a transition have each changed their upvalues.
-  parts_.cell = [&baseline](Datum cell) { return baseline.is_of_boot() && baseline.is_own_cell(cell); };
+  parts_.cell = [&baseline](Datum cell) { return baseline.is_own_cell(cell); };
   const std::size_t end = of_entries ? graph_.slots(table).size() : graph_.items(table).size();
   while (of_entries && first_ < end && !graph_.slot_key(table, first_).is_node()) ++first_;
   size_ = end - first_;

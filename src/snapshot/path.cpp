@@ -119,6 +119,7 @@ std::string spell_name(const Graph& graph, Datum name) {
     const std::string quoted = spell(graph, text);
     return text.is(Kind::string) ? quoted.substr(1, quoted.size() - 2) : "...";
   };
+  if (name.is_node() && graph.items(name.node()).size() == 1) name = graph.items(name.node())[0];
   if (!name.is_node() || graph.items(name.node()).empty()) return unquoted(name);
   std::string text = unquoted(graph.items(name.node())[0]);
   for (const Datum step : graph.items(name.node()).subspan(1)) {

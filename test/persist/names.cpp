@@ -79,6 +79,23 @@ BOOST_AUTO_TEST_CASE(a_table_outlasts_the_renaming_of_a_local_that_refers_to_it)
                   "held = M.config") == "2|");
 }
 
+BOOST_AUTO_TEST_CASE(a_list_of_records_that_have_keys_does_not_hinder_tuning_them) {
+  const std::string order = " M.order = {M.easy, M.hard}";
+  BOOST_TEST(with_module("M.easy, M.hard = {dmg = «1¦3»}, {dmg = «2¦4»}" + order, "held = M.easy") == "3|");
+  BOOST_TEST(with_module("M.easy, M.hard = {name = '«Easy¦Story»', dmg = 1}, {name = 'Hard'}" + order,
+                         "held = M.easy") == "1|");
+}
+
+BOOST_AUTO_TEST_CASE(a_shared_upvalue_outlasts_one_closure_that_stops_using_it) {
+  BOOST_TEST(after_patch(R"(
+    local function Door()
+      local open = false «¦local function flip() open = not open end»
+      return {flip = function() «open = not open¦flip()» end, show = function() return open end}
+    end
+    local door = Door() function enter() door.flip() end function update() print(door.show()) end)") ==
+             "true|");
+}
+
 BOOST_AUTO_TEST_CASE(a_record_belongs_to_the_module_that_made_it) {
   BOOST_TEST(after_patch(Files{{"lib/items.lua", "return {all = {{dmg = 1}, {dmg = 2}}}"},
                                {"lib/a_config.lua", "return {first = require('lib.items').all[«1¦2»]}"},

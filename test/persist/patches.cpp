@@ -69,6 +69,24 @@ BOOST_AUTO_TEST_CASE(the_records_of_a_late_module_gain_fields) {
            "{list = list, best = list[1]}"}}) == "nil\t3\t4\tnil|");
 }
 
+BOOST_AUTO_TEST_CASE(a_late_module_gains_no_field_through_a_shortcut_that_play_moved) {
+  const auto outcome = [](const std::string& tables, const std::string& a, const std::string& b) {
+    return after_patch(Files{{"main.lua", "function update() local M = require 'lib.late' M.best = " + b +
+                                              " print(" + a + ".weight, " + b + ".weight) end"},
+                             {"lib/late.lua", "local M = " + tables + " M.best = " + a + " return M"}});
+  };
+  BOOST_TEST(outcome("{list = {{name = 'a', «¦weight = 1»}, {name = 'b'}}}", "M.list[1]", "M.list[2]") ==
+             "1\tnil|");
+  BOOST_TEST(outcome("{easy = {«¦weight = 1»}, hard = {}}", "M.easy", "M.hard") == "1\tnil|");
+}
+
+BOOST_AUTO_TEST_CASE(a_late_module_reports_a_local_that_is_gone) {
+  BOOST_TEST(after_patch(Files{
+                 {"main.lua", "function update() print(require('lib.late')()) end"},
+                 {"lib/late.lua", "local «a¦b» = 0 return function() «a¦b» = «a¦b» + 1 return «a¦b» end"}}) ==
+             "dropped the local lib/late.lua:a, which its functions no longer use|1|");
+}
+
 BOOST_AUTO_TEST_CASE(a_late_module_is_saved_whole_and_gains_what_is_new) {
   BOOST_TEST(
       after_patch(Files{
