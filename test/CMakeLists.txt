@@ -50,6 +50,11 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND moonstate_tests --run_test=${suite}_tests)
 endforeach()
 
+# The longest start first.
+if(TEST persist)
+  set_tests_properties(persist PROPERTIES COST 2)
+endif()
+
 # All builds of Lua 5.4 have one interface, so the one that is linked first serves the same objects.
 foreach(library IN LISTS MOONSTATE_OTHER_LUAS)
   cmake_path(GET library FILENAME name)
@@ -57,6 +62,7 @@ foreach(library IN LISTS MOONSTATE_OTHER_LUAS)
   add_executable(moonstate_tests_${name})
   target_link_libraries(moonstate_tests_${name} PRIVATE ${library} moonstate_test_objects)
   add_test(NAME on_${name} COMMAND moonstate_tests_${name} --run_test=!cli_tests)
+  set_tests_properties(on_${name} PROPERTIES ENVIRONMENT MOONSTATE_OTHER_LUA=1 COST 1)
 endforeach()
 
 if(MOONSTATE_LUA_MODULE)

@@ -9,8 +9,7 @@
 namespace moonstate::detail {
 namespace {
 
-using Edge = Baseline::Edge;
-using OtherEdges = std::unordered_map<NodeId, std::vector<Edge>>;
+using OtherEdges = std::unordered_map<NodeId, std::vector<Baseline::Edge>>;
 
 constexpr std::size_t most_aliases = 3;
 constexpr std::size_t most_marks = 8;
@@ -27,9 +26,9 @@ OtherEdges find_other_edges(const Baseline& baseline) {
   using enum Baseline::Role;
   const Graph& graph = baseline.graph();
   OtherEdges others;
-  const auto add = [&](Datum value, Edge edge) {
+  const auto add = [&](Datum value, Baseline::Edge edge) {
     if (!value.is_node() || baseline.role(value.node()) == none) return;
-    const Edge& own = baseline.edge(value.node());
+    const Baseline::Edge& own = baseline.edge(value.node());
     const bool is_own = own.parent == edge.parent && own.slot == edge.slot && own.is_key == edge.is_key;
     const bool is_borrowed = baseline.role(edge.parent) == whole && baseline.role(value.node()) == named &&
                              graph.is_table(value.node());
@@ -73,12 +72,13 @@ bool can_be_mistaken(const Baseline& baseline, NodeId id) {
          std::ranges::any_of(graph.values(id), [&](Datum cell) { return baseline.is_own_cell(cell); });
 }
 
-Datum write_entry(Graph& out, Names& names, NodeId id, const std::vector<Edge>& edges) {
+Datum write_entry(Graph& out, Names& names, NodeId id, const std::vector<Baseline::Edge>& edges) {
   const Baseline& baseline = names.baseline();
   // The numbers of nodes differ between processes, and labels do not.
-  std::vector<std::pair<std::tuple<std::uint32_t, std::string, std::uint32_t, bool>, const Edge*>> ranked;
+  std::vector<std::pair<std::tuple<std::uint32_t, std::string, std::uint32_t, bool>, const Baseline::Edge*>>
+      ranked;
   ranked.reserve(edges.size());
-  for (const Edge& edge : edges)
+  for (const Baseline::Edge& edge : edges)
     ranked.push_back({{edge.depth, names.label(edge.parent), edge.slot, edge.is_key}, &edge});
   std::ranges::sort(ranked);
   ranked.resize(std::min(ranked.size(), most_aliases));
@@ -169,7 +169,7 @@ class AliasReader {
 
   /// Whether it is in a list such as `{M.easy, M.hard}`, most of whose items have their homes elsewhere.
   bool is_in_index(NodeId id) const {
-    return std::ranges::any_of(others_->at(id), [&](const Edge& edge) {
+    return std::ranges::any_of(others_->at(id), [&](const Baseline::Edge& edge) {
       const auto items = baseline_.graph().items(edge.parent);
       const auto owned = std::ranges::count_if(items, [&](Datum item) {
         return !item.is_node() || baseline_.edge(item.node()).parent == edge.parent;

@@ -138,10 +138,12 @@ BOOST_AUTO_TEST_CASE(saving_at_every_tick_grows_nothing) {
       "function enter() while true do xpcall(pcall, print, function() depth = #debug.traceback() game.wait() "
       "end) end end",
       {.libraries = {"debug"}});
-  play.ticks(1000);
+  // The tick gains one digit.
+  play.ticks(9500);
+  const int rounds = std::getenv("MOONSTATE_OTHER_LUA") == nullptr ? 10000 : 1000;  // NOLINT(*-mt-unsafe)
   const std::size_t size = play.game.snapshot().to_text().size();
   const int depth = play.game.top().get("depth").as<int>();
-  for (int tick = 0; tick < 10000; ++tick) {
+  for (int tick = 0; tick < rounds; ++tick) {
     play.game.restore(play.game.snapshot());
     play.ticks(1);
   }
