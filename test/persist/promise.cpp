@@ -140,10 +140,9 @@ BOOST_AUTO_TEST_CASE(saving_at_every_tick_grows_nothing) {
       {.libraries = {"debug"}});
   // The tick gains one digit.
   play.ticks(9500);
-  const int rounds = std::getenv("MOONSTATE_OTHER_LUA") == nullptr ? 10000 : 1000;  // NOLINT(*-mt-unsafe)
   const std::size_t size = play.game.snapshot().to_text().size();
   const int depth = play.game.top().get("depth").as<int>();
-  for (int tick = 0; tick < rounds; ++tick) {
+  for (int tick = 0; tick < rounds_here(10000); ++tick) {
     play.game.restore(play.game.snapshot());
     play.ticks(1);
   }

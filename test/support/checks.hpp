@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
+#include <cstdlib>
 #include <moonstate/error.hpp>
 #include <string>
 
@@ -23,6 +24,11 @@ inline boost::test_tools::predicate_result contains(const std::string& text, std
   boost::test_tools::predicate_result result(text.find(part) != std::string::npos);
   result.message() << "'" << part << "' is not in '" << text << "'";
   return result;
+}
+
+/// The further builds of Lua run a fifth of the rounds of the longest tests.
+inline int rounds_here(int rounds) {
+  return std::getenv("MOONSTATE_OTHER_LUA") == nullptr ? rounds : rounds / 5;  // NOLINT(*-mt-unsafe)
 }
 
 }  // namespace support

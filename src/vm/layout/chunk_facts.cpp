@@ -40,7 +40,7 @@ class NameReader {
   }
 
   std::string constant(int index) const {
-    const lua54::Value& value = function_.constants[index];
+    const lua54::TaggedValue& value = function_.constants[index];
     const bool string = (value.tag & 15) == LUA_TSTRING;
     return std::string(string ? text_of(lua54::object_in<lua54::String>(value.bits)) : "?");
   }
@@ -115,7 +115,7 @@ std::uint64_t hash_code(const Prototype& function, bool with_text) {
     constexpr std::uint32_t bx_bits = 0xffff8000;
     std::uint32_t word = instruction.word();
     const auto add_constant = [&](int index, std::uint32_t bits, bool is_key) {
-      const lua54::Value& value = function.constants[index];
+      const lua54::TaggedValue& value = function.constants[index];
       const int type = value.tag & 15;
       hash.add(type == LUA_TSTRING ? std::uint64_t{LUA_TSTRING} : value.tag)
           .add(type == LUA_TNUMBER ? value.bits : 0);

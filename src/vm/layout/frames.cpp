@@ -19,7 +19,7 @@ const Prototype& function_in(const Frame& frame) {
 }
 
 /// Where the frame's function stood when it was called: a vararg function copies itself above its arguments.
-lua54::Value* first_slot(const Frame& frame) {
+lua54::TaggedValue* first_slot(const Frame& frame) {
   if ((frame.status & lua54::is_c) != 0 || function_in(frame).is_vararg == 0) return frame.function;
   return frame.function - (frame.lua.vararg_count + function_in(frame).parameter_count + 1);
 }
@@ -80,7 +80,9 @@ void push_closure_maker(lua_State* L, int count) {
 
 void read_frames(lua_State* thread, std::vector<FrameView>& frames) {
   const Thread& source = *thread_of(thread);
-  const auto slot_of = [&](const lua54::Value* value) { return static_cast<int>(value - source.stack); };
+  const auto slot_of = [&](const lua54::TaggedValue* value) {
+    return static_cast<int>(value - source.stack);
+  };
   frames.clear();
   for (const Frame* frame = &source.base_frame; frame != source.frame;) {
     frame = frame->next;
@@ -101,7 +103,7 @@ void read_frames(lua_State* thread, std::vector<FrameView>& frames) {
 }
 
 Raw read_slot(lua_State* thread, int slot) {
-  const lua54::Value& value = thread_of(thread)->stack[slot];
+  const lua54::TaggedValue& value = thread_of(thread)->stack[slot];
   return {value.bits, (value.tag & 15) == 0 ? Raw::nil : static_cast<Raw::Type>(value.tag)};
 }
 
@@ -115,7 +117,7 @@ void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>
 void read_pending_closes(lua_State* thread, std::vector<int>& slots) {
   const Thread& source = *thread_of(thread);
   slots.clear();
-  for (const lua54::Value* slot = source.to_close; slot > source.stack;) {
+  for (const lua54::TaggedValue* slot = source.to_close; slot > source.stack;) {
     if (slot->close_distance != 0) slots.push_back(static_cast<int>(slot - source.stack));
     slot -= slot->close_distance != 0 ? slot->close_distance : farthest_close;
   }
@@ -134,8 +136,8 @@ FrameShape frame_shape(const Prototype* function) {
 void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames) {
   Thread& target = *thread_of(thread);
   add_spare_frames(L, target, frames.size());
-  const auto offset_of = [&](const lua54::Value* slot) {
-    return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::Value)};
+  const auto offset_of = [&](const lua54::TaggedValue* slot) {
+    return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::TaggedValue)};
   };
   const FramePlan* caller = nullptr;
   for (const FramePlan& plan : frames) {
@@ -166,7 +168,7 @@ void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> 
 
 void arm_close(lua_State* thread, int slot) {
   Thread& target = *thread_of(thread);
-  lua54::Value* value = target.stack + slot;
+  lua54::TaggedValue* value = target.stack + slot;
   while (value - target.to_close > farthest_close) (target.to_close += farthest_close)->close_distance = 0;
   value->close_distance = static_cast<std::uint16_t>(value - target.to_close);
   target.to_close = value;

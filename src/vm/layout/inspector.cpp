@@ -60,13 +60,13 @@ const void* block_of(Raw object, bool direct) {
   return stamped && (direct || object.type != Raw::userdata) ? object.address() : nullptr;
 }
 
-Raw raw_in(const lua54::Value& value) {
+Raw raw_in(const lua54::TaggedValue& value) {
   return {value.bits, is_nil_tag(value.tag) ? Raw::nil : static_cast<Raw::Type>(value.tag)};
 }
 
 void push_direct(lua_State* L, Raw value) {
   lua_pushnil(L);
-  lua54::Value& slot = *lua54::slot_at(L, -1);
+  lua54::TaggedValue& slot = *lua54::slot_at(L, -1);
   slot.bits = value.bits;
   slot.tag = value.type;
 }

@@ -109,8 +109,8 @@ bool frames_fit(lua_State* L) {
   if (static_cast<void*>(outermost.i_ci) != thread.base_frame.next) return false;
   const Frame& script = *thread.base_frame.next;
   const Frame& protecting = *script.next;
-  const auto offset = [&](const Value* slot) {
-    return (slot - thread.stack) * std::ptrdiff_t{sizeof(Value)};
+  const auto offset = [&](const TaggedValue* slot) {
+    return (slot - thread.stack) * std::ptrdiff_t{sizeof(TaggedValue)};
   };
   const auto at = static_cast<int>(script.lua.next_instruction - closure.function->code) - 1;
   if (at < 0 || at >= closure.function->code_size || thread.open_cells == nullptr) return false;

@@ -9,7 +9,7 @@
 // `layout_is_known()` has checked it against the Lua that is running.
 namespace moonstate::detail::lua54 {
 
-struct Value {
+struct TaggedValue {
   std::uint64_t bits;
   std::uint8_t tag;
   /// In a stack, for a slot to be closed: how far below it the previous one is.
@@ -41,7 +41,7 @@ struct Table {
   Object* next;
   std::uint8_t tag, marks, flags, entries_log2;
   unsigned array_limit;
-  Value* array;
+  TaggedValue* array;
   Entry* entries;
   Entry* last_free;
   Table* metatable;
@@ -50,7 +50,7 @@ struct Table {
 struct Cell {
   Object* next;
   std::uint8_t tag, marks;
-  Value* value;
+  TaggedValue* value;
   // While it is open; a closed cell holds its value here.
   Cell* next_open;
   Cell** previous_open;
@@ -71,7 +71,7 @@ struct Function {
   std::uint8_t tag, marks, parameter_count, is_vararg, register_count;
   int upvalue_count, constant_count, code_size, line_info_size, inner_count, local_count, absolute_line_count;
   int first_line, last_line;
-  Value* constants;
+  TaggedValue* constants;
   std::uint32_t* code;
   Function** inner;
   UpvalueInfo* upvalues;
@@ -90,8 +90,8 @@ struct Closure {
 };
 
 struct Frame {
-  Value* function;
-  Value* top;
+  TaggedValue* function;
+  TaggedValue* top;
   Frame* previous;
   Frame* next;
   union {
@@ -131,7 +131,7 @@ struct Global {
   std::size_t estimate, last_atomic;
   void* strings;
   int string_count, string_capacity;
-  Value registry, nil;
+  TaggedValue registry, nil;
   unsigned seed;
   std::uint8_t collector_settings[11];  // NOLINT(*-c-arrays)
   Object* all_objects;
@@ -149,13 +149,13 @@ struct Thread {
   Object* next;
   std::uint8_t tag, marks, status, allows_hooks;
   unsigned short frame_count;
-  Value* top;
+  TaggedValue* top;
   Global* global;
   Frame* frame;
-  Value* stack_end;
-  Value* stack;
+  TaggedValue* stack_end;
+  TaggedValue* stack;
   Cell* open_cells;
-  Value* to_close;
+  TaggedValue* to_close;
   Object* gray;
   /// Itself while it is not in the global list.
   Thread* next_with_open_cells;
@@ -175,7 +175,7 @@ T* object_in(std::uint64_t bits) {
   return reinterpret_cast<T*>(bits);  // NOLINT(performance-no-int-to-ptr)
 }
 
-inline Value* slot_at(lua_State* L, int index) {
+inline TaggedValue* slot_at(lua_State* L, int index) {
   return index > 0 ? thread_of(L)->frame->function + index : thread_of(L)->top + index;
 }
 

@@ -38,7 +38,7 @@ bool TableMould::fill(lua_State* L, int index) const {
   // The low flags say which metamethods it is known to lack.
   table.flags &= 0xc0;
   const int values = static_cast<int>(places_.size());
-  const lua54::Value* value = lua54::slot_at(L, -values);
+  const lua54::TaggedValue* value = lua54::slot_at(L, -values);
   for (const std::uint32_t place : places_) {
     table.entries[place].value_bits = value->bits;
     table.entries[place].value_tag = value->tag;
@@ -49,7 +49,7 @@ bool TableMould::fill(lua_State* L, int index) const {
 }
 
 void store_numbers(lua_State* L, int index, std::size_t first, std::span<const Raw> numbers) {
-  lua54::Value* item = lua54::object_in<lua54::Table>(lua54::slot_at(L, index)->bits)->array + first;
+  lua54::TaggedValue* item = lua54::object_in<lua54::Table>(lua54::slot_at(L, index)->bits)->array + first;
   for (const Raw number : numbers) {
     item->bits = number.bits;
     (item++)->tag = number.type;
