@@ -167,10 +167,9 @@ class Differ {
     if (a_.is_table(a) != b_.is_table(b)) return false;
     if (a_.is_table(a) && !a_.has(a, Tag::boot) && !b_.has(b, Tag::boot)) return true;
     if (a_.is_table(a)) return describe(a_, Datum::of_node(a)) == describe(b_, Datum::of_node(b));
-    return std::ranges::all_of(
-        std::array{Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}, [&](Tag tag) {
-          return same_scalar(a_, a_.get(Datum::of_node(a), tag), b_, b_.get(Datum::of_node(b), tag));
-        });
+    return std::ranges::all_of(naming_tags, [&](Tag tag) {
+      return same_scalar(a_, a_.get(Datum::of_node(a), tag), b_, b_.get(Datum::of_node(b), tag));
+    });
   }
 
   void compare(Datum a, Datum b, Place place, bool is_item) {

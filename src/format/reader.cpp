@@ -241,10 +241,14 @@ class Reader {
     } else if (name == "$int" || name == "$float" || name == "$bytes") {
       members.scalar = read_scalar(name, take(value.get_string()));
     } else {
-      const auto* tag = std::ranges::find(tag_names, name);
-      if (tag == tag_names.end())
+      const auto* known = std::ranges::find(tag_names, name);
+      if (known == tag_names.end())
         invalid(fmt::format("{} is no tag; a key that starts with $ is written with $$", spell_string(name)));
-      add_field(static_cast<Tag>(tag - tag_names.begin()), read_value(value, depth));
+      const auto tag = static_cast<Tag>(known - tag_names.begin());
+      const Datum content = read_value(value, depth);
+      if (!content.is(Kind::string) && std::ranges::count(naming_tags, tag) != 0)
+        invalid(fmt::format("`{}` must be a string", *known));
+      add_field(tag, content);
     }
   }
 

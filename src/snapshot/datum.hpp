@@ -40,6 +40,9 @@ inline constexpr std::array<std::string_view, 20> tag_names = {
     "$data",     "$cell", "$thread", "$frames",  "$error",   "$close",  "$binary",
     "$unsigned", "$meta", "$length", "$cleared", "$changes", "$tasks"};
 
+/// The tags that say what a node is, where it is no table. Each holds a string.
+inline constexpr std::array naming_tags = {Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread};
+
 /// In the order in which keys sort, but that integers and floats sort together.
 enum class Kind : std::uint8_t { nil, tag, integer, number, string, boolean, node };
 

@@ -9,10 +9,6 @@ namespace {
 using namespace detail;
 
 void validate_node(const Graph& graph, Datum node) {
-  for (const Tag tag : {Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread}) {
-    if (graph.has(node.node(), tag))
-      expect_text(graph, graph.get(node, tag), tag_names.at(static_cast<std::size_t>(tag)));
-  }
   if (graph.has(node.node(), Tag::fn)) expect_text(graph, graph.get(node, Tag::code), "$code");
   if (const Datum metatable = graph.get(node, Tag::meta);
       !metatable.is_nil() && metatable != Datum::of_boolean(false) && !metatable.is_node())

@@ -98,6 +98,9 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
            {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},
            {R"({"format":1,"value":{"$pairs":[[{"$id":1},1],[{"$ref":1},2]]}})", "twice"},
            {R"({"format":1,"value":{"$items":[5,6],"$pairs":[[2,7]]}})", "twice"},
+           {R"({"format":1,"value":{"$thread":"suspended","$native":[1]}})", "`$native` must be a string"},
+           {R"({"format":1,"value":{"$id":1,"$name":{"$ref":1}}})", "`$name` must be a string"},
+           {R"({"format":1,"value":{"$fn":null}})", "`$fn` must be a string"},
            {R"({"value":1})", "format"},
            {"", "empty"}}) {
     BOOST_TEST(contains(error_of([&bytes = text] { Snapshot::from_bytes(bytes); }), cause));
