@@ -218,8 +218,20 @@ class Reader {
       const auto twice = std::ranges::adjacent_find(
           keys, [&](Datum a, Datum b) { return same_scalar(graph_, a, graph_, b); });
       if (twice != keys.end()) fail_for_twin(*twice);
+      check_one_kind(keys);
     }
     return Datum::of_node(id);
+  }
+
+  void check_one_kind(std::span<const Datum> keys) {
+    std::string_view kind;
+    for (const Datum key : keys) {
+      if (!key.is(Kind::tag)) break;
+      if (key != Tag::cell && std::ranges::count(naming_tags, key.tag()) == 0) continue;
+      const std::string_view name = tag_names.at(key.bits());
+      if (!kind.empty()) invalid(fmt::format("one object cannot be both a `{}` and a `{}`", kind, name));
+      kind = name;
+    }
   }
 
   [[noreturn]] void fail_for_twin(Datum key) {

@@ -40,7 +40,8 @@ inline constexpr std::array<std::string_view, 20> tag_names = {
     "$data",     "$cell", "$thread", "$frames",  "$error",   "$close",  "$binary",
     "$unsigned", "$meta", "$length", "$cleared", "$changes", "$tasks"};
 
-/// The tags that say what a node is, where it is no table. Each holds a string.
+/// The tags that say what a node is, where it is no table. Each holds a string. A node has at most one, and a
+/// cell none: a restore relies on that to know the type of what it has made.
 inline constexpr std::array naming_tags = {Tag::name, Tag::fn, Tag::native, Tag::type, Tag::thread};
 
 /// In the order in which keys sort, but that integers and floats sort together.

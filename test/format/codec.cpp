@@ -107,6 +107,18 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_object_is_of_one_kind) {
+  const std::array kinds = {"$name", "$fn", "$native", "$type", "$cell", "$thread"};
+  for (std::size_t first = 0; first < kinds.size(); ++first) {
+    for (std::size_t second = first + 1; second < kinds.size(); ++second) {
+      const std::string text =
+          fmt::format(R"({{"format":1,"value":{{"{}":"a","x":1,"{}":"b"}}}})", kinds[second], kinds[first]);
+      BOOST_TEST(contains(error_of([&] { Snapshot::from_bytes(text); }),
+                          fmt::format("both a `{}` and a `{}`", kinds[first], kinds[second])));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_size_limit_is_the_same_on_both_sides) {
   const Snapshot snapshot = value_of("return ('x'):rep(5000)");
   const std::string bytes = snapshot.to_bytes();

@@ -91,6 +91,9 @@ BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {
     document[nlohmann::json::json_pointer("/states/0/$tasks/0/thread/$frames/0" + where)] = value;
     BOOST_TEST(contains(error_of([&] { Play(script).load(document.dump()); }), cause));
   }
+  nlohmann::json disguised = original;
+  disguised["states"][0]["$tasks"][0]["start"]["$items"][0]["$name"] = "math.floor";
+  BOOST_TEST(contains(error_of([&] { Play(script).load(disguised.dump()); }), "both a `$name` and a `$fn`"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
