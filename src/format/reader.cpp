@@ -68,6 +68,8 @@ class Reader {
     if (order_.is_nil() && !rewritten) return;
     const Traversal traversal = traverse(graph_);
     if (rewritten) repair_floats(graph_, traversal, expect_text(graph_, floats[1], "`floats`"));
+    if (!graph_.get(graph_.root, "format").is(Kind::integer))
+      fail("the save is invalid: `floats` is garbled");
     if (!order_.is_nil()) read_order(graph_, traversal, expect_text(graph_, order_, "`order`"));
   }
 

@@ -101,6 +101,7 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
            {R"({"format":1,"value":{"$thread":"suspended","$native":[1]}})", "`$native` must be a string"},
            {R"({"format":1,"value":{"$id":1,"$name":{"$ref":1}}})", "`$name` must be a string"},
            {R"({"format":1,"value":{"$fn":null}})", "`$fn` must be a string"},
+           {R"({"format":1,"value":1,"floats":[1,"44586/"]})", "`floats` is garbled"},
            {R"({"value":1})", "format"},
            {"", "empty"}}) {
     BOOST_TEST(contains(error_of([&bytes = text] { Snapshot::from_bytes(bytes); }), cause));
