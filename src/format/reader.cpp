@@ -243,6 +243,8 @@ class Reader {
   void read_tag(std::string_view name, ondemand::value value, int depth, Members& members) {
     if (name == "$id") {
       members.id = take(value.get_int64());
+    } else if (depth == 1) {
+      invalid(fmt::format("{} cannot be a member of the document", spell_string(name)));
     } else if (name == "$ref") {
       members.reference = take(value.get_int64());
     } else if (name == "$at") {

@@ -102,6 +102,8 @@ BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
            {R"({"format":1,"value":{"$id":1,"$name":{"$ref":1}}})", "`$name` must be a string"},
            {R"({"format":1,"value":{"$fn":null}})", "`$fn` must be a string"},
            {R"({"format":1,"value":1,"floats":[1,"44586/"]})", "`floats` is garbled"},
+           {R"({"format":1,"value":1,"$items":["a"]})", "member of the document"},
+           {R"({"format":1,"value":1,"$pairs":[["deep",1]]})", "member of the document"},
            {R"({"value":1})", "format"},
            {"", "empty"}}) {
     BOOST_TEST(contains(error_of([&bytes = text] { Snapshot::from_bytes(bytes); }), cause));
