@@ -120,9 +120,7 @@ class AliasReader {
     if (paths.empty() || paths.size() > most_aliases + 1)
       fail("the save is invalid: an alias must have 1 to {} names", most_aliases + 1);
     const bool is_cell = !from_.get(entry, "cell").is_nil();
-    const auto find = [&](Datum path) {
-      return is_cell ? names_.find(from_, path) : names_.find_value(from_, path);
-    };
+    const auto find = [&](Datum path) { return names_.find_cell_or_value(from_, path, is_cell); };
     claimants_.clear();
     std::int64_t unsure = 0;
     bool has_left_list = false;

@@ -35,6 +35,9 @@ class Names {
   Found find(const Graph& from, Datum name);
   /// The same, but for a cell it gives the object in it.
   Found find_value(const Graph& from, Datum name) { return through_cell(find(from, name)); }
+  Found find_cell_or_value(const Graph& from, Datum name, bool is_cell) {
+    return is_cell ? find(from, name) : find_value(from, name);
+  }
   /// Has a name, and those that start with it, lead to another object or cell, or to none.
   void redirect(const Graph& from, Datum name, bool is_cell, Found to);
   /// Has this one name, which is a list, lead to a node. A later `redirect` undoes it.

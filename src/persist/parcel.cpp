@@ -143,6 +143,7 @@ void address(const Parcel& parcel, const Baseline& boot, Names& names) {
   // The present serves for what this state has required only during play.
   for (const Datum aliases : {parcel.boot_aliases, parcel.aliases})
     read_aliases(parcel.graph, aliases, names, true);
+  if (parcel.boot_names.empty()) return;
   Names boot_names(boot);
   read_aliases(parcel.graph, parcel.boot_aliases, boot_names, true);
   const Origins& origins = names.baseline().origins();
@@ -151,8 +152,7 @@ void address(const Parcel& parcel, const Baseline& boot, Names& names) {
     if (const NodeId then = boot.find(origins.stamp(id)); then != no_node) now[then] = id;
   }
   for (const auto& [name, is_cell] : parcel.boot_names) {
-    const NodeId then =
-        (is_cell ? boot_names.find(parcel.graph, name) : boot_names.find_value(parcel.graph, name)).node;
+    const NodeId then = boot_names.find_cell_or_value(parcel.graph, name, is_cell).node;
     if (then != no_node) names.settle(name, now[then]);
   }
 }

@@ -24,7 +24,7 @@ void Restorer::push_boot(NodeId boot) { inspector_.push(baseline_->origins().obj
 Names::Found Restorer::find_name(NodeId id, bool is_cell) {
   const Datum name = document_.get(Datum::of_node(id), Tag::boot);
   if (name.is_nil() || baseline_ == nullptr) return {};
-  return is_cell ? names_->find(document_, name) : names_->find_value(document_, name);
+  return names_->find_cell_or_value(document_, name, is_cell);
 }
 
 NodeId Restorer::find_boot(NodeId id, Raw::Type type, bool is_cell) {
