@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(the_hashes_of_format_1_see_through_a_patch_for_good) {
 }
 
 BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
-  tamper("game", "tick-3.json", rounds_here(400));
+  tamper("game", "tick-3.json", rounds_here(600));
   tamper("patched-game", "before-patch.json", rounds_here(200));
 }
 
