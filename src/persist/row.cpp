@@ -1,5 +1,6 @@
 #include "persist/row.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "common/hash.hpp"
