@@ -1,3 +1,32 @@
+# Whether the functions of a Lua target have C++ linkage, as those of a stock Lua compiled as C++ do.
+function(moonstate_lua_has_cxx_linkage target result)
+  get_target_property(is_imported ${target} IMPORTED)
+  if(is_imported)
+    try_compile(links_as_c SOURCE_FROM_CONTENT lua_linkage.cpp
+                "extern \"C\" void* luaL_newstate();\nint main() { return luaL_newstate() == nullptr; }\n"
+                LINK_LIBRARIES ${target} NO_CACHE)
+    if(NOT links_as_c)
+      try_compile(links_as_cxx SOURCE_FROM_CONTENT lua_linkage.cpp
+                  "struct lua_State* luaL_newstate();\nint main() { return luaL_newstate() == nullptr; }\n"
+                  LINK_LIBRARIES ${target} NO_CACHE)
+    endif()
+    set(${result} ${links_as_cxx} PARENT_SCOPE)
+    return()
+  endif()
+  # It has not been built yet, so the language of the file with Lua's API tells.
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  list(FILTER sources INCLUDE REGEX "(lapi|onelua)\\.c")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
+    get_source_file_property(language ${source} TARGET_DIRECTORY ${target} LANGUAGE)
+    if(language STREQUAL "CXX" OR source MATCHES "\\.c(pp|xx|c)$" OR options MATCHES "-x[; ]?c\\+\\+|[/-]TP")
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
 # moonstate::lua is the one Lua that the library and its host share: MOONSTATE_LUA_TARGET, or what FindLua found.
 if(NOT TARGET moonstate::lua)
   add_library(moonstate::lua INTERFACE IMPORTED GLOBAL)
@@ -6,5 +35,11 @@ if(NOT TARGET moonstate::lua)
   else()
     target_include_directories(moonstate::lua INTERFACE ${LUA_INCLUDE_DIR})
     target_link_libraries(moonstate::lua INTERFACE ${LUA_LIBRARIES})
+  endif()
+  if(NOT DEFINED MOONSTATE_LUA_CXX_LINKAGE AND TARGET "${MOONSTATE_LUA_TARGET}")
+    moonstate_lua_has_cxx_linkage(${MOONSTATE_LUA_TARGET} MOONSTATE_LUA_CXX_LINKAGE)
+  endif()
+  if(MOONSTATE_LUA_CXX_LINKAGE)
+    target_compile_definitions(moonstate::lua INTERFACE MOONSTATE_LUA_CXX_LINKAGE)
   endif()
 endif()

@@ -38,6 +38,8 @@ if(MOONSTATE_LUA_MODULE)
   target_include_directories(moonstate_lua_module PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(moonstate_lua_module SYSTEM
                              PRIVATE $<TARGET_PROPERTY:moonstate::lua,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(moonstate_lua_module
+                             PRIVATE $<TARGET_PROPERTY:moonstate::lua,INTERFACE_COMPILE_DEFINITIONS>)
   target_link_libraries(moonstate_lua_module PRIVATE $<TARGET_FILE:moonstate> nlohmann_json::nlohmann_json ${libraries}
                                                      $<$<BOOL:${WIN32}>:moonstate::lua>)
   target_link_options(moonstate_lua_module PRIVATE "$<$<BOOL:${APPLE}>:LINKER:-undefined,dynamic_lookup>")

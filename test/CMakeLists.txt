@@ -29,8 +29,8 @@ endif()
 find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
-# One suite a folder, named as the folder of src/ that it tests.
-set(MOONSTATE_SUITES snapshot format store diff vm persist script game rollback tools cli
+# One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
+set(MOONSTATE_SUITES snapshot format store diff vm persist script game rollback tools cli acceptance
     CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
 set(suites ${MOONSTATE_SUITES})
 
@@ -62,7 +62,7 @@ foreach(library IN LISTS MOONSTATE_OTHER_LUAS)
   add_executable(moonstate_tests_${name})
   target_link_libraries(moonstate_tests_${name} PRIVATE ${library} moonstate_test_objects)
   add_test(NAME on_${name} COMMAND moonstate_tests_${name} --run_test=!cli_tests)
-  set_tests_properties(on_${name} PROPERTIES ENVIRONMENT MOONSTATE_OTHER_LUA=1 COST 1)
+  set_tests_properties(on_${name} PROPERTIES ENVIRONMENT MOONSTATE_OTHER_LUA=1 LABELS other_luas)
 endforeach()
 
 if(MOONSTATE_LUA_MODULE)

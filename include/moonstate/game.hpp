@@ -156,6 +156,7 @@ class Game {
 
   void save(const std::string& slot, const nlohmann::json& info = nullptr);
   /// Captures now, and does the rest on another thread. Saves land in order; the future has the outcome.
+  /// While two are still being written, it first waits for the older.
   [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
   LoadReport load(const std::string& slot);

@@ -8,7 +8,8 @@ struct lua_State;
 // and weak tables. A function, coroutine or userdata must be a permanent, or it is refused with its path.
 //
 // `permanents` is the stack index of a table from names to the values that are saved by name, or 0 for none.
-// The calls run no script and raise no Lua error: they throw Error, and leave the stack as it was.
+// The calls run no script, but for finalizers that are due before a restore begins. They raise no Lua error:
+// they throw Error, and leave the stack as it was.
 namespace moonstate {
 
 Snapshot capture(lua_State* L, int index, int permanents = 0);

@@ -28,6 +28,8 @@ class Slots {
   /// The folder is made by the first save.
   explicit Slots(std::filesystem::path folder, const Limits& limits = {});
 
+  /// A save of a higher version or format that it would replace stays beside the slot, as `quick.sav.v2`.
+  /// Fails if another program keeps the folder locked for 10 seconds.
   void save(std::string_view name, const Snapshot& snapshot) const;
   /// Never falls back to the backup: the Error for a damaged slot says whether there is one.
   Snapshot load(std::string_view name) const;

@@ -15,7 +15,7 @@ class Graph;
 }
 
 /// The state of a game, or one Lua value, at one moment. It is immutable and tied to no lua_State: copies are
-/// cheap, and any thread may use it. Equal states give equal bytes.
+/// cheap, and any thread may use it. Equal states give equal JSON, and under one version of zstd equal bytes.
 class Snapshot {
  public:
   /// Reads compressed bytes or JSON text, by content. Throws Error unless they are whole and well formed.

@@ -50,12 +50,16 @@ struct Divergence {
 
 /// Tries the promise: plays the game straight, beside a twin that is saved and loaded into a new Game at each
 /// tick, and whose clock is set wrong. Returns nothing if they agree. `make_options` is called for each Game,
-/// and is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails.
+/// and is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails,
+/// whether or not `on_error` is set.
 std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
                                  const std::function<Options(bool is_twin)>& make_options = {});
 
 /// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them
 /// and keeps the settings of the game's present one. The keys are paths from the game's root.
+/// A `.luarc.json` or `.luarc.jsonc` with comments is left alone; if it lacks a setting, the whole that it
+/// should hold comes as `suggested_editor_settings`.
 std::map<std::string, std::string> editor_files(const Source& source, const Bindings& bindings = {});
+inline constexpr const char* suggested_editor_settings = ".moonstate/suggested-settings.json";
 
 }  // namespace moonstate

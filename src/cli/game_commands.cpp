@@ -36,6 +36,10 @@ int types(const Arguments& arguments) {
     write_file(file, text);
     fmt::print("wrote {}\n", file.string());
   }
+  if (files.contains(suggested_editor_settings))
+    say(fmt::format(
+        "your .luarc.json or .luarc.jsonc has comments, so it stays as it is; give it the settings of {}",
+        suggested_editor_settings));
   return success;
 }
 

@@ -16,8 +16,17 @@ void add_choice(CLI::App& command, const std::string& flag, T& value, const std:
       ->check(CLI::IsMember(choices));
 }
 
+/// CLI11 would read a number with a leading zero as octal.
+std::string as_decimal(std::string text) {
+  const std::size_t first = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  while (text.size() > first + 1 && text[first] == '0' && text[first + 1] >= '0' && text[first + 1] <= '9')
+    text.erase(first, 1);
+  return text;
+}
+
 CLI::Validator at_least(std::int64_t least) {
-  const auto check = [least](const std::string& text) {
+  const auto check = [least](std::string& text) {
+    text = as_decimal(text);
     const bool is_whole =
         !text.empty() && text.size() < 16 && text.find_first_not_of("0123456789") == std::string::npos;
     return is_whole && std::stoll(text) >= least
@@ -30,9 +39,10 @@ CLI::Validator at_least(std::int64_t least) {
 void add_file_limits(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--max-save-bytes", arguments.limits.save_bytes, "The largest save, uncompressed (1 GiB)")
-      ->check(at_least(1))
+      ->transform(at_least(1))
       ->group("Limits");
   command.add_option("--max-nesting", arguments.limits.nesting, "How deep a save's JSON nests (100)")
+      ->transform(as_decimal)
       ->group("Limits");
 }
 
@@ -42,11 +52,11 @@ void add_load_options(CLI::App& command, Arguments& arguments) {
              "What a load does with a task that waits in changed code");
   add_file_limits(command, arguments);
   command.add_option("--max-lua-bytes", arguments.limits.lua_bytes, "The Lua memory of each state")
-      ->check(at_least(0))
+      ->transform(at_least(0))
       ->group("Limits");
   command
       .add_option("--max-instructions", arguments.limits.instructions, "What a task may run between waits")
-      ->check(at_least(0))
+      ->transform(at_least(0))
       ->group("Limits");
 }
 
@@ -54,7 +64,7 @@ void add_play_options(CLI::App& command, Arguments& arguments) {
   command.add_option("GAME", arguments.game, "The game's folder")->required();
   command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
       ->type_name("FILE");
-  command.add_option("--seed", arguments.seed, "The seed of math.random (0)");
+  command.add_option("--seed", arguments.seed, "The seed of math.random (0)")->transform(as_decimal);
   command.add_option("--load", arguments.load, "Carry on from this save")->type_name("FILE");
   add_load_options(command, arguments);
 }
@@ -67,7 +77,7 @@ void add_diff_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
   command.add_option("--tolerance", arguments.diff.tolerance, "Floats this close count as equal");
   command.add_option("--max-changes", arguments.render.max_changes, "List this many (100); 0 for all")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   add_choice(command, "--format", arguments.render.format,
              {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
 }
@@ -90,7 +100,7 @@ int parse_and_run(int count, char** words) {
     return command
         .add_option_function<std::string>(
             "--ticks", [&](const std::string& ticks) { arguments.ticks = std::stoll(ticks); }, help)
-        ->check(at_least(0))
+        ->transform(at_least(0))
         ->type_name("N");
   };
 
@@ -104,7 +114,7 @@ int parse_and_run(int count, char** words) {
   CLI::Option* expect =
       play.add_option("--expect", arguments.expect, "Compare the final state with this golden file")
           ->type_name("FILE");
-  play.add_flag("--update", arguments.update, "Rewrite the golden file instead")->needs(expect);
+  play.add_flag("--update", arguments.update, "Rewrite the golden file if it differs")->needs(expect);
   add_diff_options(play, arguments);
 
   CLI::App& list = add_command("show", "List a save's values", show);
@@ -129,13 +139,13 @@ int parse_and_run(int count, char** words) {
   add_play_options(prove, arguments);
   add_ticks(prove, "How many ticks to play")->required();
   prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")
-      ->check(at_least(1));
+      ->transform(at_least(1));
 
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug);
   add_play_options(step, arguments);
   step.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
   step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")
-      ->check(at_least(1));
+      ->transform(at_least(1));
 
   add_command("types", "Write definitions for editors into a game", types)
       .add_option("GAME", arguments.game, "The game's folder")

@@ -39,9 +39,19 @@ void keep_pace(Game& game, bool watches, std::chrono::steady_clock::time_point& 
   } while (steady_clock::now() < next && was_interrupted == 0);
 }
 
+bool matches_golden(const Snapshot& snapshot, const Arguments& arguments) {
+  std::optional<Snapshot> golden;
+  try {
+    golden = Snapshot::read(arguments.expect, arguments.limits);
+  } catch (const Error&) {
+    return false;
+  }
+  return moonstate::diff(*golden, snapshot, arguments.diff).empty();
+}
+
 int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
   if (arguments.update) {
-    snapshot.write(arguments.expect, arguments.limits);
+    if (!matches_golden(snapshot, arguments)) snapshot.write(arguments.expect, arguments.limits);
     return success;
   }
   if (!std::filesystem::exists(arguments.expect))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -17,17 +18,19 @@ class FileSystem {
 
   virtual ~FileSystem() = default;
 
-  /// Makes a file that must not exist yet.
+  /// Makes a file that must not exist yet, and returns only once its bytes are on the disk.
   virtual void create(const Path& file, std::string_view bytes) = 0;
-  virtual void sync_file(const Path& file) = 0;
   virtual void rename(const Path& from, const Path& to) = 0;
   virtual bool remove(const Path& file) = 0;
   virtual void sync_folder(const Path& folder) = 0;
   /// Keeps other threads and processes out of a folder until the result is dropped. Null where the file
-  /// system has no locks.
-  virtual std::shared_ptr<void> lock(const Path& folder) = 0;
+  /// system has no locks. Throws Error if another keeps the lock for longer than `patience`.
+  virtual std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) = 0;
 };
 
 FileSystem& real_file_system();
+
+/// Longer than any save of another process takes, and short enough for a player to wait.
+inline constexpr std::chrono::seconds lock_patience{10};
 
 }  // namespace moonstate::detail

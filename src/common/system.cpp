@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <moonstate/error.hpp>
 #include <moonstate/files.hpp>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "common/file_system.hpp"
 #include "common/large_memory.hpp"
@@ -41,9 +44,16 @@ class Descriptor {
   Descriptor(const std::filesystem::path& file, int flags) : number_(checked(open_file(file, flags))) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { ::close(number_); }
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
 
   int number() const { return number_; }
+
+  /// A network file system may report a failed write only here.
+  void close() {
+    if (::close(std::exchange(number_, -1)) != 0 && errno != EINTR) checked(-1);
+  }
 
   int sync() const {
 #if defined(_WIN32)
@@ -60,18 +70,32 @@ class Descriptor {
   int number_;
 };
 
+enum class Attempt { locked, busy, unsupported };
+
+template <typename TryLock>
+bool lock_within(std::chrono::milliseconds patience, const std::filesystem::path& folder, TryLock try_lock) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (const Attempt attempt = try_lock(); attempt != Attempt::busy) return attempt == Attempt::locked;
+    if (std::chrono::steady_clock::now() > deadline)
+      throw Error(path_text(folder) + ": cannot write: another program keeps the folder locked");
+  }
+}
+
 class RealFileSystem final : public FileSystem {
  public:
   void create(const Path& file, std::string_view bytes) override {
-    const Descriptor out(file, O_WRONLY | O_CREAT | O_EXCL);
+    Descriptor out(file, O_WRONLY | O_CREAT | O_EXCL);
     while (!bytes.empty()) {
       const auto size = static_cast<unsigned>(std::min<std::size_t>(bytes.size(), 1U << 30));
       const auto written = ::write(out.number(), bytes.data(), size);
       if (written < 0 && errno == EINTR) continue;
       bytes.remove_prefix(static_cast<std::size_t>(checked(written)));
     }
+    // Only the descriptor that wrote is sure to hear of a write that failed later.
+    checked(out.sync());
+    out.close();
   }
-  void sync_file(const Path& file) override { checked(Descriptor(file, O_WRONLY).sync()); }
   bool remove(const Path& file) override { return std::filesystem::remove(file); }
 
 #ifdef _WIN32
@@ -81,28 +105,34 @@ class RealFileSystem final : public FileSystem {
   }
   // The rename above is written through.
   void sync_folder(const Path&) override {}
-  std::shared_ptr<void> lock(const Path& folder) override {
+  std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) override {
     const HANDLE file =
         CreateFileW((folder / ".lock").c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr,
                     OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN, nullptr);
     if (file == INVALID_HANDLE_VALUE) return nullptr;
     const std::shared_ptr<void> held(file, CloseHandle);
-    OVERLAPPED start{};
-    return LockFileEx(file, LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &start) ? held : nullptr;
+    const auto try_lock = [&] {
+      OVERLAPPED start{};
+      if (LockFileEx(file, LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &start))
+        return Attempt::locked;
+      return GetLastError() == ERROR_LOCK_VIOLATION ? Attempt::busy : Attempt::unsupported;
+    };
+    return lock_within(patience, folder, try_lock) ? held : nullptr;
   }
 #else
   void rename(const Path& from, const Path& to) override { std::filesystem::rename(from, to); }
   void sync_folder(const Path& folder) override {
-    const int result = Descriptor(folder, O_RDONLY | O_DIRECTORY).sync();
+    const Descriptor entries(folder, O_RDONLY | O_DIRECTORY);
     // Some file systems cannot sync a folder at all.
-    if (errno != EINVAL) checked(result);
+    if (entries.sync() != 0 && errno != EINVAL) checked(-1);
   }
-  std::shared_ptr<void> lock(const Path& folder) override {
+  std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) override {
     const auto held = std::make_shared<Descriptor>(folder, O_RDONLY | O_DIRECTORY);
-    while (::flock(held->number(), LOCK_EX) != 0) {
-      if (errno != EINTR) return nullptr;
-    }
-    return held;
+    const auto try_lock = [&] {
+      if (::flock(held->number(), LOCK_EX | LOCK_NB) == 0) return Attempt::locked;
+      return errno == EWOULDBLOCK || errno == EINTR ? Attempt::busy : Attempt::unsupported;
+    };
+    return lock_within(patience, folder, try_lock) ? held : nullptr;
   }
 #endif
 };

@@ -39,12 +39,17 @@ void Compressor::compress(bool last) {
 }
 
 bool is_compressed(std::string_view bytes) {
-  // The second is a skippable frame, with which pzstd starts.
-  return bytes.starts_with("\x28\xb5\x2f\xfd") || bytes.starts_with("\x50\x2a\x4d\x18");
+  // A skippable frame, with which pzstd starts, has one of 16 magic numbers.
+  const bool is_skippable =
+      bytes.size() >= 4 && (bytes[0] & 0xf0) == 0x50 && bytes.substr(1, 3) == "\x2a\x4d\x18";
+  return is_skippable || bytes.starts_with("\x28\xb5\x2f\xfd");
 }
 
 Decompressor::Decompressor() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!context_) throw std::bad_alloc();
+  // Only as much of a window is touched as has been decompressed, which the limit on a save's size bounds.
+  ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
+                         ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 }
 
 void Decompressor::add(std::string_view input, std::string& text, std::size_t enough) {

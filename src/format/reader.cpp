@@ -80,7 +80,7 @@ class Reader {
       case ondemand::json_type::number: {
         std::int64_t integer = 0;
         return value.get_int64().get(integer) == simdjson::SUCCESS ? Datum::of_integer(integer)
-                                                                   : read_float(value.raw_json_token());
+                                                                   : read_float(value);
       }
       case ondemand::json_type::string: return graph_.add_string(take(value.get_string()));
       case ondemand::json_type::object: return read_object(take(value.get_object()), depth + 1);
@@ -92,15 +92,23 @@ class Reader {
     }
   }
 
-  Datum read_float(std::string_view token) {
+  [[gnu::always_inline]] Datum read_float(ondemand::value& value) {
     double number = 0;
-    const auto read = std::from_chars(token.data(), token.data() + token.size(), number);
-    const std::string_view rest = token.substr(static_cast<std::size_t>(read.ptr - token.data()));
-    if (read.ec != std::errc() || !std::isfinite(number) ||
-        rest.find_first_not_of(" \t\r\n") != std::string_view::npos) {
-      invalid("a number is misspelt or out of range");
-    }
+    if (value.get_double().get(number) != simdjson::SUCCESS) invalid("a number is misspelt or out of range");
     return Datum::of_number(number);
+  }
+
+  /// The value of one of the format's own members. Any other type is an error that names the member.
+  template <typename T>
+  T take_member(simdjson::simdjson_result<T> result, std::string_view name, std::string_view type) {
+    if (result.error() == simdjson::INCORRECT_TYPE || result.error() == simdjson::NUMBER_ERROR)
+      invalid(fmt::format("`{}` must be {}", name, type));
+    return take(std::move(result));
+  }
+
+  ondemand::value as_array(ondemand::value value, std::string_view name) {
+    if (take(value.type()) != ondemand::json_type::array) invalid(fmt::format("`{}` must be an array", name));
+    return value;
   }
 
   Datum read_scalar(std::string_view tag, std::string_view text) {
@@ -143,7 +151,8 @@ class Reader {
   void read_pairs(ondemand::value value, int depth) {
     for (auto entry : take(value.get_array())) {
       const std::size_t first = items_.size();
-      read_items(take(entry), depth + 1);
+      ondemand::value pair = take(entry);
+      if (take(pair.type()) == ondemand::json_type::array) read_items(pair, depth + 1);
       const Datum key = items_.size() == first + 2 ? items_[first] : Datum();
       if (key.is_nil() || (key.is(Kind::number) && std::isnan(key.number())))
         invalid("`$pairs` must hold [key, value] pairs");
@@ -242,20 +251,22 @@ class Reader {
 
   void read_tag(std::string_view name, ondemand::value value, int depth, Members& members) {
     if (name == "$id") {
-      members.id = take(value.get_int64());
+      members.id = take_member(value.get_int64(), name, "an integer");
     } else if (depth == 1) {
       invalid(fmt::format("{} cannot be a member of the document", spell_string(name)));
     } else if (name == "$ref") {
-      members.reference = take(value.get_int64());
+      members.reference = take_member(value.get_int64(), name, "an integer");
     } else if (name == "$at") {
-      members.steps = read_array(value, depth);
+      members.steps = read_array(as_array(value, name), depth);
     } else if (name == "$items") {
       members.has_items = true;
-      read_items(value, depth);
+      read_items(as_array(value, name), depth);
     } else if (name == "$pairs") {
-      read_pairs(value, depth);
+      read_pairs(as_array(value, name), depth);
     } else if (name == "$int" || name == "$float" || name == "$bytes") {
-      members.scalar = read_scalar(name, take(value.get_string()));
+      // The name may lie in the parser's buffer, which the next string overwrites.
+      const std::string tag(name);
+      members.scalar = read_scalar(tag, take_member(value.get_string(), tag, "a string"));
     } else {
       const auto* known = std::ranges::find(tag_names, name);
       if (known == tag_names.end())
@@ -271,15 +282,14 @@ class Reader {
   /// Whether the member belongs to the format and not to the graph.
   bool read_document_member(std::string_view name, ondemand::value value) {
     if (name == "format") {
-      const std::int64_t format = take(value.get_int64());
-      if (format != format_version) {
-        fail("the save is in format {}, but this moonstate reads format {}{}", format, format_version,
-             format > format_version ? ": a newer release wrote it" : "");
-      }
+      const std::int64_t format = take_member(value.get_int64(), name, "an integer");
+      if (format > format_version) throw NewerFormat(format);
+      if (format != format_version)
+        fail("the save is in format {}, but this moonstate reads format {}", format, format_version);
       has_format_ = true;
       add_field(graph_.intern(name), Datum::of_integer(format));
     } else if (name == "deep") {
-      read_array(value, 1);
+      read_array(as_array(value, name), 1);
     } else if (name == "order" || name == "floats") {
       (name == "order" ? order_ : floats_) = read_value(value, 1);
     } else {
@@ -356,6 +366,12 @@ class Reader {
 };
 
 }  // namespace
+
+NewerFormat::NewerFormat(std::int64_t its_format)
+    : Error(fmt::format(
+          "the save is in format {}, but this moonstate reads format {}: a newer release wrote it",
+          its_format, format_version)),
+      format(its_format) {}
 
 Graph read_json(std::string_view padded_text, int nesting) {
   return Reader(padded_text, nesting).read_document();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <moonstate/error.hpp>
 #include <string_view>
 
 #include "snapshot/graph.hpp"
@@ -9,6 +10,12 @@ namespace moonstate::detail {
 
 /// The parser may read this far beyond the end of the text.
 inline constexpr std::size_t json_padding = 64;
+
+struct NewerFormat : Error {
+  explicit NewerFormat(std::int64_t its_format);
+
+  std::int64_t format;
+};
 
 /// Reads what `write_json` wrote, or any JSON that means the same.
 Graph read_json(std::string_view padded_text, int nesting);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <future>
 #include <utility>
 
@@ -13,24 +14,29 @@ class Background {
   Background& operator=(const Background&) = delete;
   ~Background() { wait(); }
 
+  /// Each job holds a whole capture, so one that comes while two are unfinished must wait for the older.
+  void wait_for_room() { wait_until_at_most(1); }
+  void wait() { wait_until_at_most(0); }
+
   template <typename Job>
   std::future<void> run(Job job) {
     std::packaged_task<void()> task(std::move(job));
     std::future<void> outcome = task.get_future();
+    std::shared_future<void> earlier = jobs_.empty() ? std::shared_future<void>() : jobs_.back();
     // The outcome is not this future, so that dropping it does not block.
-    last_ = std::async(std::launch::async, [earlier = std::move(last_), task = std::move(task)]() mutable {
-      if (earlier.valid()) earlier.get();
+    jobs_.push_back(std::async(std::launch::async, [earlier, task = std::move(task)]() mutable {
+      if (earlier.valid()) std::exchange(earlier, {}).wait();
       std::exchange(task, {})();
-    });
+    }));
     return outcome;
   }
 
-  void wait() {
-    if (last_.valid()) last_.get();
+ private:
+  void wait_until_at_most(std::size_t unfinished) {
+    for (; jobs_.size() > unfinished; jobs_.pop_front()) jobs_.front().wait();
   }
 
- private:
-  std::future<void> last_;
+  std::deque<std::shared_future<void>> jobs_;
 };
 
 }  // namespace moonstate::detail

@@ -3,7 +3,6 @@
 #include <cstdio>
 
 #include "common/fail.hpp"
-#include "game/crossing.hpp"
 #include "game/host_options.hpp"
 #include "game/loading.hpp"
 #include "game/saving.hpp"
@@ -20,18 +19,6 @@ void with_arguments(GameState& state, std::string_view name, const Values& argum
     push_values(L, arguments);
     luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
     send(L, 1);
-  });
-}
-
-/// Dispatches a name with what has just crossed into the state.
-void dispatch_cargo(GameState& state, const char* name) {
-  protect(state.L(), [&](lua_State* L) {
-    const int cargo = push_kept(L, Kept::cargo);
-    lua_pushstring(L, name);
-    raw_field(L, cargo, "arrival");
-    lua_pushnil(L);
-    set_raw_field(L, cargo, "arrival");
-    dispatch(L, cargo + 1);
   });
 }
 
@@ -90,9 +77,8 @@ void Engine::request(Runtime& from, Request request) {
   if (request.is_transition()) {
     if (std::ranges::any_of(moved_, [&](const auto& state) { return state.lock().get() == &from; }))
       fail("a second transition from the state '{}' in one tick", from.name);
-    const auto place =
-        std::ranges::find(stack, &from, [](const auto& state) { return state->runtime.get(); });
-    if (place != stack.end() && place + 1 != stack.end())
+    const auto is_sender = [&](const auto& state) { return state->runtime.get() == &from; };
+    if (!stack.empty() && !is_sender(stack.back()) && std::ranges::any_of(stack, is_sender))
       fail("the state '{}' is covered, so it cannot make a transition", from.name);
   }
   if (repeat == Repeat::boot) return;
@@ -148,19 +134,6 @@ void Engine::replace_stack(Stack states) {
   for (const auto& state : stack) state->runtime->is_muted = true;
   for (const auto& state : states) state->runtime->is_muted = false;
   stack = std::move(states);
-}
-
-void Engine::start() {
-  if (has_started || calls_ != 0) return;
-  run_outermost([&] {
-    random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
-    {
-      const Closed closed(*this);
-      replace_stack({std::make_shared<GameState>(*this, program, program->manifest().start)});
-    }
-    has_started = true;
-    dispatch_cargo(top(), "enter");
-  });
 }
 
 void Engine::run_outermost(const std::function<void()>& work) {
@@ -220,42 +193,6 @@ void Engine::finish_call() {
     }
   }
   if (failure_) std::rethrow_exception(failure_);
-}
-
-void Engine::leave_top() {
-  dispatch(top(), "leave");
-  protect(top().L(), cancel_all_tasks);
-}
-
-void Engine::enter(const std::string& name, bool replaces_top) {
-  Stack states = stack;
-  if (replaces_top) states.pop_back();
-  const Delivery delivery = send(*stack.back(), replaces_top ? Crossing::sideways : Crossing::up);
-  const auto& files = delivery.parcel.files;
-  states.push_back(
-      std::make_shared<GameState>(*this, program, name, std::vector(files.begin(), files.end())));
-  receive(*states.back(), delivery);
-  replace_stack(std::move(states));
-}
-
-void Engine::change_state(const Request& request) {
-  const bool is_push = request.kind == Request::Kind::push;
-  const bool is_pop = request.kind == Request::Kind::pop;
-  const std::string what =
-      is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
-  is_push ? dispatch(top(), "pause") : leave_top();
-  try {
-    const Closed closed(*this);
-    if (is_pop && stack.size() > 1) receive(*stack[stack.size() - 2], send(*stack.back(), Crossing::down));
-    is_pop ? replace_stack({stack.begin(), stack.end() - 1}) : enter(request.name, !is_push);
-  } catch (const Error& error) {
-    const auto* raised = dynamic_cast<const ScriptError*>(&error);
-    report(raised != nullptr ? *raised : ScriptError(fmt::format("{}: {}", what, error.what()), ""));
-    if (is_push && !failure_) dispatch(top(), "resume");
-    return;
-  }
-  notify(what);
-  if (!stack.empty()) dispatch_cargo(top(), is_pop ? "resume" : "enter");
 }
 
 void Engine::use_slot(const Request& request) {

@@ -128,10 +128,11 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void run_outermost(const std::function<void()>& work);
   void finish_call();
   void notify(std::string message);
-  void change_state(const Request& request);
   void use_slot(const Request& request);
-  void enter(const std::string& name, bool replaces_top);
-  void leave_top();
+  // In transitions.cpp.
+  void change_state(const Request& request);
+  void move_on(const Request& request);
+  void drop_top();
 
   int calls_ = 0;
   int closings_ = 0;

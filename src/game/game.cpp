@@ -140,6 +140,7 @@ std::future<void> Game::save_in_background(const std::string& slot, const nlohma
   Slots::check_name(slot);
   const auto held = engine();
   const Options& options = held->options();
+  held->background.wait_for_room();
   return held->background.run(
       [draft = draft_of(*held, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
         slots.save(slot, draft.finish());

@@ -6,6 +6,7 @@
 #include "script/base_library.hpp"
 #include "script/game_module.hpp"
 #include "script/host_values.hpp"
+#include "script/module_paths.hpp"
 #include "script/modules.hpp"
 #include "script/scheduler.hpp"
 #include "snapshot/expect.hpp"
@@ -44,7 +45,7 @@ void find_module_spans(lua_State* L, Spans& spans) {
 }
 
 void compile_file(lua_State* L, std::string_view file) {
-  if (!Runtime::of(L).program->may_reach(file)) fail("it is outside the game's folder");
+  if (!may_reach(*Runtime::of(L).program, file)) fail("it is outside the game's folder");
   push_chunk(L, file);
 }
 

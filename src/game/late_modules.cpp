@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "common/fail.hpp"
+#include "script/module_paths.hpp"
 #include "script/modules.hpp"
 #include "snapshot/content.hpp"
 
@@ -336,7 +337,7 @@ void refresh_late_modules(GameState& state, const std::vector<LateModule>& modul
                           const std::map<std::string, int>& new_locals) {
   const Program& program = *state.runtime->program;
   for (const LateModule& module : modules) {
-    const std::string* text = program.may_reach(module.file) ? program.text(module.file) : nullptr;
+    const std::string* text = may_reach(program, module.file) ? program.text(module.file) : nullptr;
     if (text != nullptr && source_hash(*text) != module.source) Refresh(state, module, new_locals).run();
   }
 }

@@ -1,16 +1,16 @@
 #include "game/loading.hpp"
 
-#include <charconv>
-
 #include "format/host_json.hpp"
 #include "game/late_modules.hpp"
 #include "game/shared_defaults.hpp"
 #include "persist/aliases.hpp"
 #include "persist/restore.hpp"
+#include "script/module_paths.hpp"
 #include "script/modules.hpp"
 #include "script/scheduler.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
+#include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -20,16 +20,7 @@ constexpr const char* ending_list = "ending";
 constexpr const char* restarting_list = "restarting";
 
 Random read_random(const Graph& graph, Datum owner) {
-  std::string_view text = expect_text(graph, graph.get(owner, "random"), "`random`");
-  Random random;
-  const bool is_valid = text.size() == 64 && std::ranges::all_of(random.words, [&](std::uint64_t& word) {
-                          const char* end = text.data() + 16;
-                          const bool is_read = std::from_chars(text.data(), end, word, 16).ptr == end;
-                          text.remove_prefix(16);
-                          return is_read;
-                        });
-  if (!is_valid) fail("the save is invalid: `random` must be 64 hexadecimal digits");
-  return random;
+  return Random::from_text(expect_text(graph, graph.get(owner, "random"), "`random`"));
 }
 
 std::int64_t read_tick(const Graph& graph, Datum owner) {
@@ -44,7 +35,7 @@ std::vector<std::string> read_boot_modules(const Graph& graph, Datum state, cons
   for (const Datum item :
        expect_list(graph, graph.get(graph.get(state, Tag::boot), "requires"), "`requires`")) {
     std::string file(expect_text(graph, item, "an item of `requires`"));
-    if (file.ends_with(".lua") && program.may_reach(file) && program.text(file) != nullptr)
+    if (file.ends_with(".lua") && may_reach(program, file) && program.text(file) != nullptr)
       files.push_back(std::move(file));
   }
   return files;
@@ -113,6 +104,7 @@ void Load::check_header(const Snapshot& snapshot) const {
 
 Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, bool is_reload)
     : engine_(engine), undo_(engine), program_(std::move(program)), is_reload_(is_reload) {
+  expect_known_layout();
   check_header(snapshot);
   const Graph& graph = snapshot.graph();
   const auto saved_states = expect_list(graph, graph.get(graph.root, "states"), "`states`");

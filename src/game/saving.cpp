@@ -1,19 +1,15 @@
 #include "game/saving.hpp"
 
-#include "common/hash.hpp"
 #include "format/host_json.hpp"
 #include "game/shared_defaults.hpp"
 #include "persist/subtract.hpp"
 #include "snapshot/path.hpp"
+#include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-Datum add_random(Graph& graph, const Random& random) {
-  std::string text;
-  for (const std::uint64_t word : random.words) text += hex_word(word);
-  return graph.add_string(text);
-}
+Datum add_random(Graph& graph, const Random& random) { return graph.add_string(random.to_text()); }
 
 Datum add_texts(Graph& graph, const std::vector<std::string>& texts) {
   std::vector<Datum> items;
@@ -25,6 +21,7 @@ Datum add_texts(Graph& graph, const std::vector<std::string>& texts) {
 }  // namespace
 
 Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host) : fields_(document_fields(*graph_)) {
+  expect_known_layout();
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
   const Manifest& manifest = engine.program->manifest();

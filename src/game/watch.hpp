@@ -6,8 +6,8 @@
 
 namespace moonstate::detail {
 
-/// Polls the files that a game has read, by content, so it needs no code for each system and sees through an
-/// editor's save-by-rename.
+/// Polls the files that a game has read, so it needs no code for each system and sees through an editor's
+/// save-by-rename. A file in a folder is read again only when its size or its time has changed.
 class Watch {
  public:
   using Clock = std::chrono::steady_clock;

@@ -1,5 +1,5 @@
 // `require "moonstate"` for plain Lua hosts. It uses the Lua of the program that loads it.
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <moonstate/serializer.hpp>
 
 namespace {

@@ -198,21 +198,38 @@ bool Capture::is_held(Raw value) {
   return !value.is_collectable() || value.is_string() || mark_of(value) != 0;
 }
 
-/// Keeps of weak tables what a full collection would.
-void Capture::settle_weak_tables() {
-  for (std::size_t reached = 0; reached != origins.objects.size();) {
-    reached = origins.objects.size();
-    for (std::size_t table = 0; table < weak_tables_.size(); ++table) {
-      for (std::size_t i = 0; i < weak_tables_[table].entries.size(); ++i) {
-        const Weakness weakness = weak_tables_[table].weakness;
-        const RawField entry = weak_tables_[table].entries[i];
-        if ((weakness.keys && !is_held(entry.key)) || (weakness.values && !is_held(entry.value))) continue;
-        datum_of(entry.key);
-        datum_of(entry.value);
-        drain();
-      }
+/// An entry is looked at again only when what it waits for has been reached, so a chain costs its length.
+void Capture::follow_weak_entries() {
+  const auto offer = [&](WeakEntry weak) {
+    if (weak.weakness.keys && !is_held(weak.entry.key)) {
+      waiting_entries_.emplace(weak.entry.key.bits, weak);
+    } else if (weak.weakness.values && !is_held(weak.entry.value)) {
+      waiting_entries_.emplace(weak.entry.value.bits, weak);
+    } else {
+      datum_of(weak.entry.key);
+      datum_of(weak.entry.value);
+    }
+  };
+  for (std::size_t table = 0, reached = origins.objects.size();
+       table < weak_tables_.size() || reached < origins.objects.size(); drain()) {
+    if (table < weak_tables_.size()) {
+      for (const RawField entry : weak_tables_[table].entries) offer({weak_tables_[table].weakness, entry});
+      ++table;
+      continue;
+    }
+    const std::uint64_t address = origins.objects[reached++].bits;
+    for (auto found = waiting_entries_.find(address); found != waiting_entries_.end();
+         found = waiting_entries_.find(address)) {
+      const WeakEntry weak = found->second;
+      waiting_entries_.erase(found);
+      offer(weak);
     }
   }
+}
+
+/// Keeps of weak tables what a full collection would.
+void Capture::settle_weak_tables() {
+  follow_weak_entries();
   for (const WeakTable& table : weak_tables_) {
     raw_items_.clear();
     raw_fields_.clear();

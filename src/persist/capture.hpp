@@ -58,6 +58,10 @@ class Capture {
     Datum metatable;
     std::vector<RawField> entries;
   };
+  struct WeakEntry {
+    Weakness weakness;
+    RawField entry;
+  };
   struct OpenRegister {
     NodeId registers;
     std::size_t slot;
@@ -78,6 +82,7 @@ class Capture {
   void define_table(NodeId id, Datum metatable);
   Weakness weakness_of(Raw metatable);
   bool is_held(Raw value);
+  void follow_weak_entries();
   void settle_weak_tables();
 
   // In capture_code.cpp.
@@ -104,6 +109,8 @@ class Capture {
   std::size_t drained_ = 0;
   std::unordered_map<std::uint64_t, Weakness> weaknesses_;
   std::vector<WeakTable> weak_tables_;
+  /// Entries by the address of the object that must be reached before they count.
+  std::unordered_multimap<std::uint64_t, WeakEntry> waiting_entries_;
   std::vector<OpenRegister> open_registers_;
   std::map<std::pair<const Prototype*, int>, std::optional<CallSite>> sites_;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <span>
 
 #include "snapshot/graph.hpp"

@@ -72,6 +72,8 @@ Datum lone_value(const Graph& graph) {
 /// Leaves a new copy of the saved value. References to it are to the table at `alias`, if that is not 0.
 void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) {
   const Datum value = lone_value(graph);
+  // The collector works only when something is allocated, and a loop of restores may allocate nothing else.
+  protect(L, [](lua_State* inner) { lua_newtable(inner); });
   const CollectorPause pause(L);
   const PlainDialect dialect;
   Restorer restorer(L, graph, dialect, nullptr);

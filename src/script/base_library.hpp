@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 
 // The safe standard library. Functions that Lua would run by the clock, or whose suspended state could not be
 // saved, are replaced.

@@ -43,6 +43,8 @@ int close_thread(lua_State* thread, [[maybe_unused]] lua_State* from) {
   if (layout_is_known()) forget_handler(thread);
 #if LUA_VERSION_RELEASE_NUM >= 50406
   return lua_closethread(thread, from);
+#elif LUA_VERSION_RELEASE_NUM == 50405
+  return lua_resetthread(thread, from);
 #else
   return lua_resetthread(thread);
 #endif

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 
 // The globals as scripts see them. Data lives in one table for the state, above the base. Each script's
 // `_ENV` is a proxy for it that holds the script's own functions; modules share one more, which holds none.

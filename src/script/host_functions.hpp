@@ -1,7 +1,7 @@
 #pragma once
 
-#include <lua.hpp>
 #include <moonstate/bindings.hpp>
+#include <moonstate/detail/lua.hpp>
 
 namespace moonstate::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <moonstate/value.hpp>
 
 // Values between the host and a runtime. These throw, and never raise.

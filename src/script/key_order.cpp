@@ -3,6 +3,7 @@
 
 #include "script/traversal.hpp"
 #include "vm/heap.hpp"
+#include "vm/layout/table_slots.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -81,17 +82,56 @@ lua_Integer KeyOrder::store_sorted(lua_State* L, int table, int also, int into, 
   return at - first;
 }
 
+Raw KeyOrder::first_by_scan(lua_State* L, int table) {
+  read(L, table);
+  if (fields_.empty()) return {};
+  Key least = key_for(fields_.front().key);
+  bool may_have_metamethods = false;
+  for (const RawField& field : fields_) {
+    const Key key = key_for(field.key);
+    if (is_before(key, least)) least = key;
+    may_have_metamethods |= key.group == Group::string && key.rank >> 48 == ('_' << 8 | '_');
+  }
+  constexpr std::size_t least_worth_watching = 64;
+  if (!inspector_.is_direct() || may_have_metamethods || fields_.size() < least_worth_watching)
+    return least.raw;
+  const Raw watched = inspector_.at(table);
+  if (draining_.stamp != Heap::stamp_of(watched.address()) || !has_no_new_keys(watched)) draining_.scans = 0;
+  draining_.stamp = Heap::stamp_of(watched.address());
+  draining_.slots.clear();
+  watch_for_new_keys(watched);
+  constexpr int scans_per_sort = 8;
+  if (++draining_.scans >= scans_per_sort) guarded(L, [&] { sort_slots(watched); });
+  return least.raw;
+}
+
+void KeyOrder::sort_slots(Raw table) {
+  std::vector<std::pair<Key, std::size_t>> keyed;
+  for (std::size_t slot = 0, count = slot_count(table); slot < count; ++slot) {
+    if (const Raw key = key_in_slot(table, slot); key.type != Raw::nil)
+      keyed.emplace_back(key_for(key), slot);
+  }
+  std::ranges::sort(keyed, [this](const auto& a, const auto& b) { return is_before(b.first, a.first); });
+  draining_.slots.reserve(keyed.size());
+  for (const auto& entry : keyed) draining_.slots.push_back(entry.second);
+}
+
+/// Nil unless its sorted slots still hold.
+Raw KeyOrder::first_of_draining(Raw table) {
+  if (draining_.stamp != Heap::stamp_of(table.address()) || !has_no_new_keys(table)) return {};
+  for (; !draining_.slots.empty() && draining_.slots.back() < slot_count(table); draining_.slots.pop_back()) {
+    if (const Raw key = key_in_slot(table, draining_.slots.back()); key.type != Raw::nil) return key;
+  }
+  return {};
+}
+
 void KeyOrder::push_first(lua_State* L, int table) {
   const bool has_items = lua_rawgeti(L, table, 1) != LUA_TNIL;
   lua_pop(L, 1);
   if (has_items) return lua_pushinteger(L, 1);
-  read(L, table);
-  if (fields_.empty()) return lua_pushnil(L);
-  Key least = key_for(fields_.front().key);
-  for (const RawField& field : fields_) {
-    if (const Key key = key_for(field.key); is_before(key, least)) least = key;
-  }
-  inspector_.push(least.raw);
+  inspector_.move_to(L);
+  const Raw known = inspector_.is_direct() ? first_of_draining(inspector_.at(table)) : Raw();
+  inspector_.push(known.type != Raw::nil ? known : first_by_scan(L, table));
 }
 
 }  // namespace moonstate::detail

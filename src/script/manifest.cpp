@@ -1,45 +1,15 @@
 #include "script/manifest.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
+#include "script/config_file.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-nlohmann::json parse_object(std::string_view text) {
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return nlohmann::json::object();
-  try {
-    nlohmann::json object = nlohmann::json::parse(text, nullptr, true, /*ignore_comments=*/true);
-    if (!object.is_object()) fail("it must hold a JSON object");
-    return object;
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();
-    fail("{}", message.substr(message.find("] ") + 2));
-  }
-}
-
-/// Blanks each comma that only space and comments part from a closing bracket.
-std::string without_trailing_commas(std::string text) {
-  std::size_t comma = std::string::npos;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = std::string_view(text).substr(at);
-    if (rest.starts_with("//") || rest.starts_with("/*")) {
-      const std::string_view end = rest[1] == '/' ? "\n" : "*/";
-      at += std::min(rest.find(end, 2), rest.size()) + end.size() - 1;
-    } else if (rest.find_first_not_of(" \t\r\n") == 0) {
-      if ((rest[0] == '}' || rest[0] == ']') && comma != std::string::npos) text[comma] = ' ';
-      comma = rest[0] == ',' ? at : std::string::npos;
-      if (rest[0] != '"') continue;
-      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1U : 0U;
-    }
-  }
-  return text;
-}
-
-std::string text_of(const nlohmann::json& value, std::string_view key) {
+std::string text_of(const nlohmann::ordered_json& value, std::string_view key) {
   if (!value.is_string()) fail("\"{}\" must be a string", key);
   return value;
 }
@@ -53,7 +23,7 @@ void check_library(const std::string& name) {
 
 Manifest read_manifest(std::string_view text) {
   Manifest manifest;
-  const nlohmann::json object = parse_object(text);
+  const nlohmann::ordered_json object = parse_config(text);
   for (const auto& [key, value] : object.items()) {
     const double number = value.is_number() ? value.get<double>() : 0;
     if (key == "name") {
@@ -80,8 +50,7 @@ Manifest read_manifest(std::string_view text) {
 }
 
 std::map<std::string, std::string> read_aliases(std::string_view text) {
-  const nlohmann::json listed =
-      parse_object(without_trailing_commas(std::string(text))).value("aliases", nlohmann::json::object());
+  const auto listed = parse_loose_config(text).value("aliases", nlohmann::ordered_json::object());
   if (!listed.is_object()) fail("\"aliases\" must be an object");
   std::map<std::string, std::string> aliases;
   for (const auto& [name, path] : listed.items()) {

@@ -1,5 +1,7 @@
 #include "script/module_paths.hpp"
 
+#include <fmt/ranges.h>
+
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
 #include "common/path_text.hpp"
@@ -19,15 +21,35 @@ std::string folder_part(std::string_view file) {
   return std::string(file.substr(0, slash == std::string_view::npos ? 0 : slash));
 }
 
-std::string expand_alias(const Program& program, std::string_view spelt) {
+/// The path by which a file is required: as in Luau, an init.lua stands for its folder.
+std::string module_path(std::string_view file) {
+  const std::string folder = folder_part(file);
+  const bool is_init = file.substr(folder.empty() ? 0 : folder.size() + 1) == "init.lua";
+  return is_init ? folder : std::string(file.substr(0, file.rfind(".lua")));
+}
+
+/// A folder and those above it, the game's root last.
+std::vector<std::string> folders_up_from(std::string folder) {
+  std::vector<std::string> folders;
+  for (; !folder.empty() && !folder.ends_with(".."); folder = folder_part(folder)) folders.push_back(folder);
+  folders.emplace_back();
+  return folders;
+}
+
+/// Splits `@lib/a/b` into `lib` and `/a/b`.
+std::pair<std::string, std::string> split_alias(std::string_view spelt) {
   const std::size_t end = std::min(spelt.find('/'), spelt.size());
-  const std::string alias = lower_case(spelt.substr(1, end - 1));
-  if (const auto found = program.aliases().find(alias); found != program.aliases().end())
-    return normal_path(fmt::format("{}/{}", found->second.empty() ? "." : found->second, spelt.substr(end)));
-  std::vector<std::string> names;
-  for (const auto& known : program.aliases()) names.push_back("@" + known.first);
-  fail("module '{}' not found: the host has no such module, and .luaurc has no alias '{}'{}", spelt, alias,
-       suggestion("@" + alias, names));
+  return {lower_case(spelt.substr(1, end - 1)), std::string(spelt.substr(end))};
+}
+
+std::string joined(const std::string& folder, const std::string& path) {
+  return normal_path(folder.empty() || path_of(path).has_root_path() ? path : folder + "/" + path);
+}
+
+bool is_under(std::string_view file, const std::string& folder) {
+  const auto rest =
+      path_of(file).lexically_normal().lexically_relative(path_of(folder.empty() ? "." : folder));
+  return !rest.empty() && *rest.begin() != "..";
 }
 
 std::string near_module(const Program& program, std::string_view spelt, const std::string& stem) {
@@ -44,10 +66,70 @@ std::string near_module(const Program& program, std::string_view spelt, const st
 
 }  // namespace
 
+std::string alias_target(const Program& program, const std::string& alias, std::string_view from) {
+  std::vector<std::string> folders = folders_up_from(folder_part(module_path(from)));
+  // Luau does not look beside an init.lua; here that is the last resort.
+  folders.push_back(folder_part(from));
+  std::vector<std::string> chain;
+  std::string rest;
+  for (std::string name = alias;;) {
+    const auto home = std::ranges::find_if(
+        folders, [&](const auto& folder) { return program.aliases_in(folder).contains(name); });
+    if (home == folders.end()) {
+      if (name == "self" && chain.empty()) return module_path(from);
+      std::vector<std::string> names = {"@self"};
+      for (const std::string& folder : folders) {
+        for (const auto& known : program.aliases_in(folder)) names.push_back("@" + known.first);
+      }
+      fail("the host has no such module, and .luaurc has no alias '{}'{}", name,
+           suggestion("@" + name, names));
+    }
+    if (std::ranges::count(chain, name) != 0)
+      fail("the aliases of .luaurc form a cycle: @{} -> @{}", fmt::join(chain, " -> @"), name);
+    chain.push_back(name);
+    const std::string& target = program.aliases_in(*home).at(name);
+    if (!target.starts_with('@')) return joined(*home, (target.empty() ? "." : target) + rest);
+    const auto [next, below] = split_alias(target);
+    name = next;
+    rest.insert(0, below);
+    folders = folders_up_from(*home);
+  }
+}
+
+bool may_reach(const Program& program, std::string_view file) {
+  if (is_under(file, "")) return true;
+  constexpr std::size_t most_folders = 10000;
+  std::vector<std::string> folders = {""};
+  for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
+    const std::string folder = folders[next];
+    const std::vector<std::string> entries = program.list_all(folder);
+    for (const std::string& entry : entries) {
+      if (entry.ends_with('/') && !entry.starts_with('.')) folders.push_back(joined(folder, entry));
+    }
+    if (!folder.empty() && std::ranges::count(entries, ".luaurc") == 0) continue;
+    for (const auto& [alias, target] : program.aliases_in(folder)) {
+      // An alias of an alias leads nowhere new.
+      if (target.starts_with('@')) continue;
+      const std::string home = joined(folder, target);
+      if (is_under(file, home) || file == home + ".lua") return true;
+      if (!is_under(joined(home, "any.lua"), "") && std::ranges::count(folders, home) == 0)
+        folders.push_back(home);
+    }
+  }
+  return false;
+}
+
 std::string find_module(const Program& program, std::string_view spelt, std::string_view from) {
   std::string stem(spelt);
   if (spelt.starts_with('@')) {
-    stem = expand_alias(program, spelt);
+    std::ranges::replace(stem, '\\', '/');
+    const std::pair parts = split_alias(stem);
+    const std::string folder = about(fmt::format("module '{}' not found", spelt),
+                                     [&] { return alias_target(program, parts.first, from); });
+    stem = joined(folder, "./" + parts.second);
+    const bool is_own = parts.first == "self" && folder == module_path(from);
+    if (is_own && stem.starts_with("..") && !from.starts_with(".."))
+      fail("module '{}' not found: it is outside the game's folder", spelt);
   } else {
     if (spelt.starts_with("./") || spelt.starts_with("../")) {
       stem = fmt::format("./{}/{}", folder_part(from), spelt);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 
 #include "script/program.hpp"
 

@@ -5,7 +5,6 @@
 #include "common/fail.hpp"
 #include "common/hash.hpp"
 #include "common/near_name.hpp"
-#include "common/path_text.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -16,6 +15,10 @@ std::optional<std::string> read_clean(const Source& source, const std::string& f
   return text;
 }
 
+std::size_t hash_of_text(const std::optional<std::string>& text) {
+  return text ? std::hash<std::string>()(*text) : 0;
+}
+
 }  // namespace
 
 Program::Program(Source source) : source_(std::move(source)) {
@@ -23,8 +26,7 @@ Program::Program(Source source) : source_(std::move(source)) {
   about(source_.label, [&] {
     if (const std::string* json = text("game.json"))
       manifest_ = about("game.json", [&] { return read_manifest(*json); });
-    if (const std::string* json = text(".luaurc"))
-      aliases_ = about(".luaurc", [&] { return read_aliases(*json); });
+    aliases_in("");
     find_states();
   });
 }
@@ -77,20 +79,30 @@ std::map<std::int64_t, std::string> Program::migrations() const {
   return found;
 }
 
-bool Program::may_reach(std::string_view file) const {
-  const std::filesystem::path path = path_of(file).lexically_normal();
-  const auto is_under = [&](const std::string& folder) {
-    const std::filesystem::path rest = path.lexically_relative(path_of(folder).lexically_normal());
-    return !rest.empty() && *rest.begin() != "..";
-  };
-  return is_under(".") ||
-         std::ranges::any_of(aliases_, [&](const auto& alias) { return is_under(alias.second); });
+const std::map<std::string, std::string>& Program::aliases_in(const std::string& folder) const {
+  static const std::map<std::string, std::string> none;
+  if (const auto known = aliases_.find(folder); known != aliases_.end()) return known->second;
+  const std::string file = folder.empty() ? ".luaurc" : folder + "/.luaurc";
+  const std::string* json = text(file);
+  if (json == nullptr) return none;
+  return aliases_.emplace(folder, about(file, [&] { return read_aliases(*json); })).first->second;
+}
+
+/// What is absent is remembered so that its arrival is a change, but a game may ask for a new name each tick.
+bool Program::may_remember_absence() const {
+  constexpr std::size_t most_absences = 2048;
+  return ++absences_ <= most_absences;
 }
 
 const std::string* Program::text(const std::string& file) const {
   auto found = files_.find(file);
-  if (found == files_.end()) found = files_.emplace(file, read_clean(source_, file)).first;
-  const std::optional<std::string>& text = found->second;
+  if (found == files_.end()) {
+    std::optional<std::string> read = read_clean(source_, file);
+    if (!read && !may_remember_absence()) return nullptr;
+    const std::size_t hash = hash_of_text(read);
+    found = files_.emplace(file, File{std::move(read), hash}).first;
+  }
+  const std::optional<std::string>& text = found->second.text;
   if (!text) return nullptr;
   if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
     fail("{}: it is UTF-16 text; save it as UTF-8", file);
@@ -111,17 +123,23 @@ std::vector<std::string> Program::read_list(const std::string& folder) const {
   return names;
 }
 
-const std::vector<std::string>& Program::list(const std::string& folder) const {
-  const auto found = folders_.find(folder);
-  return found != folders_.end() ? found->second : folders_.emplace(folder, read_list(folder)).first->second;
+std::vector<std::string> Program::list(const std::string& folder) const {
+  if (const auto found = folders_.find(folder); found != folders_.end()) return found->second;
+  std::vector<std::string> names = read_list(folder);
+  if (!names.empty() || may_remember_absence()) folders_.emplace(folder, names);
+  return names;
+}
+
+std::size_t Program::present_hash(const std::string& path, File& file) const {
+  const std::optional<FileStamp> stamp = stamp_of_file(source_, path);
+  if (!stamp || stamp != file.seen_stamp) file.seen_hash = hash_of_text(read_clean(source_, path));
+  file.seen_stamp = stamp;
+  return file.seen_hash;
 }
 
 std::uint64_t Program::digest(bool afresh) const {
   Hash hash;
-  for (const auto& [file, known] : files_) {
-    const std::optional<std::string> text = afresh ? read_clean(source_, file) : known;
-    hash.add(text ? std::hash<std::string>()(*text) : 0);
-  }
+  for (auto& [path, file] : files_) hash.add(afresh ? present_hash(path, file) : file.hash);
   for (const auto& [folder, known] : folders_) {
     for (const std::string& name : afresh ? read_list(folder) : known) hash.add(name);
   }

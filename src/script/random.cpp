@@ -1,6 +1,10 @@
 #include "script/random.hpp"
 
 #include <bit>
+#include <charconv>
+
+#include "common/fail.hpp"
+#include "common/hash.hpp"
 
 #include "script/runtime.hpp"
 
@@ -10,6 +14,26 @@ Random Random::seeded(std::uint64_t first, std::uint64_t second) {
   Random random{{first, 0xff, second, 0}};
   for (int i = 0; i < 16; ++i) random.next();
   return random;
+}
+
+Random Random::from_text(std::string_view text) {
+  Random random;
+  bool is_valid = text.size() == random.words.size() * hex_word_size;
+  for (std::size_t i = 0; is_valid && i < random.words.size(); ++i) {
+    const char* start = text.data() + i * hex_word_size;
+    is_valid =
+        std::from_chars(start, start + hex_word_size, random.words[i], 16).ptr == start + hex_word_size;
+  }
+  if (!is_valid) fail("the save is invalid: `random` must be 64 hexadecimal digits");
+  if (random.words == Random().words)
+    fail("the save is invalid: `random` is all zeros, from which the generator would give only zeros");
+  return random;
+}
+
+std::string Random::to_text() const {
+  std::string text;
+  for (const std::uint64_t word : words) text += hex_word(word);
+  return text;
 }
 
 std::uint64_t Random::next() {

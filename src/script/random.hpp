@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 struct lua_State;
 
@@ -12,6 +14,9 @@ struct Random {
   std::array<std::uint64_t, 4> words{};
 
   static Random seeded(std::uint64_t first, std::uint64_t second = 0);
+  /// Reads a save's `random`. Fails unless it is a state that the generator can be in.
+  static Random from_text(std::string_view text);
+  std::string to_text() const;
   std::uint64_t next();
 };
 

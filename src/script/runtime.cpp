@@ -58,6 +58,12 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, s
   key_order.emplace(L());
   protect(L(), [this](lua_State* L) { build(L); });
   name_permanents(*this);
+  // Only now, since the environments are no part of the base.
+  protect(L(), [](lua_State* L) {
+    push_kept(L, Kept::loaded);
+    push_kept(L, Kept::module_env);
+    set_raw_field(L, 1, LUA_GNAME);
+  });
   vm.heap().skip_stamps_to(Stamp::first_of_play);
 }
 
@@ -126,7 +132,7 @@ void Runtime::call(int arguments, int results) {
   if (lua_checkstack(main, 3) == 0) throw Error("not enough memory");
   lua_pushcfunction(main, add_traceback);
   lua_insert(main, handler);
-  if (running == nullptr) vm.renew_budget();
+  begin_run();
   const int status = lua_pcall(main, arguments, results, handler);
   lua_remove(main, handler);
   if (status == LUA_OK) return;

@@ -84,6 +84,12 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   lua_State* L() const { return vm.main(); }
   /// Calls the function below its arguments on the main thread, outside any task. Throws ScriptError.
   void call(int arguments, int results);
+  /// Before a script's code runs. Unless a task is running already, it has the whole budget again.
+  void begin_run() {
+    if (running != nullptr) return;
+    vm.renew_budget();
+    if (key_order) key_order->forget_tables();
+  }
   [[noreturn]] void fail_for_script(std::string_view unknown) const;
 
   World& world;

@@ -33,7 +33,7 @@ void report_error(lua_State* L, lua_State* thread) {
 
 void close_and_report(lua_State* L, lua_State* thread) {
   Runtime& runtime = Runtime::of(L);
-  if (runtime.running == nullptr) runtime.vm.renew_budget();
+  runtime.begin_run();
   if (close_thread(thread, L) != LUA_OK) report_error(L, thread);
 }
 
@@ -44,7 +44,7 @@ Reply::Status run_task(lua_State* L, int index, int count, bool keep_results, Pu
   Runtime& runtime = Runtime::of(L);
   lua_State* thread = lua_tothread(L, index);
   if (runtime.counters->has_pending) scrub(L);
-  if (runtime.running == nullptr) runtime.vm.renew_budget();
+  runtime.begin_run();
   RunningTask task{thread, runtime.running};
   runtime.running = &task;
   int results = 0;

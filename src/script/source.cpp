@@ -5,15 +5,15 @@
 
 #include "common/fail.hpp"
 #include "common/path_text.hpp"
+#include "script/folder_source.hpp"
 
 namespace moonstate {
+namespace {
 
-Source Source::folder(const std::filesystem::path& root) {
-  namespace fs = std::filesystem;
-  std::error_code failure;
-  if (!fs::is_directory(root, failure))
-    detail::fail("{}: {}", detail::path_text(root), failure ? failure.message() : "a game must be a folder");
-  const auto read = [base = fs::absolute(root)](const std::string& path) -> std::optional<std::string> {
+namespace fs = std::filesystem;
+
+struct FolderReader {
+  std::optional<std::string> operator()(const std::string& path) const {
     std::error_code ignored;
     const fs::path file = base / detail::path_of(path);
     if (!fs::is_regular_file(file, ignored)) return std::nullopt;
@@ -22,7 +22,30 @@ Source Source::folder(const std::filesystem::path& root) {
     std::ostringstream bytes;
     bytes << in.rdbuf();
     return std::move(bytes).str();
-  };
+  }
+
+  fs::path base;
+};
+
+}  // namespace
+
+std::optional<detail::FileStamp> detail::stamp_of_file(const Source& source, const std::string& path) {
+  const auto* reader = source.read.target<FolderReader>();
+  if (reader == nullptr) return std::nullopt;
+  const fs::path file = reader->base / path_of(path);
+  std::error_code no_time;
+  std::error_code no_size;
+  const FileStamp stamp{fs::last_write_time(file, no_time), fs::file_size(file, no_size)};
+  // FAT keeps times to two seconds.
+  const bool is_recent =
+      no_time || stamp.written > fs::file_time_type::clock::now() - std::chrono::seconds(3);
+  return is_recent || no_size ? std::nullopt : std::optional(stamp);
+}
+
+Source Source::folder(const std::filesystem::path& root) {
+  std::error_code failure;
+  if (!fs::is_directory(root, failure))
+    detail::fail("{}: {}", detail::path_text(root), failure ? failure.message() : "a game must be a folder");
   const auto list = [base = fs::absolute(root)](const std::string& path) {
     std::error_code ignored;
     std::vector<std::string> names;
@@ -30,7 +53,7 @@ Source Source::folder(const std::filesystem::path& root) {
       names.push_back(detail::path_text(entry.path().filename()) + (entry.is_directory(ignored) ? "/" : ""));
     return names;
   };
-  return {read, list, detail::path_text(root)};
+  return {FolderReader{fs::absolute(root)}, list, detail::path_text(root)};
 }
 
 Source Source::memory(std::map<std::string, std::string> files) {

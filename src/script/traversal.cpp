@@ -2,6 +2,8 @@
 
 #include "script/environment.hpp"
 #include "script/runtime.hpp"
+#include "vm/layout/frames.hpp"
+#include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -119,8 +121,12 @@ int base_pairs(lua_State* L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   const bool is_plain = !is_environment(L, 1);
   const bool is_native = is_plain && Runtime::of(L).world.options().native_order;
-  if (is_native || (is_plain && sequence_length(L, 1) >= 0)) {
-    lua_pushcfunction(L, is_native ? base_next : step_sequence);
+  // A `for` hides its iterator, so it can have a faster one that keeps its own place.
+  if (is_native || !layout_is_known() || !returns_into_generic_for(L, base_pairs)) {
+    lua_pushcfunction(L, base_next);
+    lua_pushvalue(L, 1);
+  } else if (is_plain && sequence_length(L, 1) >= 0) {
+    lua_pushcfunction(L, step_sequence);
     lua_pushvalue(L, 1);
   } else {
     lua_pushcfunction(L, step_cursor);

@@ -22,8 +22,10 @@ class KeyOrder {
   /// Stores the keys in `into`, from `first` on, and returns how many. `also` is the index of a key that
   /// counts as present, or 0.
   lua_Integer store_sorted(lua_State* L, int table, int also, int into, lua_Integer first);
-  /// Pushes the first key, or nil, without sorting.
+  /// Pushes the first key, or nil. It scans the table, until that has only lost keys for several calls.
   void push_first(lua_State* L, int table);
+  /// Before scripts run again, since the host or a rollback may have changed any table.
+  void forget_tables() { draining_.stamp = 0; }
 
  private:
   enum class Group : std::uint8_t { number, string, boolean, light, object };
@@ -34,6 +36,17 @@ class KeyOrder {
     std::uint64_t rank;
   };
 
+  /// A large table that `next(t)` has been asked about, and that has gained no key since.
+  struct Draining {
+    std::uint64_t stamp = 0;
+    int scans = 0;
+    /// Its slots, that of the first key last; none until sorting them pays.
+    std::vector<std::size_t> slots;
+  };
+
+  Raw first_by_scan(lua_State* L, int table);
+  Raw first_of_draining(Raw table);
+  void sort_slots(Raw table);
   void read(lua_State* L, int table);
   Key key_for(Raw raw);
   bool is_before(const Key& a, const Key& b);
@@ -43,12 +56,13 @@ class KeyOrder {
   std::vector<Raw> items_;
   std::vector<RawField> fields_;
   std::vector<Key> keys_;
+  Draining draining_;
 };
 
 int base_pairs(lua_State* L);
 int finish_pairs(lua_State* L, int status, lua_KContext context);
 int base_next(lua_State* L);
-/// The iterators that `pairs` gives.
+/// The iterators that `pairs` gives to a `for`. Any other caller gets `next`.
 int step_sequence(lua_State* L);
 int step_cursor(lua_State* L);
 

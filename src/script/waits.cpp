@@ -7,6 +7,19 @@
 namespace moonstate::detail {
 namespace {
 
+/// A queue counts its tasks under this key, which is no turn: `next` on a table that is being emptied takes
+/// as long as the table was large.
+constexpr lua_Integer queue_size = 0;
+
+lua_Integer add_to_size(lua_State* L, int queue, lua_Integer change) {
+  lua_rawgeti(L, queue, queue_size);
+  const lua_Integer size = lua_tointeger(L, -1) + change;
+  lua_pushinteger(L, size);
+  lua_rawseti(L, queue, queue_size);
+  lua_pop(L, 1);
+  return size;
+}
+
 void join_queue(lua_State* L, Kept queues, int key, lua_Integer turn, int thread) {
   const int top = push_kept(L, queues);
   lua_pushvalue(L, key);
@@ -19,6 +32,7 @@ void join_queue(lua_State* L, Kept queues, int key, lua_Integer turn, int thread
   lua_pushvalue(L, thread);
   // Negated, so that Lua never moves a queue to an array as long as the turns are high.
   lua_rawseti(L, -2, -turn);
+  add_to_size(L, lua_gettop(L), 1);
   lua_settop(L, top - 1);
 }
 
@@ -29,8 +43,7 @@ void leave_queue(lua_State* L, Kept queues, int record, TaskField field, lua_Int
     if (lua_rawget(L, top) == LUA_TTABLE) {
       lua_pushnil(L);
       lua_rawseti(L, top + 2, -turn);
-      lua_pushnil(L);
-      if (lua_next(L, top + 2) == 0) {
+      if (add_to_size(L, top + 2, -1) == 0) {
         lua_pushvalue(L, top + 1);
         lua_pushnil(L);
         lua_rawset(L, top);

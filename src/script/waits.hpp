@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <span>
 
 // Which tasks wait, and for what. It is plain Lua data, so saves and checkpoints need no second copy of it.

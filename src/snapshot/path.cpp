@@ -1,5 +1,7 @@
 #include "snapshot/path.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>

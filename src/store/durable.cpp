@@ -1,7 +1,8 @@
 #include "store/durable.hpp"
 
+#include <mutex>
 #include <random>
-#include <vector>
+#include <set>
 
 #include "common/fail.hpp"
 
@@ -14,35 +15,56 @@ constexpr std::string_view temporary_suffix = ".moonstate-tmp";
 
 fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
-/// Only under the folder's lock can no temporary file be another writer's.
-void remove_leftovers(FileSystem& disk, const fs::path& folder) {
+/// Where a file's links lead, whether or not anything is there yet.
+fs::path behind_links(fs::path file) {
+  constexpr int most_links = 40;
+  for (int links = 0; fs::is_symlink(file); ++links) {
+    if (links == most_links) throw std::system_error(ELOOP, std::generic_category());
+    file = folder_of(file) / fs::read_symlink(file);
+  }
+  return file;
+}
+
+void remove_leftover(FileSystem& disk, const fs::path& file) {
+  try {
+    disk.remove(file);
+  } catch (const std::system_error&) {  // NOLINT(*-empty-catch): a leftover must not stop a save.
+  }
+}
+
+/// Only under the folder's lock can no temporary file be another writer's. Listing costs as much as the
+/// folder is large, so a process does it once.
+void remove_leftovers_once(FileSystem& disk, const fs::path& folder) {
+  static std::mutex mutex;
+  static std::set<fs::path> swept;
+  if (const std::lock_guard guard(mutex); !swept.insert(fs::absolute(folder)).second) return;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.path().extension() != temporary_suffix) continue;
-    try {
-      disk.remove(entry.path());
-    } catch (const std::system_error&) {  // NOLINT(*-empty-catch): a leftover must not stop a save.
-    }
+    if (entry.path().extension() == temporary_suffix) remove_leftover(disk, entry.path());
   }
+}
+
+/// Under the lock each role has one name, so what a writer that died has left is found without a listing.
+fs::path temporary_path(FileSystem& disk, const fs::path& folder, std::string_view role, bool is_locked) {
+  if (!is_locked) return folder / fmt::format(".{:08x}{}", std::random_device()(), temporary_suffix);
+  fs::path path = folder / fmt::format(".{}{}", role, temporary_suffix);
+  if (!fs::exists(fs::symlink_status(path))) return path;
+  remove_leftover(disk, path);
+  return fs::exists(fs::symlink_status(path)) ? temporary_path(disk, folder, role, false) : path;
 }
 
 class Temporary {
  public:
-  Temporary(FileSystem& disk, const fs::path& folder)
-      : disk_(disk), path_(folder / fmt::format(".{:08x}{}", std::random_device()(), temporary_suffix)) {}
+  Temporary(FileSystem& disk, fs::path path) : disk_(disk), path_(std::move(path)) {}
   Temporary(const Temporary&) = delete;
   Temporary& operator=(const Temporary&) = delete;
   ~Temporary() {
-    try {
-      if (exists_) disk_.remove(path_);
-    } catch (const std::system_error&) {  // NOLINT(*-empty-catch): the next save removes it.
-    }
+    if (exists_) remove_leftover(disk_, path_);
   }
 
   void fill(std::string_view bytes, const fs::file_status& old) {
     exists_ = true;
     disk_.create(path_, bytes);
-    disk_.sync_file(path_);
     // Some file systems have no permissions, which must not stop a save.
     std::error_code ignored;
     if (fs::exists(old)) fs::permissions(path_, old.permissions(), ignored);
@@ -60,24 +82,26 @@ class Temporary {
 
 }  // namespace
 
-void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes, const fs::path& backup,
-                  std::string (*previous)(const fs::path&)) {
+void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes,
+                  const std::function<std::vector<KeptCopy>()>& copies) {
   try {
     // A rename would replace a link or a device, where the user means to write through it.
     const fs::file_status old = fs::status(file);
     if (fs::exists(old) && !fs::is_regular_file(old))
       fail("{}: cannot write: it is not a regular file", path_text(file));
-    const fs::path target = fs::is_symlink(file) ? fs::weakly_canonical(file) : file;
+    const fs::path target = behind_links(file);
     const fs::path folder = folder_of(target);
-    const std::shared_ptr<void> lock = disk.lock(folder);
-    if (lock) remove_leftovers(disk, folder);
-    Temporary next(disk, folder);
+    const std::shared_ptr<void> lock = disk.lock(folder, lock_patience);
+    if (lock) remove_leftovers_once(disk, folder);
+    Temporary next(disk, temporary_path(disk, folder, "next", lock != nullptr));
     next.fill(bytes, old);
-    // The backup is a copy, so that there is no moment without the file itself.
-    if (const std::string kept = backup.empty() ? "" : previous(file); !kept.empty()) {
-      Temporary copy(disk, folder_of(backup));
-      copy.fill(kept, old);
-      copy.become(backup);
+    // They are copies, so that there is no moment without the file itself.
+    for (const KeptCopy& kept : copies ? copies() : std::vector<KeptCopy>()) {
+      const fs::path home = folder_of(kept.file);
+      Temporary copy(disk, temporary_path(disk, home, "copy", lock && home == folder));
+      copy.fill(kept.bytes, old);
+      copy.become(kept.file);
+      if (kept.is_only_copy) disk.sync_folder(home);
     }
     next.become(target);
     disk.sync_folder(folder);

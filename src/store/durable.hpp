@@ -1,14 +1,24 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "common/file_system.hpp"
 
 namespace moonstate::detail {
 
-/// Replaces a file whole or not at all. With a `backup` path, `previous` is asked, while the folder is
-/// locked, for the bytes to keep there; it gives none to leave the backup as it is.
+/// Bytes to keep in another file before one is replaced, such as its backup.
+struct KeptCopy {
+  std::filesystem::path file;
+  std::string bytes;
+  /// It must outlast a power cut from before the file is replaced.
+  bool is_only_copy = false;
+};
+
+/// Replaces a file whole or not at all. `copies` is asked while the folder is locked, and what it gives is
+/// written first.
 void replace_file(FileSystem& disk, const std::filesystem::path& file, std::string_view bytes,
-                  const std::filesystem::path& backup = {},
-                  std::string (*previous)(const std::filesystem::path&) = nullptr);
+                  const std::function<std::vector<KeptCopy>()>& copies = {});
 
 /// Makes a folder and those above it, durably.
 void make_folder(FileSystem& disk, const std::filesystem::path& folder);

@@ -8,6 +8,6 @@ namespace moonstate::detail {
 
 /// `Slots::save` on a given disk.
 void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
-               std::string_view bytes);
+               const Snapshot& snapshot, const Limits& limits = {});
 
 }  // namespace moonstate::detail

@@ -6,6 +6,7 @@
 
 #include "common/fail.hpp"
 #include "format/codec.hpp"
+#include "format/reader.hpp"
 #include "snapshot/path.hpp"
 #include "store/slot_files.hpp"
 
@@ -27,11 +28,46 @@ bool is_there(const std::filesystem::path& file) {
   return std::filesystem::exists(file, ignored);
 }
 
-/// A damaged save must not push out a good backup.
-std::string bytes_if_whole(const std::filesystem::path& file) {
+Snapshot read_header(const std::filesystem::path& file, const Limits& limits) {
+  std::ifstream in(file, std::ios::binary);
+  if (!in) fail("cannot read: {}", std::generic_category().message(errno));
+  return Snapshot(std::make_shared<const detail::Graph>(detail::decode_header(in, limits)));
+}
+
+/// `.v2` or `.format3` for a save that a build of this `version` could not load for its age; else empty.
+std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t version) {
   if (!is_there(file)) return "";
-  std::string bytes = read_file(file);
-  return detail::is_whole(bytes) ? bytes : "";
+  try {
+    // The newer build may have had wider limits.
+    const std::int64_t own =
+        read_header(file, {.save_bytes = std::size_t{1} << 31, .nesting = 1000}).version();
+    return own > version ? fmt::format(".v{}", own) : "";
+  } catch (const detail::NewerFormat& newer) {
+    return fmt::format(".format{}", newer.format);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+/// What a save by a build of this `version` must not lose of the slot's files.
+std::vector<detail::KeptCopy> copies_to_keep(const std::filesystem::path& file, std::int64_t version) {
+  std::vector<detail::KeptCopy> copies;
+  const auto beside = [&](const std::string& suffix) { return std::filesystem::path(file) += suffix; };
+  std::string bytes = is_there(file) ? read_file(file) : "";
+  const std::string suffix = suffix_if_newer(file, version);
+  if (!suffix.empty()) {
+    std::filesystem::path place = beside(suffix);
+    for (int copy = 2; is_there(place) && read_file(place) != bytes; ++copy)
+      place = beside(fmt::format("{}-{}", suffix, copy));
+    copies.push_back({place, bytes, true});
+  }
+  // A damaged save must not push out a good backup.
+  if (bytes.empty() || !detail::is_whole(bytes)) return copies;
+  const std::string of_backup = suffix_if_newer(backup_of(file), version);
+  if (!of_backup.empty() && of_backup != suffix && !is_there(beside(of_backup)))
+    copies.push_back({beside(of_backup), read_file(backup_of(file)), true});
+  copies.push_back({backup_of(file), std::move(bytes)});
+  return copies;
 }
 
 bool is_device_name(std::string_view name) {
@@ -61,10 +97,11 @@ const char* fault_in_name(std::string_view name) {
 }  // namespace
 
 void detail::save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
-                       std::string_view bytes) {
+                       const Snapshot& snapshot, const Limits& limits) {
   const std::filesystem::path file = slot_file(folder, name);
+  const std::string bytes = snapshot.to_bytes(limits);
   make_folder(disk, folder);
-  replace_file(disk, file, bytes, backup_of(file), bytes_if_whole);
+  replace_file(disk, file, bytes, [&] { return copies_to_keep(file, snapshot.version()); });
 }
 
 Slots::Slots(std::filesystem::path folder, const Limits& limits)
@@ -76,7 +113,7 @@ void Slots::check_name(std::string_view name) {
 }
 
 void Slots::save(std::string_view name, const Snapshot& snapshot) const {
-  detail::save_slot(detail::real_file_system(), folder_, name, snapshot.to_bytes(limits_));
+  detail::save_slot(detail::real_file_system(), folder_, name, snapshot, limits_);
 }
 
 Snapshot Slots::load(std::string_view name) const {
@@ -98,7 +135,7 @@ bool Slots::remove(std::string_view name) const {
   if (!is_there(folder_)) return false;
   try {
     detail::FileSystem& disk = detail::real_file_system();
-    const std::shared_ptr<void> lock = disk.lock(folder_);
+    const std::shared_ptr<void> lock = disk.lock(folder_, detail::lock_patience);
     const bool had_backup = disk.remove(backup_of(file));
     const bool had_save = disk.remove(file);
     disk.sync_folder(folder_);
@@ -123,9 +160,7 @@ std::vector<Slot> Slots::list() const {
     slot.name = name;
     const std::filesystem::path file = slot_file(folder_, name);
     try {
-      std::ifstream in(file, std::ios::binary);
-      if (!in) fail("cannot read: {}", std::generic_category().message(errno));
-      const Snapshot header(std::make_shared<const detail::Graph>(detail::decode_header(in, limits_)));
+      const Snapshot header = read_header(file, limits_);
       slot.tick = header.tick();
       slot.info = header.info();
     } catch (const Error& error) {

@@ -3,8 +3,8 @@
 #include <moonstate/tools.hpp>
 
 #include "common/fail.hpp"
-#include "common/path_text.hpp"
 #include "embedded/game_meta_lua.hpp"
+#include "script/config_file.hpp"
 #include "script/host_functions.hpp"
 #include "script/module_paths.hpp"
 
@@ -78,19 +78,20 @@ std::string declare_type(const Bindings& bindings, const std::type_index& id, co
 
 /// LuaLS knows no aliases, so each module under one gets a definition that forwards to it.
 void forward_aliases(const Program& program, std::map<std::string, std::string>& files) {
-  for (const auto& [alias, target] : program.aliases()) {
-    std::string root = path_text(path_of(target + "/").lexically_normal().generic_u8string());
-    if (root == "." || root == "./") root.clear();
+  for (const auto& entry : program.aliases_in("")) {
+    const std::string& alias = entry.first;
+    std::string root = alias_target(program, alias, "");
+    if (!root.empty()) root += '/';
     constexpr std::size_t most_folders = 1000;
     std::vector<std::string> folders = {""};
     for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
       const std::string folder = root + folders[next];
-      for (const std::string& entry :
+      for (const std::string& leaf :
            program.list_all(folder.empty() ? folder : folder.substr(0, folder.size() - 1))) {
-        const std::string path = folders[next] + entry;
-        if (entry.starts_with('.') || entry.find_first_of("\"\\\n") != std::string::npos) continue;
-        if (entry.ends_with('/')) folders.push_back(path);
-        if (!entry.ends_with(".lua")) continue;
+        const std::string path = folders[next] + leaf;
+        if (leaf.starts_with('.') || leaf.find_first_of("\"\\\n") != std::string::npos) continue;
+        if (leaf.ends_with('/')) folders.push_back(path);
+        if (!leaf.ends_with(".lua")) continue;
         std::string name = "@" + alias + "/" + path.substr(0, path.size() - 4);
         if (name.ends_with("/init")) name.resize(name.size() - 5);
         files[fmt::format("{}/{}.lua", types_folder, name)] =
@@ -100,14 +101,10 @@ void forward_aliases(const Program& program, std::map<std::string, std::string>&
   }
 }
 
-std::string luarc(const Program& program) {
-  const std::string* present = program.text(".luarc.json");
-  nlohmann::ordered_json settings =
-      nlohmann::ordered_json::parse(present != nullptr ? *present : "{}", nullptr, false, true);
-  if (!settings.is_object()) fail(".luarc.json: it is not a JSON object; mend or remove it");
+void add_settings(nlohmann::ordered_json& settings) {
   const auto add_to = [&](const char* key, std::string_view item) {
     nlohmann::ordered_json& list = settings[key];
-    if (!list.is_null() && !list.is_array()) fail(".luarc.json: \"{}\" must be an array", key);
+    if (!list.is_null() && !list.is_array()) fail("\"{}\" must be an array", key);
     if (std::ranges::find(list, nlohmann::ordered_json(item)) == list.end()) list.push_back(item);
   };
   settings["runtime.version"] = "Lua 5.4";
@@ -115,7 +112,22 @@ std::string luarc(const Program& program) {
   // Handlers and saved data are globals, and two scripts may define one handler.
   add_to("diagnostics.disable", "lowercase-global");
   add_to("diagnostics.disable", "duplicate-set-field");
-  return settings.dump(2) + "\n";
+}
+
+void add_luarc(const Program& program, std::map<std::string, std::string>& files) {
+  // Editors read the second only where there is no first.
+  const bool is_jsonc = program.text(".luarc.json") == nullptr && program.text(".luarc.jsonc") != nullptr;
+  const std::string file = is_jsonc ? ".luarc.jsonc" : ".luarc.json";
+  const std::string* text = program.text(file);
+  about(file, [&] {
+    const nlohmann::ordered_json present = parse_loose_config(text != nullptr ? *text : "");
+    nlohmann::ordered_json settings = present;
+    add_settings(settings);
+    // Writing it anew would lose its comments.
+    const bool is_plain = text == nullptr || nlohmann::ordered_json::accept(*text);
+    if (is_plain || settings != present)
+      files[is_plain ? file : suggested_editor_settings] = settings.dump(2) + "\n";
+  });
 }
 
 }  // namespace
@@ -125,7 +137,6 @@ std::map<std::string, std::string> editor_files(const Source& source, const Bind
   Bindings all = bindings;
   bind_fastlist(all);
   std::map<std::string, std::string> files = {
-      {".luarc.json", luarc(program)},
       {fmt::format("{}/@moonstate/game.lua", types_folder), std::string(game_meta_lua)}};
   std::string& host = files[fmt::format("{}/host.lua", types_folder)] = "---@meta _\n\n";
   for (const auto& [id, type] : all.types()) host += declare_type(all, id, type);
@@ -139,6 +150,7 @@ std::map<std::string, std::string> editor_files(const Source& source, const Bind
     }
   }
   forward_aliases(program, files);
+  add_luarc(program, files);
   return files;
 }
 

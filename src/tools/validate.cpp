@@ -1,5 +1,6 @@
 #include <moonstate/tools.hpp>
 
+#include "script/random.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
 
@@ -21,9 +22,7 @@ void validate_node(const Graph& graph, Datum node) {
 
 void validate_moment(const Graph& graph, Datum owner) {
   expect_integer(graph.get(owner, "tick"), "`tick`");
-  const std::string_view random = expect_text(graph, graph.get(owner, "random"), "`random`");
-  if (random.size() != 64 || random.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos)
-    fail("the save is invalid: `random` must be 64 hexadecimal digits");
+  Random::from_text(expect_text(graph, graph.get(owner, "random"), "`random`"));
 }
 
 }  // namespace

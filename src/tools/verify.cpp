@@ -79,6 +79,11 @@ class Run {
     limits_ = options.limits;
     options.saves = saves_;
     options.print = [this](std::string_view line) { lines.emplace_back(line); };
+    // Two runs that fail alike would agree.
+    options.on_error = [own = options.on_error](const ScriptError& error) {
+      if (own) own(error);
+      throw error;  // NOLINT(*-by-value*)
+    };
     if (is_twin_) {
       options.on_new_state = [own = options.on_new_state](lua_State* L) {
         skew_clock(L);

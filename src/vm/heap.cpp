@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <new>
 
 #if defined(__SANITIZE_ADDRESS__)

@@ -15,6 +15,7 @@ namespace moonstate::detail {
 /// left is stamped again in between: an object with a name starts an era, and those without follow in it.
 struct Stamp {
   static constexpr int era_shift = 24;
+  static constexpr std::uint64_t end_of_base = std::uint64_t{1} << era_shift;
   static constexpr std::uint64_t first_of_play = std::uint64_t{1} << 60;
 
   static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <exception>
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <string>
 #include <string_view>
 
@@ -38,23 +38,6 @@ auto guarded(lua_State* L, Work work) {
   lua_error(L);
   return decltype(work())();
 }
-
-/// Keeps the collector stopped, so that objects known only by address stay where they are.
-class CollectorPause {
- public:
-  explicit CollectorPause(lua_State* L) : L_(L), was_running_(lua_gc(L, LUA_GCISRUNNING) == 1) {
-    if (was_running_) lua_gc(L, LUA_GCSTOP);
-  }
-  CollectorPause(const CollectorPause&) = delete;
-  CollectorPause& operator=(const CollectorPause&) = delete;
-  ~CollectorPause() {
-    if (was_running_) lua_gc(L_, LUA_GCRESTART);
-  }
-
- private:
-  lua_State* L_;
-  bool was_running_;
-};
 
 /// A table in the registry that lasts as long as this object, across protected calls.
 class ScratchTable {

@@ -33,7 +33,8 @@ BOOST_AUTO_TEST_CASE(saves_load_as_other_tools_leave_them) {
       R"(mkdir 'jeu été'; cp -r fixtures/format-1/game/. 'jeu été'; moonstate run 'jeu été' --load fixtures/format-1/tick-3.sav --ticks 0 --save clean.sav
     find 'jeu été' -type f -exec sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' {} +
     jq -S . fixtures/format-1/tick-3.json > sorted.json; zstd -dc clean.sav | zstd -19 --no-check > again.sav
-    for save in sorted.json again.sav; do moonstate run 'jeu été' --load $save --ticks 0 --save out.sav; cmp out.sav clean.sav; done)");
+    zstd -dc clean.sav | zstd --long=28 > long.sav; (printf '\x5f\x2a\x4d\x18\x01\0\0\0!'; cat clean.sav) > noted.sav
+    for save in sorted.json again.sav long.sav noted.sav; do moonstate run 'jeu été' --load $save --ticks 0 --save out.sav; cmp out.sav clean.sav; done)");
 }
 
 BOOST_AUTO_TEST_CASE(an_edit_with_jq_keeps_floats_and_integers_apart) {
@@ -94,6 +95,22 @@ BOOST_AUTO_TEST_CASE(each_checker_can_fail) {
   BOOST_TEST(run("moonstate verify" + demo + "--ticks 40") == 0);
   write("cheat/main.lua", "n = 0 function loaded() n = 1 end");
   BOOST_TEST(run("moonstate verify cheat --ticks 3") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(update_spares_a_golden_file_that_matches) {
+  const std::string update = "moonstate run game --ticks 0 --expect golden.json --update ";
+  write("game/main.lua", "x = 1.5");
+  output_of(update);
+  write("game/main.lua", "x = 1.75");
+  BOOST_TEST(output_of(update + "--tolerance 0.5; jq .states[0].globals.x golden.json") == "1.5\n");
+  BOOST_TEST(output_of(update + "; jq .states[0].globals.x golden.json") == "1.75\n");
+}
+
+BOOST_AUTO_TEST_CASE(numbers_with_leading_zeros_are_decimal) {
+  write("game/main.lua", "function update() print(math.random(1 << 40)) end");
+  BOOST_TEST(
+      output_of("moonstate run game --seed -010 --ticks 010 --max-nesting 039 --max-instructions 099") ==
+      output_of("moonstate run game --seed -10 --ticks 10"));
 }
 
 BOOST_AUTO_TEST_CASE(show_serves_git_as_a_textconv) {

@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 consume() {
-  cmake -S test/package -B "$work/$1" -G Ninja -DCMAKE_UNITY_BUILD=ON --log-level=WARNING "${@:2}"
+  cmake -S test/package -B "$work/$1" -G Ninja --log-level=WARNING "${@:2}"
   cmake --build "$work/$1" -j "$(nproc)"
   ctest --test-dir "$work/$1" --output-on-failure
 }

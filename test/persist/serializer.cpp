@@ -1,23 +1,36 @@
 #include "support/plain_lua.hpp"
 #include "support/play.hpp"
 #include "support/random_values.hpp"
-#include "vm/layout/self_test.hpp"
+#include "support/unknown_layout.hpp"
 
 using namespace moonstate;
 using namespace support;
 
-namespace {
-
-struct UnknownLayout {
-  UnknownLayout() { detail::distrust_layout(true); }
-  UnknownLayout(const UnknownLayout&) = delete;
-  UnknownLayout& operator=(const UnknownLayout&) = delete;
-  ~UnknownLayout() { detail::distrust_layout(false); }
-};
-
-}  // namespace
-
 BOOST_AUTO_TEST_SUITE(persist_tests)
+
+BOOST_AUTO_TEST_CASE(the_collector_keeps_up_with_a_loop_of_restores) {
+  const Snapshot saved = value_of("local t = {} for i = 1, 500 do t[i] = {i} end return t");
+  for (const bool knows_layout : {true, false}) {
+    std::optional<UnknownLayout> unknown;
+    if (!knows_layout) unknown.emplace();
+    const PlainLua lua;
+    for (int round = 0; round < 200; ++round, lua_pop(lua.L, 1)) restore(lua.L, saved);
+    BOOST_TEST(lua_gc(lua.L, LUA_GCCOUNT) < 1000);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_of_weak_keys_is_kept_whole) {
+  const PlainLua lua;
+  lua.restore_as(
+      "t",
+      lua.capture(R"(local keys, a, b = {}, setmetatable({}, {__mode = 'k'}), setmetatable({}, {__mode = 'k'})
+    for i = 300, 1, -1 do keys[i] = {i} end
+    for i = 2, 300 do (i % 2 == 0 and a or b)[keys[i - 1]] = keys[i] end
+    return {a = a, b = b, head = keys[1]})"));
+  BOOST_TEST(
+      lua.holds("(function(at) while t.a[at] or t.b[at] do at = t.a[at] or t.b[at] end return at[1] "
+                "end)(t.head) == 300"));
+}
 
 BOOST_AUTO_TEST_CASE(globals_go_back_into_their_own_table) {
   const PlainLua lua;

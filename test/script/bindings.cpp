@@ -1,4 +1,4 @@
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 
 #include "support/play.hpp"
 

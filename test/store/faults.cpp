@@ -1,9 +1,10 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <set>
 #include <thread>
 
 #include "store/slot_files.hpp"
@@ -26,17 +27,11 @@ class FaultyDisk final : public detail::FileSystem {
     if (steps_left_ == 0) real().create(file, bytes.substr(0, bytes.size() / 2));
     step();
     real().create(file, bytes);
-    unsynced_.insert(file);
-  }
-  void sync_file(const Path& file) override {
-    step();
-    unsynced_.erase(file);
   }
   void rename(const Path& from, const Path& to) override {
     step();
     if (std::filesystem::exists(to)) before_rename_.emplace(to, read_file(to));
     real().rename(from, to);
-    if (unsynced_.erase(from) != 0) unsynced_.insert(to);
   }
   bool remove(const Path& file) override {
     step();
@@ -46,11 +41,12 @@ class FaultyDisk final : public detail::FileSystem {
     step();
     before_rename_.clear();
   }
-  std::shared_ptr<void> lock(const Path& folder) override { return real().lock(folder); }
+  std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) override {
+    return real().lock(folder, patience);
+  }
 
-  /// Drops the bytes that were not synced, and maybe the renames.
+  /// May drop the renames that were not synced.
   void cut_power(bool drops_renames) {
-    for (const Path& file : unsynced_) std::ofstream(file, std::ios::trunc).flush();
     for (const auto& [file, bytes] : before_rename_) {
       if (drops_renames) std::ofstream(file, std::ios::binary) << bytes;
     }
@@ -65,7 +61,6 @@ class FaultyDisk final : public detail::FileSystem {
 
   int steps_left_;
   bool loses_power_;
-  std::set<Path> unsynced_;
   std::map<Path, std::string> before_rename_;
 };
 
@@ -87,9 +82,83 @@ bool ends_well(pid_t child) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
+/// The call that reports a lost write, to the descriptor that wrote alone.
+enum class LateError { none, at_sync, at_close };
+LateError late_error = LateError::none;
+
+bool reports(LateError call, int file) {
+  if (late_error != call || (fcntl(file, F_GETFL) & O_ACCMODE) != O_WRONLY || lseek(file, 0, SEEK_CUR) <= 0)
+    return false;
+  errno = EDQUOT;
+  return true;
+}
+
+Snapshot of_version(int version, int number) {
+  return Snapshot::from_bytes(
+      fmt::format(R"({{"format": 1, "version": {}, "value": [{}]}})", version, number));
+}
+
 }  // namespace
 
+// These take the place of the C library's, for the whole program.
+extern "C" int fsync(int file) {
+  return reports(LateError::at_sync, file) ? -1 : static_cast<int>(syscall(SYS_fsync, file));
+}
+extern "C" int close(int file) {
+  const bool fails = reports(LateError::at_close, file);
+  const auto result = static_cast<int>(syscall(SYS_close, file));
+  return fails ? -1 : result;
+}
+
 BOOST_AUTO_TEST_SUITE(store_tests)
+
+BOOST_AUTO_TEST_CASE(an_error_at_sync_or_close_fails_the_save) {
+  const Scratch folder;
+  const Slots slots(folder.path());
+  for (const int number : {0, 1}) slots.save("a", of_version(1, number));
+  for (const LateError call : {LateError::at_sync, LateError::at_close}) {
+    late_error = call;
+    const std::string error = error_of([&] { slots.save("a", of_version(1, 2)); });
+    late_error = LateError::none;
+    BOOST_TEST(contains(error, "a.sav: cannot write: Disk quota exceeded"));
+    BOOST_TEST((number_in(slots.load("a")) == 1 && number_in(slots.load_backup("a")) == 0));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_save_goes_through_links_to_a_file_that_is_not_there_yet) {
+  const Scratch folder;
+  std::filesystem::create_directory(folder / "cloud");
+  std::filesystem::create_symlink("b.sav", folder / "cloud/hop");
+  std::filesystem::create_symlink("cloud/hop", folder / "a.sav");
+  Slots(folder.path()).save("a", of_version(1, 7));
+  BOOST_TEST(std::filesystem::is_symlink(folder / "a.sav"));
+  BOOST_TEST(number_in(Snapshot::read(folder / "cloud/b.sav")) == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_lock_that_another_keeps_is_an_error) {
+  const Scratch folder;
+  detail::FileSystem& disk = detail::real_file_system();
+  const auto held = disk.lock(folder.path(), {});
+  BOOST_TEST(contains(error_of([&] { disk.lock(folder.path(), std::chrono::milliseconds(5)); }), "locked"));
+}
+
+BOOST_AUTO_TEST_CASE(an_older_build_keeps_each_newer_save) {
+  const Scratch folder;
+  const Slots slots(folder.path());
+  for (const int newer : {10, 20}) {
+    slots.save("a", of_version(2, newer));
+    for (const int older : {1, 2, 3}) slots.save("a", of_version(1, older));
+  }
+  BOOST_TEST(number_in(Snapshot::read(folder / "a.sav.v2")) == 10);
+  BOOST_TEST(number_in(Snapshot::read(folder / "a.sav.v2-2")) == 20);
+  folder.write("a.sav", R"({"format": 99})");
+  folder.write("a.sav.bak", of_version(3, 30).to_bytes());
+  for (const int older : {4, 5}) slots.save("a", of_version(1, older));
+  BOOST_TEST(read_file(folder / "a.sav.format99") == R"({"format": 99})");
+  BOOST_TEST(number_in(Snapshot::read(folder / "a.sav.v3")) == 30);
+  BOOST_TEST(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 6);
+  BOOST_TEST(slots.list().size() == 1U);
+}
 
 BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
   for (const int kind : {0, 1, 2}) {
@@ -99,9 +168,8 @@ BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
       const Slots slots(folder.path());
       for (const char* old : {"return {0}", "return {1}"}) slots.save("a", value_of(old));
       FaultyDisk disk(steps, kind != 0);
-      succeeded = error_of([&] {
-                    detail::save_slot(disk, folder.path(), "a", value_of("return {2}").to_bytes());
-                  }).empty();
+      succeeded =
+          error_of([&] { detail::save_slot(disk, folder.path(), "a", value_of("return {2}")); }).empty();
       if (kind != 0) disk.cut_power(kind == 2);
       BOOST_TEST(number_in(slots.load("a")) >= (succeeded ? 2 : 1));
       BOOST_TEST(number_in(slots.load_backup("a")) <= 1);
@@ -109,7 +177,7 @@ BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
       slots.save("a", value_of("return {3}"));
       BOOST_TEST(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 2);
     }
-    BOOST_TEST(steps > 7);
+    BOOST_TEST(steps > 5);
   }
 }
 

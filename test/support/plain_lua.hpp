@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <moonstate/moonstate.hpp>
 
 namespace support {

@@ -24,6 +24,45 @@ BOOST_AUTO_TEST_CASE(verify_finds_games_that_break_the_promise) {
                       R"(2: the straight run printed "2", and the loaded one "1")"));
 }
 
+BOOST_AUTO_TEST_CASE(verify_fails_on_a_script_error_that_the_host_listens_for) {
+  int heard = 0;
+  const auto listening = [&](bool) { return Options{.on_error = [&](const ScriptError&) { ++heard; }}; };
+  const Source broken = source_of({{"main.lua", "function update() error 'a typo' end"}});
+  BOOST_TEST(contains(error_of([&] { verify(broken, {.ticks = 3}, listening); }), "a typo"));
+  BOOST_TEST(heard == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_hand_edit_of_the_wrong_kind_is_named) {
+  Play play("x = 1");
+  const auto original = nlohmann::json::parse(play.game.snapshot().to_text());
+  for (const auto& [where, value, cause] : std::vector<std::tuple<std::string, nlohmann::json, std::string>>{
+           {"/format", "1", "`format` must be an integer"},
+           {"/format", 1.5, "`format` must be an integer"},
+           {"/deep", 1, "`deep` must be an array"},
+           {"/random", std::string(64, '0'), "`random` is all zeros"},
+           {"/states/0/globals/$id", "a", "`$id` must be an integer"},
+           {"/states/0/globals/$items", 1, "`$items` must be an array"},
+           {"/states/0/globals/$pairs", {1}, "`$pairs` must hold"},
+           {"/states/0/globals/x", {{"$ref", "a"}}, "`$ref` must be an integer"},
+           {"/states/0/globals/x", {{"$int", 1}}, "`$int` must be a string"}}) {
+    nlohmann::json document = original;
+    document[nlohmann::json::json_pointer(where)] = value;
+    BOOST_TEST(contains(error_of([&] { play.load(document.dump()); }), cause));
+    BOOST_TEST(contains(error_of([&] { validate(Snapshot::from_bytes(document.dump())); }), cause));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(editor_settings_with_comments_are_left_alone) {
+  for (const char* file : {".luarc.json", ".luarc.jsonc"}) {
+    auto files = editor_files(source_of({{"main.lua", ""}, {file, "{ // mine\n\"hint.enable\": true,}"}}));
+    BOOST_TEST((!files.contains(".luarc.json") && !files.contains(".luarc.jsonc")));
+    const std::string suggested = files[suggested_editor_settings];
+    BOOST_TEST((contains(suggested, "hint.enable") && contains(suggested, ".moonstate/types")));
+    files = editor_files(source_of({{"main.lua", ""}, {file, "// mine\n" + suggested}}));
+    BOOST_TEST(!files.contains(suggested_editor_settings));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(validate_finds_a_missing_part) {
   auto document = nlohmann::json::parse(Play("x = 1").game.snapshot().to_text());
   BOOST_CHECK_NO_THROW(validate(Snapshot::from_bytes(document.dump())));

@@ -1,6 +1,6 @@
 #include "support/play.hpp"
+#include "support/unknown_layout.hpp"
 #include "vm/heap.hpp"
-#include "vm/layout/self_test.hpp"
 
 using namespace moonstate;
 using namespace support;
@@ -8,6 +8,20 @@ using namespace support;
 BOOST_AUTO_TEST_SUITE(vm_tests)
 
 BOOST_AUTO_TEST_CASE(this_lua_passes_the_self_test) { BOOST_TEST(detail::layout_is_known()); }
+
+BOOST_AUTO_TEST_CASE(on_an_unknown_layout_a_game_plays_and_refuses_what_needs_it) {
+  const std::string script = R"(local list = require('@moonstate/fastlist').zeros(1) t = {b = list, a = print}
+    function pause() print('paused') end
+    function update(tick) for k in pairs(t) do print(k) end if tick == 2 then game.push('main') end end)";
+  const std::string saved = Play(script).bytes();
+  const UnknownLayout unknown;
+  Play play(script);
+  BOOST_TEST(play.ticks(1) == "a|b|");
+  BOOST_TEST(contains(error_of([&] { play.ticks(1); }), "push main: this build of Lua"));
+  BOOST_TEST(contains(error_of([&] { play.load(saved); }), "this build of Lua"));
+  BOOST_TEST(contains(error_of([&] { play.bytes(); }), "this build of Lua"));
+  BOOST_TEST(play.ticks(1) == "a|b|a|b|");
+}
 
 BOOST_AUTO_TEST_CASE(no_pcall_swallows_the_budget) {
   for (const char* spin :

@@ -32,6 +32,10 @@ void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>
 void read_pending_closes(lua_State* thread, std::vector<int>& slots);
 bool is_open_cell(const void* upvalue_id);
 
+/// Whether the results of the C function that is running go straight into a generic `for`, where no script
+/// can see them. They may pass through tail calls, and through the C function `relay`.
+bool returns_into_generic_for(lua_State* L, lua_CFunction relay);
+
 /// How a function lays out its frame.
 struct FrameShape {
   int parameters;

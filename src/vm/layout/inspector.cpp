@@ -8,13 +8,8 @@
 namespace moonstate::detail {
 namespace {
 
-bool is_nil_tag(std::uint8_t tag) { return (tag & 15) == 0; }
-
-/// Lua lends the limit to a hint for `#`, and then the true size is the next power of two.
-std::size_t array_size(const lua54::Table& table) {
-  const bool borrowed = (table.flags & 0x80) != 0 && table.array_limit != 0;
-  return borrowed ? std::bit_ceil(table.array_limit) : table.array_limit;
-}
+using lua54::array_size;
+using lua54::is_nil_tag;
 
 std::size_t leading_items(const lua54::Table& table) {
   const std::size_t size = array_size(table);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "vm/layout/collector_pause.hpp"
 #include "vm/protect.hpp"
 
 namespace moonstate::detail {

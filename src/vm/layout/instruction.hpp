@@ -39,6 +39,7 @@ enum class Op : std::uint8_t {
   return_many = 70,
   return_one = 72,
   numeric_loop = 73,
+  prepare_generic_loop = 75,
   generic_call = 76,
   generic_loop = 77,
   set_list = 78,

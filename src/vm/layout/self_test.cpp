@@ -3,6 +3,7 @@
 #include <atomic>
 #include <bit>
 #include <memory>
+#include <moonstate/error.hpp>
 
 #include "vm/layout/inspector.hpp"
 #include "vm/layout/instruction.hpp"
@@ -141,6 +142,10 @@ bool run_self_test() {
 bool layout_is_known() {
   static const bool passed = run_self_test();
   return passed && !layout_distrusted.load(std::memory_order_relaxed);
+}
+
+void expect_known_layout() {
+  if (!layout_is_known()) throw Error(unknown_layout_message);
 }
 
 void distrust_layout(bool distrusted) { layout_distrusted = distrusted; }

@@ -6,6 +6,9 @@ namespace moonstate::detail {
 /// Where it does not, tables are read through the public API, and functions and coroutines are refused.
 bool layout_is_known();
 
+/// Fails with `unknown_layout_message` unless it is.
+void expect_known_layout();
+
 /// For tests of that fallback.
 void distrust_layout(bool distrusted);
 

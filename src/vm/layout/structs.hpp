@@ -1,8 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <lua.hpp>
+#include <moonstate/detail/lua.hpp>
 #include <string_view>
 
 // How Lua 5.4 lays out its objects. Only this folder may include this file, and only once
@@ -167,6 +168,17 @@ struct Thread {
 
 inline constexpr std::uint8_t black_mark = 1 << 5;
 inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
+
+/// The bits of a table's `flags` that say which metamethods it is known to lack.
+inline constexpr std::uint8_t absent_metamethods = 0x3f;
+
+inline bool is_nil_tag(std::uint8_t tag) { return (tag & 15) == 0; }
+
+/// Lua lends the limit to a hint for `#`, and then the true size is the next power of two.
+inline std::size_t array_size(const Table& table) {
+  const bool is_hint = (table.flags & 0x80) != 0 && table.array_limit != 0;
+  return is_hint ? std::bit_ceil(table.array_limit) : table.array_limit;
+}
 
 inline Thread* thread_of(lua_State* L) { return reinterpret_cast<Thread*>(L); }
 

@@ -35,8 +35,7 @@ bool TableMould::fill(lua_State* L, int index) const {
     return false;
   std::memcpy(table.entries, entries_.data(), entries_.size());
   table.last_free = table.entries + last_free_;
-  // The low flags say which metamethods it is known to lack.
-  table.flags &= 0xc0;
+  table.flags &= static_cast<std::uint8_t>(~lua54::absent_metamethods);
   const int values = static_cast<int>(places_.size());
   const lua54::TaggedValue* value = lua54::slot_at(L, -values);
   for (const std::uint32_t place : places_) {

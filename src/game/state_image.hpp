@@ -1,0 +1,47 @@
+#pragma once
+
+#include "game/game_state.hpp"
+#include "vm/heap_image.hpp"
+
+namespace moonstate::detail {
+
+/// An exact copy of one state at rest: its Lua heap, and what its host objects held.
+class StateImage {
+ public:
+  /// A host object, and what it is to hold again.
+  struct Replacement {
+    const HostObjects::Entry* entry;
+    std::shared_ptr<void> object;
+  };
+
+  /// Fails if the state holds something that could not be brought back.
+  StateImage(std::shared_ptr<GameState> state, const HeapImage::Tally& tally);
+
+  const std::shared_ptr<GameState>& state() const { return state_; }
+  std::size_t host_bytes() const { return host_bytes_; }
+
+  /// All of going back that can fail. It changes nothing.
+  std::vector<Replacement> prepare() const;
+  void restore(const std::vector<Replacement>& replacements) const;
+
+ private:
+  /// What a host object held: by its save hook, or else as a copy.
+  struct Contents {
+    nlohmann::json saved;
+    std::shared_ptr<void> copy;
+  };
+  /// The bytes of each userdata that has a finalizer and no bound type, by its stamp.
+  using ForeignObjects = std::map<std::uint64_t, std::string>;
+
+  void copy_objects();
+  ForeignObjects list_foreign_objects() const;
+
+  std::shared_ptr<GameState> state_;
+  std::shared_ptr<const HeapImage> heap_;
+  HostObjects::Slots objects_;
+  std::vector<Contents> contents_;
+  ForeignObjects foreign_objects_;
+  std::size_t host_bytes_ = 0;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,129 @@
+// The part of Engine that pushes, pops and switches states.
+#include "common/fail.hpp"
+#include "game/crossing.hpp"
+#include "game/engine.hpp"
+#include "game/state_image.hpp"
+#include "script/scheduler.hpp"
+#include "vm/layout/self_test.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// Dispatches a name with what has just crossed into the state.
+void dispatch_cargo(GameState& state, const char* name) {
+  protect(state.L(), [&](lua_State* L) {
+    const int cargo = push_kept(L, Kept::cargo);
+    lua_pushstring(L, name);
+    raw_field(L, cargo, "arrival");
+    lua_pushnil(L);
+    set_raw_field(L, cargo, "arrival");
+    dispatch(L, cargo + 1);
+  });
+}
+
+/// `leave()` runs before it is known whether the next state can be entered. This takes it back.
+class Departure {
+ public:
+  explicit Departure(Engine& engine) : engine_(engine), random_(engine.random) {
+    try {
+      image_.emplace(engine.stack.back(), std::make_shared<std::size_t>());
+      if (engine.options().save_host && engine.options().load_host) host_ = engine.options().save_host();
+    } catch (const Error&) {
+      image_.reset();
+    }
+  }
+
+  /// False where the state holds what no checkpoint can.
+  bool undo() {
+    if (!image_) return false;
+    try {
+      const Engine::Closed closed(engine_);
+      const auto replacements = image_->prepare();
+      if (host_) engine_.options().load_host(*host_);
+      image_->restore(replacements);
+    } catch (const Error&) {
+      return false;
+    }
+    engine_.random = random_;
+    return true;
+  }
+
+ private:
+  Engine& engine_;
+  Random random_;
+  std::optional<StateImage> image_;
+  std::optional<nlohmann::json> host_;
+};
+
+ScriptError as_script_error(const Error& error, const std::string& transition) {
+  const auto* raised = dynamic_cast<const ScriptError*>(&error);
+  return raised != nullptr ? *raised : ScriptError(fmt::format("{}: {}", transition, error.what()), "");
+}
+
+}  // namespace
+
+void Engine::start() {
+  if (has_started || calls_ != 0) return;
+  run_outermost([&] {
+    random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
+    {
+      const Closed closed(*this);
+      stack.push_back(std::make_shared<GameState>(*this, program, program->manifest().start));
+    }
+    has_started = true;
+    dispatch_cargo(top(), "enter");
+  });
+}
+
+void Engine::drop_top() {
+  // A checkpoint may keep a state that has left.
+  stack.back()->runtime->is_muted = true;
+  const std::shared_ptr<GameState> left = std::move(stack.back());
+  stack.pop_back();
+}
+
+void Engine::move_on(const Request& request) {
+  const Closed closed(*this);
+  if (request.kind == Request::Kind::pop) {
+    if (stack.size() > 1) receive(*stack[stack.size() - 2], send(*stack.back(), Crossing::down));
+    return drop_top();
+  }
+  const bool is_push = request.kind == Request::Kind::push;
+  const Delivery delivery = send(*stack.back(), is_push ? Crossing::up : Crossing::sideways);
+  const auto& files = delivery.parcel.files;
+  auto next =
+      std::make_shared<GameState>(*this, program, request.name, std::vector(files.begin(), files.end()));
+  receive(*next, delivery);
+  if (!is_push) drop_top();
+  stack.push_back(std::move(next));
+}
+
+void Engine::change_state(const Request& request) {
+  const bool is_push = request.kind == Request::Kind::push;
+  const bool is_pop = request.kind == Request::Kind::pop;
+  const bool ends_game = is_pop && stack.size() == 1;
+  const std::string what =
+      is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
+  if (!ends_game && !layout_is_known()) return report(as_script_error(Error(unknown_layout_message), what));
+  std::optional<Departure> departure;
+  if (!is_push && !ends_game) departure.emplace(*this);
+  dispatch(top(), is_push ? "pause" : "leave");
+  if (!is_push) protect(top().L(), cancel_all_tasks);
+  try {
+    move_on(request);
+  } catch (const Error& error) {
+    const bool is_lost = departure && !departure->undo();
+    if (is_lost) {
+      notify("pop " + top().runtime->name);
+      drop_top();
+    }
+    report(as_script_error(error, what));
+    if ((is_push || is_lost) && !stack.empty() && !failure_) dispatch(top(), "resume");
+    return;
+  }
+  departure.reset();
+  notify(what);
+  if (!stack.empty()) dispatch_cargo(top(), is_pop ? "resume" : "enter");
+}
+
+}  // namespace moonstate::detail

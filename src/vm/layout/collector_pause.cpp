@@ -1,0 +1,34 @@
+#include "vm/layout/collector_pause.hpp"
+
+#include <algorithm>
+
+#include "vm/layout/self_test.hpp"
+#include "vm/layout/structs.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+std::ptrdiff_t heap_size(lua_State* L) { return std::ptrdiff_t{lua_gc(L, LUA_GCCOUNT)} * 1024; }
+
+}  // namespace
+
+CollectorPause::CollectorPause(lua_State* L) : L_(L), was_running_(lua_gc(L, LUA_GCISRUNNING) == 1) {
+  if (!was_running_) return;
+  threshold_ = layout_is_known() ? lua54::thread_of(L)->global->total_bytes : heap_size(L);
+  lua_gc(L, LUA_GCSTOP);
+}
+
+CollectorPause::~CollectorPause() {
+  if (!was_running_) return;
+  // This forgives the collector's debt, so a loop that allocates only in pauses would never be collected.
+  lua_gc(L_, LUA_GCRESTART);
+  if (layout_is_known()) {
+    lua54::Global& global = *lua54::thread_of(L_)->global;
+    global.debt += global.total_bytes - threshold_;
+    global.total_bytes = threshold_;
+  } else if (const std::ptrdiff_t kilobytes = (heap_size(L_) - threshold_) / 1024; kilobytes > 0) {
+    lua_gc(L_, LUA_GCSTEP, static_cast<int>(std::min<std::ptrdiff_t>(kilobytes, 1 << 20)));
+  }
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,30 @@
+#include "vm/layout/table_slots.hpp"
+
+#include "vm/layout/structs.hpp"
+
+namespace moonstate::detail {
+
+std::size_t slot_count(Raw table) {
+  const lua54::Table& source = *lua54::object_in<lua54::Table>(table.bits);
+  return lua54::array_size(source) + (std::size_t{1} << source.entries_log2);
+}
+
+Raw key_in_slot(Raw table, std::size_t slot) {
+  const lua54::Table& source = *lua54::object_in<lua54::Table>(table.bits);
+  const std::size_t items = lua54::array_size(source);
+  if (slot < items) return lua54::is_nil_tag(source.array[slot].tag) ? Raw() : Raw{slot + 1, Raw::integer};
+  const lua54::Entry& entry = source.entries[slot - items];
+  return lua54::is_nil_tag(entry.value_tag) ? Raw()
+                                            : Raw{entry.key_bits, static_cast<Raw::Type>(entry.key_tag)};
+}
+
+void watch_for_new_keys(Raw table) {
+  lua54::object_in<lua54::Table>(table.bits)->flags |= lua54::absent_metamethods;
+}
+
+bool has_no_new_keys(Raw table) {
+  return (lua54::object_in<lua54::Table>(table.bits)->flags & lua54::absent_metamethods) ==
+         lua54::absent_metamethods;
+}
+
+}  // namespace moonstate::detail
