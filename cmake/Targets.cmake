@@ -11,11 +11,11 @@ function(moonstate_own_target target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
-# Adds the sources of each folder to a target. In a unity build a folder is one translation unit.
+# Adds the sources in and below each folder to a target. In a unity build a folder is one translation unit.
 function(moonstate_add_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     if(sources)
       target_sources(${target} PRIVATE ${sources})
       set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})

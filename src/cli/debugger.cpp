@@ -59,10 +59,10 @@ Options Debugger::make_options() {
   Options options = options_for(arguments_);
   options.on_error = [this](const ScriptError& error) {
     has_failed_ = true;
-    marks_[tick()].push_back(fmt::format("error: {}", error.what()));
+    notes_[tick()].push_back(fmt::format("error: {}", error.what()));
     fmt::print("error at tick {}: {}\n", tick(), full_text(error));
   };
-  options.on_notice = [this](std::string_view message) { marks_[tick()].emplace_back(message); };
+  options.on_notice = [this](std::string_view message) { notes_[tick()].emplace_back(message); };
   return options;
 }
 
@@ -96,7 +96,7 @@ void Debugger::play_to(std::int64_t last) {
   has_failed_ = false;
   // A script's load may turn the clock back, so ticks are counted.
   for (std::int64_t left = last - tick(); left > 0 && !has_failed_ && !game_.has_ended(); --left) {
-    marks_.erase(marks_.upper_bound(tick()), marks_.end());
+    notes_.erase(notes_.upper_bound(tick()), notes_.end());
     input_.feed(game_);
     game_.tick();
     history_->record();
@@ -129,8 +129,8 @@ void Debugger::print(const std::string& expression) {
 }
 
 void Debugger::note_change(const std::string& what) {
-  marks_.erase(marks_.upper_bound(tick()), marks_.end());
-  marks_[tick()].push_back(what);
+  notes_.erase(notes_.upper_bound(tick()), notes_.end());
+  notes_[tick()].push_back(what);
   history_->record();
 }
 
@@ -245,10 +245,10 @@ void Debugger::record(const std::string& file) {
   write_file(file_name(file), played.to_text());
   fmt::print("recorded {} event{} to {}\n", played.events.size(), played.events.size() == 1 ? "" : "s",
              file_name(file));
-  for (auto marks = marks_.begin(); marks != marks_.upper_bound(tick()); ++marks) {
-    for (const std::string& mark : marks->second) {
-      if (mark.starts_with("set ") || mark == "reload")
-        fmt::print("not in it: `{}` at tick {}, which is no input\n", mark, marks->first);
+  for (auto notes = notes_.begin(); notes != notes_.upper_bound(tick()); ++notes) {
+    for (const std::string& note : notes->second) {
+      if (note.starts_with("set ") || note == "reload")
+        fmt::print("not in it: `{}` at tick {}, which is no input\n", note, notes->first);
     }
   }
 }

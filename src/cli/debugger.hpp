@@ -48,7 +48,7 @@ class Debugger {
   const Arguments& arguments_;
   Recording input_;
   /// What happened in each tick, for the timeline.
-  std::map<std::int64_t, std::vector<std::string>> marks_;
+  std::map<std::int64_t, std::vector<std::string>> notes_;
   bool has_failed_ = false;
   Game game_;
   std::optional<History> history_;

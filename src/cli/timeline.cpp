@@ -31,7 +31,7 @@ void Debugger::timeline(const std::string& words) {
   std::vector<bool> has_values(paths.size());
   std::optional<Snapshot> previous;
   visit(history_->first_tick(), history_->last_tick(), [&] {
-    nlohmann::json entry = {{"tick", tick()}, {"marks", marks_[tick()]}, {"events", nlohmann::json::array()}};
+    nlohmann::json entry = {{"tick", tick()}, {"marks", notes_[tick()]}, {"events", nlohmann::json::array()}};
     for (auto [event, end] = input_.events.equal_range(tick()); event != end; ++event)
       entry["events"].push_back(event->second.name + " " + event->second.arguments.dump());
     for (std::size_t i = 0; i < paths.size(); ++i) {

@@ -6,8 +6,8 @@
 #include "common/fail.hpp"
 #include "diff/alignment.hpp"
 #include "diff/object_keys.hpp"
+#include "diff/path_tree.hpp"
 #include "diff/patterns.hpp"
-#include "diff/trails.hpp"
 #include "snapshot/content.hpp"
 
 namespace moonstate {
@@ -56,7 +56,7 @@ class Differ {
   static constexpr int small_tree = 32;
 
   struct Place {
-    Trails::Id trail;
+    PathTree::Id path_id;
     Patterns::State state;
     /// 1 for a coroutine's list of frames, 2 for one of them, 3 for a part of that.
     std::uint8_t frame_level;
@@ -67,7 +67,7 @@ class Differ {
   };
 
   void compare_sections(const std::vector<std::string>& steps, Datum a, Datum b) {
-    Place place{trails_.start(steps), patterns_.start(), 0};
+    Place place{paths_.start(steps), patterns_.start(), 0};
     for (const std::string& step : steps) place.state = patterns_.after(place.state, step);
     if (patterns_.is_ignored(place.state)) return;
     const std::size_t first = changes_.size();
@@ -88,7 +88,7 @@ class Differ {
       const auto inner = step(place, graph, id, slot);
       if (!inner || graph.slot_key(id, slot) == Tag::boot) continue;
       const std::string value = words(graph, graph.slots(id)[slot]);
-      changes_.push_back({Change::Kind::changed, trails_.spell(inner->trail),
+      changes_.push_back({Change::Kind::changed, paths_.spell(inner->path_id),
                           a.is_nil() ? "<as at boot>" : value, a.is_nil() ? value : "<as at boot>"});
     }
   }
@@ -120,11 +120,11 @@ class Differ {
   std::optional<Place> step(Place from, const Graph& graph, NodeId id, std::size_t slot,
                             bool to_key = false) {
     const bool enters_frames = graph.slot_key(id, slot) == Tag::frames;
-    Place to{trails_.extend(from.trail, graph, id, slot, to_key), from.state,
+    Place to{paths_.extend(from.path_id, graph, id, slot, to_key), from.state,
              static_cast<std::uint8_t>(enters_frames                                    ? 1
                                        : from.frame_level == 1 || from.frame_level == 2 ? from.frame_level + 1
                                                                                         : 0)};
-    if (to.state != 0) to.state = patterns_.after(to.state, trails_.last_step(to.trail));
+    if (to.state != 0) to.state = patterns_.after(to.state, paths_.last_step(to.path_id));
     return patterns_.is_ignored(to.state) ? std::nullopt : std::optional(to);
   }
 
@@ -160,7 +160,7 @@ class Differ {
                       : b.is_nil() ? Change::Kind::removed
                                    : Change::Kind::changed;
     changes_.push_back(
-        {kind, trails_.spell(place.trail), a.is_nil() ? "" : words(a_, a), b.is_nil() ? "" : words(b_, b)});
+        {kind, paths_.spell(place.path_id), a.is_nil() ? "" : words(a_, a), b.is_nil() ? "" : words(b_, b)});
   }
 
   bool are_same_kind(NodeId a, NodeId b) const {
@@ -192,14 +192,14 @@ class Differ {
     if (old_partner == no_node && partner_of_b_[work.b] == no_node) {
       partner_of_a_[work.a] = work.b;
       partner_of_b_[work.b] = work.a;
-      home_of_b_[work.b] = work.place.trail;
+      home_of_b_[work.b] = work.place.path_id;
       return paired_.push_back(work);
     }
     report(Datum::of_node(work.a), Datum::of_node(work.b), work.place);
     if (old_partner != no_node)
-      changes_.back().before = fmt::format("<same as {}>", trails_.spell(home_of_b_[old_partner]));
+      changes_.back().before = fmt::format("<same as {}>", paths_.spell(home_of_b_[old_partner]));
     if (partner_of_b_[work.b] != no_node)
-      changes_.back().after = fmt::format("<same as {}>", trails_.spell(home_of_b_[work.b]));
+      changes_.back().after = fmt::format("<same as {}>", paths_.spell(home_of_b_[work.b]));
   }
 
   void compare_slots(const Work& work, std::size_t old_slot, std::size_t new_slot, bool is_item) {
@@ -207,7 +207,7 @@ class Differ {
     const Datum b = new_slot == Match::absent ? Datum() : b_.slots(work.b)[new_slot];
     const bool has_both = old_slot != Match::absent && new_slot != Match::absent;
     // Down a long chain, each link would try the same links again.
-    if (int budget = trails_.depth(work.place.trail) < small_tree ? small_tree : 0;
+    if (int budget = paths_.depth(work.place.path_id) < small_tree ? small_tree : 0;
         has_both && is_same_small_tree(a, b, budget))
       return;
     const Graph& graph = new_slot == Match::absent ? a_ : b_;
@@ -238,7 +238,7 @@ class Differ {
     for (const Match& match : matches_) {
       compare_slots(work, match.before, match.after, true);
       if (const auto place = match.has_moved ? step(work.place, b_, work.b, match.after) : std::nullopt)
-        changes_.push_back({Change::Kind::moved, trails_.spell(place->trail),
+        changes_.push_back({Change::Kind::moved, paths_.spell(place->path_id),
                             std::to_string(match.before + 1), std::to_string(match.after + 1)});
     }
   }
@@ -290,8 +290,8 @@ class Differ {
   Patterns patterns_;
   Sharing uses_a_, uses_b_;
   std::vector<NodeId> partner_of_a_, partner_of_b_;
-  std::vector<Trails::Id> home_of_b_;
-  Trails trails_;
+  std::vector<PathTree::Id> home_of_b_;
+  PathTree paths_;
   /// In the order in which they are served.
   std::deque<Work> paired_, likely_, doubtful_, keyed_;
   /// For each old shape, the new one that was last found to have its keys.

@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "common/fail.hpp"
-#include "diff/trails.hpp"
+#include "diff/path_tree.hpp"
 #include "format/host_json.hpp"
 
 namespace moonstate {
@@ -17,7 +17,7 @@ using namespace detail;
 class Homes {
  public:
   struct Home {
-    Trails::Id trail = Trails::none;
+    PathTree::Id path_id = PathTree::none;
     NodeId parent = no_node;
     std::size_t slot = 0;
     bool is_key = false;
@@ -26,7 +26,7 @@ class Homes {
   Homes(const Graph& graph, const std::vector<Section>& sections) : graph_(graph), homes_(graph.size()) {
     const Sharing uses(graph);
     for (const Section& section : sections) {
-      starts.push_back(trails.start(section.steps));
+      starts.push_back(paths.start(section.steps));
       if (!section.value.is_node()) continue;
       std::deque<std::pair<NodeId, Home>> near = {
           {section.value.node(), {starts.back(), no_node, starts.size()}}};
@@ -39,10 +39,10 @@ class Homes {
         for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
           const Datum key = graph.slot_key(id, slot);
           const Datum value = graph.slots(id)[slot];
-          if (key.is_node()) later.push_back({key.node(), {Trails::none, id, slot, true}});
+          if (key.is_node()) later.push_back({key.node(), {PathTree::none, id, slot, true}});
           if (value.is_node())
             (uses.is_item[value.node()] && slot >= graph.items(id).size() ? later : near)
-                .push_back({value.node(), {Trails::none, id, slot}});
+                .push_back({value.node(), {PathTree::none, id, slot}});
         }
       }
     }
@@ -50,16 +50,16 @@ class Homes {
 
   const Home& of(NodeId id) const { return homes_[id]; }
 
-  Trails trails;
-  std::vector<Trails::Id> starts;
+  PathTree paths;
+  std::vector<PathTree::Id> starts;
   /// Parents before their children.
   std::vector<NodeId> order;
 
  private:
   bool settle(NodeId id, Home home) {
-    if (homes_[id].trail != Trails::none) return false;
+    if (homes_[id].path_id != PathTree::none) return false;
     if (home.parent != no_node)
-      home.trail = trails.extend(homes_[home.parent].trail, graph_, home.parent, home.slot, home.is_key);
+      home.path_id = paths.extend(homes_[home.parent].path_id, graph_, home.parent, home.slot, home.is_key);
     homes_[id] = home;
     order.push_back(id);
     return true;
@@ -73,8 +73,8 @@ class Lister {
  public:
   Lister(std::ostream& out, const Graph& graph, Homes& homes) : out_(out), graph_(graph), homes_(homes) {}
 
-  void list(Datum value, Trails::Id start) {
-    line(value, start, value.is_node() && homes_.of(value.node()).trail == start);
+  void list(Datum value, PathTree::Id start) {
+    line(value, start, value.is_node() && homes_.of(value.node()).path_id == start);
     while (!open_.empty()) {
       const NodeId id = open_.back().first;
       const std::size_t turn = open_.back().second++;
@@ -91,7 +91,8 @@ class Lister {
       const Homes::Home* home = part.is_node() ? &homes_.of(part.node()) : nullptr;
       const bool is_home =
           home != nullptr && home->parent == id && home->slot == slot && home->is_key == is_key;
-      line(part, is_home ? home->trail : homes_.trails.extend(homes_.of(id).trail, graph_, id, slot, is_key),
+      line(part,
+           is_home ? home->path_id : homes_.paths.extend(homes_.of(id).path_id, graph_, id, slot, is_key),
            is_home);
     }
   }
@@ -101,15 +102,15 @@ class Lister {
     return key.is(Kind::tag) && (key.tag() == Tag::thread || key.tag() <= Tag::type);
   }
 
-  void line(Datum value, Trails::Id trail, bool is_home) {
+  void line(Datum value, PathTree::Id path_id, bool is_home) {
     std::string text = describe(graph_, value);
     if (value.is_node() && !is_home && !graph_.has(value.node(), Tag::name))
-      text = fmt::format("<same as {}>", homes_.trails.spell(homes_.of(value.node()).trail));
+      text = fmt::format("<same as {}>", homes_.paths.spell(homes_.of(value.node()).path_id));
     if (is_home) open_.emplace_back(value.node(), 0);
     const bool speaks_for_itself =
         is_home && graph_.slots(value.node()).size() > (graph_.has(value.node(), Tag::boot) ? 1U : 0U) &&
         (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
-    if (!speaks_for_itself) out_ << homes_.trails.spell(trail) << " = " << text << '\n';
+    if (!speaks_for_itself) out_ << homes_.paths.spell(path_id) << " = " << text << '\n';
   }
 
   std::ostream& out_;
@@ -154,33 +155,33 @@ std::vector<PathSize> sizes(const Snapshot& snapshot, std::string_view path, std
   Homes homes(graph, select(graph, path));
   struct Part {
     std::size_t bytes = 0, values = 0;
-    Trails::Id trail = Trails::none;
+    PathTree::Id path_id = PathTree::none;
   };
   // Long strings are parts too, after the nodes.
   constexpr std::size_t long_string = 256;
   std::vector<Part> parts(graph.size());
   for (auto id = homes.order.rbegin(); id != homes.order.rend(); ++id) {
     const Homes::Home& home = homes.of(*id);
-    Part part{parts[*id].bytes, parts[*id].values + graph.slots(*id).size(), home.trail};
+    Part part{parts[*id].bytes, parts[*id].values + graph.slots(*id).size(), home.path_id};
     for (const Datum key : graph.keys(*id)) part.bytes += json_size(graph, key);
     for (std::size_t slot = 0; slot < graph.slots(*id).size(); ++slot) {
       const std::size_t bytes = json_size(graph, graph.slots(*id)[slot]);
       part.bytes += bytes;
       if (bytes >= long_string)
-        parts.push_back({bytes, 1, homes.trails.extend(home.trail, graph, *id, slot)});
+        parts.push_back({bytes, 1, homes.paths.extend(home.path_id, graph, *id, slot)});
     }
     parts[*id] = part;
     if (home.parent != no_node)
       parts[home.parent] = {parts[home.parent].bytes + part.bytes, parts[home.parent].values + part.values};
   }
-  std::erase_if(parts, [](const Part& part) { return part.trail == Trails::none; });
+  std::erase_if(parts, [](const Part& part) { return part.path_id == PathTree::none; });
   const auto end = parts.begin() + static_cast<std::ptrdiff_t>(std::min(count, parts.size()));
   std::partial_sort(parts.begin(), end, parts.end(), [](const Part& a, const Part& b) {
-    return std::pair(b.bytes, a.trail) < std::pair(a.bytes, b.trail);
+    return std::pair(b.bytes, a.path_id) < std::pair(a.bytes, b.path_id);
   });
   std::vector<PathSize> largest;
   for (auto part = parts.begin(); part != end; ++part)
-    largest.push_back({homes.trails.spell(part->trail), part->bytes, part->values});
+    largest.push_back({homes.paths.spell(part->path_id), part->bytes, part->values});
   return largest;
 }
 

@@ -45,9 +45,9 @@ bool is_member_name(const Graph& graph, Datum key) {
   return key.is(Kind::tag) || (key.is(Kind::string) && simdjson::validate_utf8(graph.text(key)));
 }
 
-std::string row_hash(const Graph& graph, Datum row) {
+std::string array_hash(const Graph& graph, Datum array) {
   Hash hash;
-  for (const Datum item : graph.items(row.node())) {
+  for (const Datum item : graph.items(array.node())) {
     // Whole floats count as integers, which is how jq may have left them; a table counts as any other.
     if (item.is(Kind::integer) || item.is(Kind::number)) {
       hash.add(std::bit_cast<std::uint64_t>(item.is(Kind::number) ? item.number()

@@ -59,6 +59,6 @@ inline bool is_array(const Graph& graph, NodeId id) { return graph.shape(id) == 
 bool is_member_name(const Graph& graph, Datum key);
 
 /// What a reference keeps of an array that stands in another array, to find it again after an edit.
-std::string row_hash(const Graph& graph, Datum row);
+std::string array_hash(const Graph& graph, Datum array);
 
 }  // namespace moonstate::detail

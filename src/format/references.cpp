@@ -11,24 +11,24 @@
 namespace moonstate::detail {
 namespace {
 
-using RowHashes = std::unordered_map<NodeId, std::string>;
+using ArrayHashes = std::unordered_map<NodeId, std::string>;
 
-/// Finds a row by its position while that is as it was, and by its contents after an edit.
-Datum find_row(const Graph& graph, NodeId list, Datum step, RowHashes& hashes) {
+/// Finds an array by its position while that is as it was, and by its contents after an edit.
+Datum find_array(const Graph& graph, NodeId list, Datum step, ArrayHashes& hashes) {
   const auto parts = expect_list(graph, step, "a step of `$at`");
   if (parts.size() != 3) fail("the save is invalid: a step of `$at` must be a key or [index, length, hash]");
-  const auto rows = graph.items(list);
+  const auto arrays = graph.items(list);
   const auto index = static_cast<std::uint64_t>(expect_integer(parts[0], "an index in `$at`"));
-  const bool unshifted = index < rows.size() && parts[1] == Datum::of_integer(std::ssize(rows));
-  const auto matches = [&](Datum row) {
-    if (!row.is_node()) return false;
-    auto [known, fresh] = hashes.try_emplace(row.node());
-    if (fresh) known->second = row_hash(graph, row);
+  const bool unshifted = index < arrays.size() && parts[1] == Datum::of_integer(std::ssize(arrays));
+  const auto matches = [&](Datum array) {
+    if (!array.is_node()) return false;
+    auto [known, fresh] = hashes.try_emplace(array.node());
+    if (fresh) known->second = array_hash(graph, array);
     return known->second == expect_text(graph, parts[2], "a hash in `$at`");
   };
-  if (unshifted && matches(rows[index])) return rows[index];
-  if (std::ranges::count_if(rows, matches) == 1) return *std::ranges::find_if(rows, matches);
-  return unshifted ? rows[index] : Datum();
+  if (unshifted && matches(arrays[index])) return arrays[index];
+  if (std::ranges::count_if(arrays, matches) == 1) return *std::ranges::find_if(arrays, matches);
+  return unshifted ? arrays[index] : Datum();
 }
 
 }  // namespace
@@ -46,13 +46,14 @@ void References::resolve(Graph& graph) const {
   std::vector<NodeId> target(graph.size());
   std::iota(target.begin(), target.end(), 0U);
   for (const Reference& reference : references_) target[reference.placeholder] = no_node;
-  RowHashes hashes;
+  ArrayHashes hashes;
   for (const Reference& reference : references_) {
     const auto declared = declared_.find(reference.id);
     Datum at = declared == declared_.end() ? Datum() : Datum::of_node(declared->second);
     for (const Datum step : expect_list(graph, reference.steps, "`$at`")) {
       if (!at.is_node()) break;
-      at = step.is(Kind::string) ? graph.get(at, graph.text(step)) : find_row(graph, at.node(), step, hashes);
+      at = step.is(Kind::string) ? graph.get(at, graph.text(step))
+                                 : find_array(graph, at.node(), step, hashes);
     }
     if (!at.is_node() || target[at.node()] != at.node()) {
       const std::string path = path_to(graph, reference.placeholder);

@@ -149,9 +149,9 @@ class Writer {
       const Placement::Home& home = placement_.home(*at);
       const std::size_t count = graph_.items(home.parent).size();
       if (home.slot < count) {
-        auto [row, fresh] = row_hashes_.try_emplace(*at);
-        if (fresh) row->second = row_hash(graph_, Datum::of_node(*at));
-        out_.put(fmt::format(R"([{},{},"{}"])", home.slot, count, row->second));
+        auto [array, fresh] = array_hashes_.try_emplace(*at);
+        if (fresh) array->second = array_hash(graph_, Datum::of_node(*at));
+        out_.put(fmt::format(R"([{},{},"{}"])", home.slot, count, array->second));
       } else {
         out_.put_quoted(graph_.text(graph_.slot_key(home.parent, home.slot)));
       }
@@ -284,7 +284,7 @@ class Writer {
   const bool indented_;
   TextOutput& out_;
   std::vector<Plainness> plain_shapes_;
-  std::unordered_map<NodeId, std::string> row_hashes_;
+  std::unordered_map<NodeId, std::string> array_hashes_;
   int depth_ = 0;
   bool first_ = true;
   bool any_whole_float_ = false;

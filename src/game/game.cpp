@@ -4,8 +4,8 @@
 #include "game/calls.hpp"
 #include "game/loading.hpp"
 #include "game/saving.hpp"
-#include "script/host_values.hpp"
-#include "script/scheduler.hpp"
+#include "script/bindings/host_values.hpp"
+#include "script/tasks/scheduler.hpp"
 
 namespace moonstate {
 

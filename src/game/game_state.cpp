@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "format/host_json.hpp"
-#include "script/base_library.hpp"
-#include "script/game_module.hpp"
-#include "script/host_values.hpp"
-#include "script/module_paths.hpp"
-#include "script/modules.hpp"
-#include "script/scheduler.hpp"
+#include "script/bindings/host_values.hpp"
+#include "script/library/base_library.hpp"
+#include "script/modules/module_paths.hpp"
+#include "script/modules/modules.hpp"
+#include "script/tasks/game_module.hpp"
+#include "script/tasks/scheduler.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
 

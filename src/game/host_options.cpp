@@ -3,8 +3,8 @@
 #include <set>
 
 #include "common/fail.hpp"
-#include "script/host_functions.hpp"
-#include "script/manifest.hpp"
+#include "script/bindings/host_functions.hpp"
+#include "script/modules/manifest.hpp"
 
 namespace moonstate::detail {
 namespace {

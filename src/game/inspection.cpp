@@ -1,7 +1,7 @@
 #include "game/inspection.hpp"
 
 #include "game/engine.hpp"
-#include "script/scheduler.hpp"
+#include "script/tasks/scheduler.hpp"
 #include "snapshot/path.hpp"
 
 namespace moonstate {

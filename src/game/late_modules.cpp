@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "common/fail.hpp"
-#include "script/module_paths.hpp"
-#include "script/modules.hpp"
+#include "script/modules/module_paths.hpp"
+#include "script/modules/modules.hpp"
 #include "snapshot/content.hpp"
 
 namespace moonstate::detail {

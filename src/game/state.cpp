@@ -1,8 +1,8 @@
 #include "common/fail.hpp"
 #include "game/calls.hpp"
-#include "script/environment.hpp"
-#include "script/host_values.hpp"
-#include "script/scheduler.hpp"
+#include "script/bindings/host_values.hpp"
+#include "script/library/environment.hpp"
+#include "script/tasks/scheduler.hpp"
 
 namespace moonstate {
 namespace detail {

@@ -3,7 +3,7 @@
 #include "game/crossing.hpp"
 #include "game/engine.hpp"
 #include "game/state_image.hpp"
-#include "script/scheduler.hpp"
+#include "script/tasks/scheduler.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "script/program.hpp"
+#include "script/modules/program.hpp"
 
 namespace moonstate::detail {
 

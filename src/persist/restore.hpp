@@ -4,7 +4,7 @@
 
 #include "persist/names.hpp"
 #include "persist/pairing.hpp"
-#include "vm/layout/table_mould.hpp"
+#include "vm/layout/table_template.hpp"
 
 namespace moonstate::detail {
 
@@ -109,7 +109,7 @@ class Restorer {
   /// By shape: how many tables have had it; or, from `first_mould` on, its place in `moulds_`.
   static constexpr std::uint32_t first_mould = 4;
   std::vector<std::uint32_t> mould_places_;
-  std::vector<TableMould> moulds_;
+  std::vector<TableTemplate> moulds_;
   std::vector<Raw> mould_keys_;
   std::array<Raw, 128> numbers_;
   std::vector<NodeId> with_metatables_;

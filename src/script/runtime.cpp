@@ -2,12 +2,12 @@
 
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
-#include "script/base_library.hpp"
-#include "script/environment.hpp"
-#include "script/game_module.hpp"
-#include "script/host_functions.hpp"
-#include "script/modules.hpp"
-#include "script/permanents.hpp"
+#include "script/bindings/host_functions.hpp"
+#include "script/library/base_library.hpp"
+#include "script/library/environment.hpp"
+#include "script/library/permanents.hpp"
+#include "script/modules/modules.hpp"
+#include "script/tasks/game_module.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <span>
 #include <unordered_map>
 
-#include "script/host_objects.hpp"
-#include "script/program.hpp"
-#include "script/traversal.hpp"
+#include "script/bindings/host_objects.hpp"
+#include "script/library/traversal.hpp"
+#include "script/modules/program.hpp"
 #include "script/world.hpp"
 #include "vm/vm.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <moonstate/options.hpp>
 
-#include "script/random.hpp"
+#include "script/library/random.hpp"
 
 namespace moonstate::detail {
 

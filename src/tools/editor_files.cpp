@@ -4,9 +4,9 @@
 
 #include "common/fail.hpp"
 #include "embedded/game_meta_lua.hpp"
-#include "script/config_file.hpp"
-#include "script/host_functions.hpp"
-#include "script/module_paths.hpp"
+#include "script/bindings/host_functions.hpp"
+#include "script/modules/config_file.hpp"
+#include "script/modules/module_paths.hpp"
 
 namespace moonstate {
 namespace {

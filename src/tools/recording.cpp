@@ -3,7 +3,7 @@
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
 #include "format/codec.hpp"
-#include "script/scheduler.hpp"
+#include "script/tasks/scheduler.hpp"
 
 namespace moonstate {
 namespace {

@@ -1,6 +1,6 @@
 #include <moonstate/tools.hpp>
 
-#include "script/random.hpp"
+#include "script/library/random.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
 

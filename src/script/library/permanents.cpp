@@ -1,0 +1,141 @@
+#include "script/library/permanents.hpp"
+
+#include "script/runtime.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// Walks the base breadth first and in the order of keys, so that a value's name is the same in every run.
+class PermanentNamer {
+ public:
+  explicit PermanentNamer(lua_State* L) : L_(L), names_(push_kept(L, Kept::permanents)) {
+    lua_newtable(L);
+    lua_newtable(L);
+  }
+
+  /// Takes the value and then the name on top. Scripts can change a table, so it is named only if `is_fixed`.
+  void offer(bool is_fixed = false) {
+    const int value = lua_gettop(L_) - 1;
+    const int type = lua_type(L_, value);
+    lua_pushvalue(L_, value);
+    if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && lua_rawget(L_, seen()) == LUA_TNIL) {
+      if (type != LUA_TTABLE || is_fixed) make_unique(value + 1);
+      set(seen(), value, value + 1);
+      if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
+      if (type == LUA_TFUNCTION) Runtime::of(L_).key_order->rank_function(lua_topointer(L_, value));
+      lua_pushvalue(L_, value);
+      if (type == LUA_TTABLE) lua_rawseti(L_, queue(), ++queued_);
+    }
+    lua_settop(L_, value - 1);
+  }
+  void offer(const char* name, bool is_fixed = false) {
+    lua_pushstring(L_, name);
+    offer(is_fixed);
+  }
+
+  /// Offers the fields of the table on top, under its name and a dot.
+  void offer_fields(const char* prefix, bool is_fixed = false) {
+    const int table = lua_gettop(L_);
+    lua_newtable(L_);
+    const lua_Integer count = Runtime::of(L_).key_order->store_sorted(L_, table, 0, table + 1, 1);
+    for (lua_Integer i = 1; i <= count; ++i, lua_settop(L_, table + 1)) {
+      if (lua_rawgeti(L_, table + 1, i) != LUA_TSTRING) continue;
+      lua_pushvalue(L_, -1);
+      lua_rawget(L_, table);
+      lua_pushfstring(L_, "%s%s%s", prefix, *prefix == 0 ? "" : ".", lua_tostring(L_, table + 2));
+      offer(is_fixed);
+    }
+    lua_settop(L_, table - 1);
+  }
+
+  void walk(bool is_fixed = false) {
+    for (const int top = lua_gettop(L_); walked_ < queued_; lua_settop(L_, top)) {
+      lua_rawgeti(L_, queue(), ++walked_);
+      lua_pushvalue(L_, -1);
+      lua_rawget(L_, seen());
+      if (lua_getmetatable(L_, top + 1) != 0) {
+        lua_pushfstring(L_, "%s/metatable", lua_tostring(L_, top + 2));
+        offer(is_fixed);
+      }
+      lua_pushvalue(L_, top + 1);
+      offer_fields(lua_tostring(L_, top + 2), is_fixed);
+    }
+  }
+
+  /// Offers the iterator that a function of the base returns for these arguments.
+  void offer_iterator(const char* function, int arguments, const char* name) {
+    lua_getfield(L_, names_, function);
+    lua_insert(L_, -1 - arguments);
+    if (lua_pcall(L_, arguments, 1, 0) == LUA_OK) return offer(name);
+    lua_pop(L_, 1);
+  }
+
+ private:
+  int seen() const { return names_ + 1; }
+  int queue() const { return names_ + 2; }
+  /// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
+  void make_unique(int name) {
+    while (raw_field(L_, names_, text_at(L_, name)) != LUA_TNIL) {
+      lua_pushfstring(L_, "%s'", lua_tostring(L_, name));
+      lua_replace(L_, name);
+      lua_pop(L_, 1);
+    }
+    lua_pop(L_, 1);
+  }
+  void set(int table, int key, int value) {
+    lua_pushvalue(L_, key);
+    lua_pushvalue(L_, value);
+    lua_rawset(L_, table);
+  }
+
+  lua_State* L_;
+  int names_;
+  lua_Integer queued_ = 0;
+  lua_Integer walked_ = 0;
+};
+
+void name_all(lua_State* L) {
+  PermanentNamer namer(L);
+  for (const Kept table : {Kept::base, Kept::loaded}) {
+    push_kept(L, table);
+    namer.offer_fields("");
+  }
+  lua_pushliteral(L, "");
+  lua_getmetatable(L, -1);
+  namer.offer("string/metatable");
+  namer.walk();
+
+  for (const auto& [step, name] :
+       {std::pair(&step_sequence, "pairs/sequence"), {&step_cursor, "pairs/cursor"}}) {
+    lua_pushcfunction(L, step);
+    namer.offer(name);
+  }
+  lua_newtable(L);
+  namer.offer_iterator("ipairs", 1, "ipairs/step");
+  for (const int is_lax : {0, 1}) {
+    lua_pushliteral(L, "");
+    lua_pushboolean(L, is_lax);
+    namer.offer_iterator("utf8.codes", 2, is_lax != 0 ? "utf8.codes/lax" : "utf8.codes/step");
+  }
+
+  for (const auto& [table, name] : {std::pair(Kept::walks, "weak keys"), {Kept::objects, "weak values"}}) {
+    lua_getmetatable(L, push_kept(L, table));
+    namer.offer(name, true);
+  }
+  const int metatables = push_kept(L, Kept::metatables);
+  for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
+    lua_rawgetp(L, metatables, &type);
+    lua_pushfstring(L, "(types).%s", type.second.name.c_str());
+    namer.offer(true);
+  }
+  // What `luaL_newmetatable` made, for hosts that bind by themselves.
+  lua_pushvalue(L, LUA_REGISTRYINDEX);
+  namer.offer_fields("(registry)", true);
+  namer.walk(true);
+}
+
+}  // namespace
+
+void name_permanents(Runtime& runtime) { protect(runtime.L(), name_all); }
+
+}  // namespace moonstate::detail

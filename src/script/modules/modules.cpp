@@ -1,0 +1,256 @@
+#include "script/modules/modules.hpp"
+
+#include <fmt/ranges.h>
+
+#include "common/fail.hpp"
+#include "common/hash.hpp"
+#include "script/library/environment.hpp"
+#include "script/modules/module_paths.hpp"
+#include "script/runtime.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// Pushes the string that `make` returns. Neither its exception nor a lack of memory skips a destructor.
+template <typename Make>
+std::string_view push_made_text(lua_State* L, Make make) {
+  guarded(L, [&] {
+    const std::string text = make();
+    protect(
+        L, [&](lua_State* inner) { push_text(inner, text); }, 0, 1);
+  });
+  return text_at(L, -1);
+}
+
+/// Pushes the hashes of the paths of string keys in the value at `index`, as hexadecimal text.
+void push_had_fields(lua_State* L, int index) {
+  const int paths = lua_gettop(L) + 1;
+  const int queue = paths + 1;
+  const int hashes = paths + 2;
+  for (int i = 0; i < 3; ++i) lua_newtable(L);
+  lua_Integer queued = 0;
+  const auto visit = [&](int table, std::uint32_t path) {
+    lua_pushvalue(L, table);
+    if (!lua_istable(L, table) || is_environment(L, table) || lua_rawget(L, paths) != LUA_TNIL) return;
+    lua_pushvalue(L, table);
+    lua_pushinteger(L, path);
+    lua_rawset(L, paths);
+    lua_pushvalue(L, table);
+    lua_rawseti(L, queue, ++queued);
+  };
+  visit(index, 0);
+  for (lua_Integer at = 1; at <= queued; ++at) {
+    lua_settop(L, hashes);
+    lua_rawgeti(L, queue, at);
+    lua_pushvalue(L, -1);
+    lua_rawget(L, paths);
+    const auto parent = static_cast<std::uint32_t>(lua_tointeger(L, -1));
+    // In the order of `pairs`, so that a table with two paths always gets the same one.
+    lua_newtable(L);
+    const lua_Integer count = Runtime::of(L).key_order->store_sorted(L, hashes + 1, 0, hashes + 3, 1);
+    for (lua_Integer i = 1; i <= count; ++i, lua_settop(L, hashes + 3)) {
+      if (lua_rawgeti(L, hashes + 3, i) != LUA_TSTRING) continue;
+      const std::uint32_t path = path_hash(parent, text_at(L, -1));
+      lua_pushinteger(L, path);
+      lua_rawseti(L, hashes, static_cast<lua_Integer>(lua_rawlen(L, hashes)) + 1);
+      lua_rawget(L, hashes + 1);
+      visit(lua_gettop(L), path);
+    }
+    for (lua_Integer i = 1; lua_rawgeti(L, hashes + 1, i) != LUA_TNIL; ++i, lua_settop(L, hashes + 3)) {
+      const int record = lua_gettop(L);
+      const auto has = [&](const char* key) {
+        return raw_field(L, record, key) == LUA_TSTRING || lua_isinteger(L, -1) != 0;
+      };
+      if (!lua_istable(L, record) || (!has("id") && !has("name"))) continue;
+      lua_tostring(L, -1);
+      visit(record, item_path_hash(parent, text_at(L, -1)));
+    }
+  }
+  push_made_text(L, [&] {
+    std::string text;
+    for (lua_Integer i = 1; lua_rawgeti(L, hashes, i) != LUA_TNIL; ++i, lua_pop(L, 1))
+      text += fmt::format("{:08x}", lua_tointeger(L, -1));
+    return text;
+  });
+  lua_replace(L, paths);
+  lua_settop(L, paths);
+}
+
+/// Takes a file's path, its dotted name and its record.
+int run_top_level(lua_State* L) {
+  constexpr int file = 1;
+  constexpr int name = 2;
+  constexpr int record = 3;
+  push_chunk(L, text_at(L, file));
+  lua_newtable(L);
+  lua_setfield(L, record, "first");
+  lua_pushvalue(L, name);
+  lua_pushvalue(L, file);
+  lua_call(L, 2, 1);
+  lua_newtable(L);
+  lua_setfield(L, record, "last");
+  return 1;
+}
+
+/// Runs the file whose path and name are on top, and replaces them by its record and its value.
+void run_file(lua_State* L) {
+  Runtime& runtime = Runtime::of(L);
+  const int file = lua_gettop(L) - 1;
+  const int name = file + 1;
+  const int record = file + 2;
+  guarded(L, [&] {
+    const auto again = std::ranges::find(runtime.loading, text_at(L, file));
+    if (again != runtime.loading.end())
+      fail("require cycle: {} -> {}", fmt::join(again, runtime.loading.end(), " -> "), *again);
+  });
+  lua_newtable(L);
+  lua_pushvalue(L, file);
+  lua_setfield(L, record, "file");
+  lua_pushcfunction(L, run_top_level);
+  for (const int argument : {file, name, record}) lua_pushvalue(L, argument);
+  guarded(L, [&] { runtime.loading.emplace_back(text_at(L, file)); });
+  const int status = lua_pcall(L, 3, 1, 0);
+  runtime.loading.pop_back();
+  if (status != LUA_OK) lua_error(L);
+  const int value = record + 1;
+  if (raw_field(L, push_kept(L, Kept::file_envs), text_at(L, file)) != LUA_TNIL) {
+    lua_pushboolean(L, 1);
+    lua_setfield(L, record, "script");
+    lua_pushvalue(L, value);
+    lua_setfield(L, record, "value");
+  } else if (runtime.counters->has_booted &&
+             (runtime.is_muted || raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) == LUA_TNIL)) {
+    // Not for a file that a script has made run twice: its locals then have no one meaning.
+    push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
+    lua_setfield(L, record, "source");
+    push_had_fields(L, value);
+    lua_setfield(L, record, "had");
+  }
+  push_kept(L, Kept::modules);
+  lua_pushvalue(L, record);
+  set_raw_field(L, -2, text_at(L, name));
+  lua_settop(L, value);
+  lua_rotate(L, file, 2);
+  lua_pop(L, 2);
+}
+
+/// Pushes the path and the dotted name, and returns the name.
+std::string_view push_names(lua_State* L, std::string_view file) {
+  push_text(L, file);
+  return push_made_text(L, [&] { return dotted_name(*Runtime::of(L).program, file); });
+}
+
+/// Pushes the record of a script that has run, or else nil.
+bool push_script_record(lua_State* L, std::string_view name) {
+  const int top = push_kept(L, Kept::modules);
+  const bool has_run = raw_field(L, top, name) == LUA_TTABLE && raw_field(L, -1, "script") != LUA_TNIL;
+  lua_settop(L, top + 1);
+  lua_replace(L, top);
+  return has_run;
+}
+
+int run_script(lua_State* L) {
+  scrub(L);
+  if (push_script_record(L, push_names(L, text_at(L, lua_upvalueindex(1))))) return 0;
+  lua_pop(L, 1);
+  run_file(L);
+  return 0;
+}
+
+}  // namespace
+
+std::string source_hash(std::string_view text) {
+  std::string same_everywhere(text);
+  std::erase(same_everywhere, '\r');
+  return hex_word(Hash().add(same_everywhere).value());
+}
+
+std::uint32_t path_hash(std::uint32_t parent, std::string_view key) {
+  return static_cast<std::uint32_t>(Hash().add(parent).add(key).value() >> 32);
+}
+
+std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity) {
+  return path_hash(path_hash(list, "[]"), identity);
+}
+
+std::string_view calling_file(lua_State* L) {
+  lua_Debug frame;
+  for (int level = 0; lua_getstack(L, level, &frame) != 0; ++level) {
+    lua_getinfo(L, "S", &frame);
+    if (*frame.what != 'C') return *frame.source == '@' ? frame.source + 1 : "";
+  }
+  return "";
+}
+
+void push_chunk(lua_State* L, std::string_view file) {
+  const int chunks = push_kept(L, Kept::chunks);
+  if (raw_field(L, chunks, file) == LUA_TNIL) {
+    std::string_view text = guarded(L, [&]() -> std::string_view {
+      const std::string* found = Runtime::of(L).program->text(std::string(file));
+      if (found == nullptr) fail("{}: there is no such file", file);
+      return *found;
+    });
+    // As Lua does for a file, skip a first line such as `#!/usr/bin/lua`.
+    if (text.starts_with('#')) text.remove_prefix(std::min(text.find('\n'), text.size()));
+    lua_pushliteral(L, "@");
+    push_text(L, file);
+    lua_concat(L, 2);
+    if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") != LUA_OK) {
+      if (text.starts_with(LUA_SIGNATURE))
+        lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
+      lua_error(L);
+    }
+    const int chunk = lua_gettop(L);
+    if (raw_field(L, push_kept(L, Kept::file_envs), file) == LUA_TNIL) push_kept(L, Kept::module_env);
+    lua_setupvalue(L, chunk, 1);
+    lua_settop(L, chunk);
+    lua_pushvalue(L, chunk);
+    set_raw_field(L, chunks, file);
+  }
+  lua_replace(L, chunks);
+  lua_settop(L, chunks);
+}
+
+void push_module(lua_State* L, std::string_view file) {
+  const int loaded = push_kept(L, Kept::loaded);
+  const std::string_view name = push_names(L, file);
+  raw_field(L, loaded, name);
+  if (lua_toboolean(L, -1) == 0) {
+    if (push_script_record(L, name)) {
+      raw_field(L, -1, "value");
+    } else {
+      lua_pushvalue(L, loaded + 1);
+      lua_pushvalue(L, loaded + 2);
+      run_file(L);
+    }
+    if (lua_isnil(L, -1) && raw_field(L, loaded, name) == LUA_TNIL) lua_pushboolean(L, 1);
+    lua_pushvalue(L, -1);
+    set_raw_field(L, loaded, name);
+  }
+  lua_replace(L, loaded);
+  lua_settop(L, loaded);
+}
+
+void rerun_module(lua_State* L, std::string_view file) {
+  push_names(L, file);
+  run_file(L);
+}
+
+void push_script_runner(lua_State* L, const ScriptFile& script) {
+  push_text(L, script.file);
+  lua_pushcclosure(L, run_script, 1);
+}
+
+int base_require(lua_State* L) {
+  const std::string_view spelt = luaL_checkstring(L, 1);
+  lua_settop(L, 1);
+  if (!spelt.starts_with('.')) {
+    raw_field(L, push_kept(L, Kept::loaded), spelt);
+    if (lua_toboolean(L, -1) != 0) return 1;
+  }
+  const std::string_view from = calling_file(L);
+  push_module(L, push_made_text(L, [&] { return find_module(*Runtime::of(L).program, spelt, from); }));
+  return 1;
+}
+
+}  // namespace moonstate::detail

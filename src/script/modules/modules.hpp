@@ -1,0 +1,37 @@
+#pragma once
+
+#include <moonstate/detail/lua.hpp>
+
+#include "script/modules/program.hpp"
+
+// Running files. Each that has run has a record in `Kept::modules`, with these fields:
+//   file          its path
+//   first, last   two empty tables, made before and after it ran: what it made is between them in age
+//   script, value for a script of this state, `true` and what it returned
+//   source, had   for a module first required during play: hashes of its text and of each path in its value
+// Everything here may raise.
+namespace moonstate::detail {
+
+int base_require(lua_State* L);
+
+/// Pushes a function that runs a script's top level, unless a `require` has already.
+void push_script_runner(lua_State* L, const ScriptFile& script);
+
+/// Pushes the function that is a file's top level. It is compiled once.
+void push_chunk(lua_State* L, std::string_view file);
+/// Pushes the module in a file, which is run first if need be.
+void push_module(lua_State* L, std::string_view file);
+/// Runs a module again, under a new record, and pushes that and its value.
+void rerun_module(lua_State* L, std::string_view file);
+
+/// The file of the nearest Lua function that is running; empty if it has none.
+std::string_view calling_file(lua_State* L);
+
+/// What a record's `source` would be for this text.
+std::string source_hash(std::string_view text);
+/// The entry of `had` for a field, from that of the table that it is in (0 for the module's value).
+std::uint32_t path_hash(std::uint32_t parent, std::string_view key);
+/// The same for the record in a list that has this `id` or `name`.
+std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity);
+
+}  // namespace moonstate::detail

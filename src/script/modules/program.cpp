@@ -1,0 +1,149 @@
+#include "script/modules/program.hpp"
+
+#include <charconv>
+
+#include "common/fail.hpp"
+#include "common/hash.hpp"
+#include "common/near_name.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+std::optional<std::string> read_clean(const Source& source, const std::string& file) {
+  std::optional<std::string> text = from_host(file, [&] { return source.read(file); });
+  if (text && text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
+  return text;
+}
+
+std::size_t hash_of_text(const std::optional<std::string>& text) {
+  return text ? std::hash<std::string>()(*text) : 0;
+}
+
+}  // namespace
+
+Program::Program(Source source) : source_(std::move(source)) {
+  if (!source_.read || !source_.list) fail("a Source needs both `read` and `list`");
+  about(source_.label, [&] {
+    if (const std::string* json = text("game.json"))
+      manifest_ = about("game.json", [&] { return read_manifest(*json); });
+    aliases_in("");
+    find_states();
+  });
+}
+
+void Program::find_states() {
+  for (const std::string& entry : list("states")) {
+    if (!entry.ends_with('/')) continue;
+    const std::string state = entry.substr(0, entry.size() - 1);
+    states_[state] = scripts_in("states/" + state);
+  }
+  if (states_.empty() && (states_["main"] = scripts_in("")).empty())
+    fail("no scripts: a game has *.lua files, or states/<state>/*.lua");
+  if (manifest_.start.empty()) manifest_.start = states_.size() == 1 ? states_.begin()->first : "main";
+  if (manifest_.start == "main" && !states_.contains("main"))
+    fail("game.json must name the first state, as in \"start\": \"{}\"", states_.begin()->first);
+  about("game.json: \"start\"", [&] { scripts_of(manifest_.start); });
+}
+
+std::vector<ScriptFile> Program::scripts_in(const std::string& folder) const {
+  std::vector<ScriptFile> scripts;
+  for (const std::string& entry : list(folder)) {
+    if (entry.ends_with(".lua"))
+      scripts.push_back(
+          {entry.substr(0, entry.size() - 4), folder.empty() ? entry : fmt::format("{}/{}", folder, entry)});
+  }
+  std::ranges::sort(scripts, {}, &ScriptFile::name);
+  return scripts;
+}
+
+const std::vector<ScriptFile>& Program::scripts_of(std::string_view state) const {
+  if (const auto found = states_.find(state); found != states_.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& known : states_) names.push_back(known.first);
+  // The name may come from a file, and a message is one line.
+  std::string shown(state);
+  std::ranges::replace_if(
+      shown, [](unsigned char byte) { return byte < ' '; }, '?');
+  fail("unknown state '{}'{}", shown, suggestion(state, names));
+}
+
+std::map<std::int64_t, std::string> Program::migrations() const {
+  std::map<std::int64_t, std::string> found;
+  for (const ScriptFile& script : scripts_in("migrations")) {
+    std::int64_t version = 0;
+    const char* end = script.name.data() + script.name.size();
+    if (std::from_chars(script.name.data(), end, version).ptr != end) continue;
+    if (!found.emplace(version, script.file).second)
+      fail("{} and {} are both the migration to version {}", found[version], script.file, version);
+  }
+  return found;
+}
+
+const std::map<std::string, std::string>& Program::aliases_in(const std::string& folder) const {
+  static const std::map<std::string, std::string> none;
+  if (const auto known = aliases_.find(folder); known != aliases_.end()) return known->second;
+  const std::string file = folder.empty() ? ".luaurc" : folder + "/.luaurc";
+  const std::string* json = text(file);
+  if (json == nullptr) return none;
+  return aliases_.emplace(folder, about(file, [&] { return read_aliases(*json); })).first->second;
+}
+
+/// What is absent is remembered so that its arrival is a change, but a game may ask for a new name each tick.
+bool Program::may_remember_absence() const {
+  constexpr std::size_t most_absences = 2048;
+  return ++absences_ <= most_absences;
+}
+
+const std::string* Program::text(const std::string& file) const {
+  auto found = files_.find(file);
+  if (found == files_.end()) {
+    std::optional<std::string> read = read_clean(source_, file);
+    if (!read && !may_remember_absence()) return nullptr;
+    const std::size_t hash = hash_of_text(read);
+    found = files_.emplace(file, File{std::move(read), hash}).first;
+  }
+  const std::optional<std::string>& text = found->second.text;
+  if (!text) return nullptr;
+  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
+    fail("{}: it is UTF-16 text; save it as UTF-8", file);
+  return &*text;
+}
+
+std::vector<std::string> Program::list_all(const std::string& folder) const {
+  return from_host(folder + "/", [&] { return source_.list(folder); });
+}
+
+std::vector<std::string> Program::read_list(const std::string& folder) const {
+  std::vector<std::string> names = list_all(folder);
+  // Editors and file managers leave such files beside scripts, and a game may keep its saves there.
+  std::erase_if(names, [&](const std::string& name) {
+    return name.starts_with('.') || !(name.ends_with(".lua") || (name.ends_with('/') && !folder.empty()));
+  });
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> Program::list(const std::string& folder) const {
+  if (const auto found = folders_.find(folder); found != folders_.end()) return found->second;
+  std::vector<std::string> names = read_list(folder);
+  if (!names.empty() || may_remember_absence()) folders_.emplace(folder, names);
+  return names;
+}
+
+std::size_t Program::present_hash(const std::string& path, File& file) const {
+  const std::optional<FileStamp> stamp = stamp_of_file(source_, path);
+  if (!stamp || stamp != file.seen_stamp) file.seen_hash = hash_of_text(read_clean(source_, path));
+  file.seen_stamp = stamp;
+  return file.seen_hash;
+}
+
+std::uint64_t Program::digest(bool afresh) const {
+  Hash hash;
+  for (auto& [path, file] : files_) hash.add(afresh ? present_hash(path, file) : file.hash);
+  for (const auto& [folder, known] : folders_) {
+    for (const std::string& name : afresh ? read_list(folder) : known) hash.add(name);
+  }
+  return hash.value();
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <moonstate/source.hpp>
+
+#include "script/modules/folder_source.hpp"
+#include "script/modules/manifest.hpp"
+
+namespace moonstate::detail {
+
+struct ScriptFile {
+  std::string name;
+  std::string file;
+};
+
+/// One version of a game's files. Each is read once, so all states agree on it until a reload.
+class Program {
+ public:
+  explicit Program(Source source);
+
+  const Source& source() const { return source_; }
+  const Manifest& manifest() const { return manifest_; }
+  /// Those of the .luaurc in a folder ("" for the root), as they are written there.
+  const std::map<std::string, std::string>& aliases_in(const std::string& folder) const;
+  /// In byte order of name. Fails for an unknown state.
+  const std::vector<ScriptFile>& scripts_of(std::string_view state) const;
+  /// The versions that have a migration, ascending, with their files.
+  std::map<std::int64_t, std::string> migrations() const;
+
+  /// Null if there is no such file. The text has no byte-order mark.
+  const std::string* text(const std::string& file) const;
+  /// Sorted, without hidden names.
+  std::vector<std::string> list(const std::string& folder) const;
+
+  /// A hash of what has been read so far: as it was then, or as it is now.
+  std::uint64_t digest(bool afresh) const;
+  /// Every name in a folder, as the source has them now.
+  std::vector<std::string> list_all(const std::string& folder) const;
+
+ private:
+  struct File {
+    std::optional<std::string> text;
+    std::size_t hash = 0;
+    /// What `digest` last saw, to spare it the next reading.
+    std::optional<FileStamp> seen_stamp;
+    std::size_t seen_hash = 0;
+  };
+
+  bool may_remember_absence() const;
+  std::size_t present_hash(const std::string& path, File& file) const;
+  std::vector<std::string> read_list(const std::string& folder) const;
+  std::vector<ScriptFile> scripts_in(const std::string& folder) const;
+  void find_states();
+
+  Source source_;
+  Manifest manifest_;
+  mutable std::map<std::string, std::map<std::string, std::string>> aliases_;
+  std::map<std::string, std::vector<ScriptFile>, std::less<>> states_;
+  mutable std::map<std::string, File> files_;
+  mutable std::size_t absences_ = 0;
+  mutable std::map<std::string, std::vector<std::string>> folders_;
+};
+
+}  // namespace moonstate::detail
