@@ -42,7 +42,13 @@ class Engine {
     } else if (command == "menu") {
       list_saves();
     } else if (command.find_first_not_of("wasd.u") == std::string::npos) {
-      for (const char key : command) key == 'u' ? rewind() : play(key);
+      for (const char key : command) {
+        if (key == 'u') {
+          rewind();
+        } else {
+          play(key);
+        }
+      }
     } else {
       std::cout << help;
     }

@@ -12,16 +12,6 @@ class Engine;
 struct Moment;
 }  // namespace detail
 
-/// What a load or a reload did beyond restoring, one line for each case.
-struct LoadReport {
-  std::vector<std::string> dropped;
-  std::vector<std::string> restarted;
-  std::vector<std::string> migrated;
-
-  /// All three, each after its verb.
-  std::vector<std::string> lines() const;
-};
-
 /// A load or a reload took effect, and then `loaded()` or the like failed, with no `on_error` to hear of it.
 class ErrorAfterLoad : public ScriptError {
  public:
@@ -150,9 +140,15 @@ class Game {
   State state(std::size_t index);
   State top();
 
-  /// Throws Error, with the path, if something cannot be saved. `info` is for a save menu.
+  /// Throws Error, with a problem for each value that cannot be saved. `info` is for a save menu.
   Snapshot snapshot(const nlohmann::json& info = nullptr);
+  /// Throws Error, with all the problems that can be known before a script runs.
   LoadReport restore(const Snapshot& snapshot);
+  LoadReport restore(const Snapshot& snapshot, const LoadOptions& options);
+  /// Does a whole load beside the running game, migrations too, and then drops it. It returns or throws what
+  /// `restore` would, but dispatches nothing, and its scripts print nothing and reach no slot. The host's
+  /// data is put back through `save_host` and `load_host`, so it needs both or neither.
+  LoadReport try_restore(const Snapshot& snapshot, const LoadOptions& options = {});
 
   void save(const std::string& slot, const nlohmann::json& info = nullptr);
   /// Captures now, and does the rest on another thread. Saves land in order; the future has the outcome.
@@ -160,6 +156,7 @@ class Game {
   [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
   LoadReport load(const std::string& slot);
+  LoadReport load(const std::string& slot, const LoadOptions& options);
   /// Waits for saves in the background first.
   Slots slots();
 

@@ -3,11 +3,9 @@
 #include <filesystem>
 #include <moonstate/bindings.hpp>
 #include <moonstate/limits.hpp>
+#include <moonstate/load.hpp>
 
 namespace moonstate {
-
-/// What a load does with a task that waits inside a function that has changed since the save.
-enum class StaleTasks { fail, drop, restart };
 
 /// How a Game is set up. Callbacks run on the thread that called the Game.
 struct Options {

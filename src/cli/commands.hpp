@@ -19,7 +19,7 @@ struct Arguments {
   Limits limits;
   DiffOptions diff;
   RenderOptions render;
-  bool watch = false, update = false, json = false, sizes = false;
+  bool watch = false, update = false, json = false, sizes = false, strict = false;
 };
 
 int run(const Arguments& arguments);
@@ -37,6 +37,8 @@ Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
 void begin(Game& game, const Arguments& arguments);
 void print_changes(std::span<const Change> changes, RenderOptions options);
+nlohmann::ordered_json to_json(const Problem& problem);
+void print_json(const nlohmann::ordered_json& json);
 /// A line on standard error.
 void say(std::string_view message);
 /// Its message, and a script's traceback.

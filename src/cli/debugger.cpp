@@ -189,7 +189,11 @@ void Debugger::diff(const std::string& ticks) {
     });
   }
   const std::vector<Change> changes = moonstate::diff(snapshots[0], snapshots[1], {{"tick"}});
-  changes.empty() ? fmt::print("no changes\n") : print_changes(changes, {});
+  if (changes.empty()) {
+    fmt::print("no changes\n");
+  } else {
+    print_changes(changes, {});
+  }
 }
 
 void Debugger::tasks(const std::string& /*none*/) {
@@ -225,8 +229,11 @@ void Debugger::when(const std::string& expression) {
     return found.has_value();
   });
   if (!ever_ran) throw Error(last_error);
-  found ? fmt::print("first true at tick {}\n", *found)
-        : fmt::print("never true from tick {} to {}\n", history_->first_tick(), history_->last_tick());
+  if (found) {
+    fmt::print("first true at tick {}\n", *found);
+  } else {
+    fmt::print("never true from tick {} to {}\n", history_->first_tick(), history_->last_tick());
+  }
 }
 
 void Debugger::reload(const std::string& /*none*/) {

@@ -133,6 +133,10 @@ int parse_and_run(int count, char** words) {
   CLI::App& inspect = add_command("check", "Tell whether saves are whole and valid", check);
   inspect.add_option("FILE", arguments.files, "Saves")->required();
   inspect.add_option("--game", arguments.game, "Also load each in this game")->type_name("GAME");
+  inspect.add_flag("--strict", arguments.strict, "Exit with 1 also where a load drops or restarts anything");
+  add_choice(inspect, "--format", arguments.render.format,
+             {{"text", RenderOptions::Format::text}, {"json", RenderOptions::Format::json}},
+             "The kind of report");
   add_load_options(inspect, arguments);
 
   CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify);

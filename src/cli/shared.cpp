@@ -28,11 +28,25 @@ void begin(Game& game, const Arguments& arguments) {
   } catch (const ScriptError&) {
     throw;
   } catch (const Error& error) {
-    const std::string_view message = error.what();
-    throw Error(
-        fmt::format("{}: {}{}", arguments.load, message,
-                    message.ends_with("restarted instead") ? ", with --stale-tasks drop or restart" : ""));
+    const bool has_stale_task = std::ranges::count(error.problems(), Code::task_stale, &Problem::code) != 0;
+    const char* hint = error.problems().size() == 1 ? ", with --stale-tasks drop or restart"
+                                                    : "\nfor stale tasks, use --stale-tasks drop or restart";
+    throw Error(fmt::format("{}: {}{}", arguments.load, error.what(), has_stale_task ? hint : ""),
+                error.code());
   }
+}
+
+nlohmann::ordered_json to_json(const Problem& problem) {
+  nlohmann::ordered_json json = {{"code", name_of(problem.code)}, {"path", problem.path}};
+  if (!problem.file.empty()) json["file"] = problem.file;
+  if (problem.line != 0) json["line"] = problem.line;
+  json["message"] = problem.message;
+  if (!problem.fix.empty()) json["fix"] = problem.fix;
+  return json;
+}
+
+void print_json(const nlohmann::ordered_json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 void print_changes(std::span<const Change> changes, RenderOptions options) {

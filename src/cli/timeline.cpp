@@ -13,8 +13,13 @@ namespace {
 std::string timeline_page(const nlohmann::json& data) {
   std::string text;
   // With no `<` in it, a game's text cannot end the script element that holds it.
-  for (const char letter : data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
-    letter == '<' ? void(text += "\\u003c") : text.push_back(letter);
+  for (const char letter : data.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {
+    if (letter == '<') {
+      text += "\\u003c";
+    } else {
+      text.push_back(letter);
+    }
+  }
   constexpr std::string_view place = "/*DATA*/";
   return std::string(timeline_html).replace(timeline_html.find(place), place.size(), text);
 }

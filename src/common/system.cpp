@@ -78,7 +78,8 @@ bool lock_within(std::chrono::milliseconds patience, const std::filesystem::path
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     if (const Attempt attempt = try_lock(); attempt != Attempt::busy) return attempt == Attempt::locked;
     if (std::chrono::steady_clock::now() > deadline)
-      throw Error(path_text(folder) + ": cannot write: another program keeps the folder locked");
+      throw Error(path_text(folder) + ": cannot write: another program keeps the folder locked",
+                  Code::cannot_write);
   }
 }
 

@@ -29,7 +29,11 @@ std::vector<Match> longest_ascending(const std::vector<Match>& pairs) {
     const auto end =
         std::ranges::lower_bound(ends, pairs[i].before, {}, [&](std::size_t at) { return pairs[at].before; });
     previous[i] = end == ends.begin() ? absent : *(end - 1);
-    end == ends.end() ? ends.push_back(i) : void(*end = i);
+    if (end == ends.end()) {
+      ends.push_back(i);
+    } else {
+      *end = i;
+    }
   }
   std::vector<Match> run;
   for (std::size_t at = ends.empty() ? absent : ends.back(); at != absent; at = previous[at])
@@ -99,8 +103,12 @@ class Aligner {
   void match_gap(Match start, Match end) {
     std::vector<std::size_t> left;
     std::vector<std::size_t> right;
-    for (std::size_t i = start.before; i < end.before; ++i) is_moved_a_[i] ? void() : left.push_back(i);
-    for (std::size_t j = start.after; j < end.after; ++j) is_moved_b_[j] ? void() : right.push_back(j);
+    for (std::size_t i = start.before; i < end.before; ++i) {
+      if (!is_moved_a_[i]) left.push_back(i);
+    }
+    for (std::size_t j = start.after; j < end.after; ++j) {
+      if (!is_moved_b_[j]) right.push_back(j);
+    }
     for (; !left.empty() && !right.empty() && a_.keys[left.back()] == b_.keys[right.back()];
          left.pop_back(), right.pop_back())
       matches_.push_back({left.back(), right.back()});

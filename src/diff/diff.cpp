@@ -71,7 +71,11 @@ class Differ {
     for (const std::string& step : steps) place.state = patterns_.after(place.state, step);
     if (patterns_.is_ignored(place.state)) return;
     const std::size_t first = changes_.size();
-    a.is_nil() != b.is_nil() && is_spelt_out(a, b) ? spell_out(a, b, place) : compare(a, b, place, false);
+    if (a.is_nil() != b.is_nil() && is_spelt_out(a, b)) {
+      spell_out(a, b, place);
+    } else {
+      compare(a, b, place, false);
+    }
     drain();
     std::stable_sort(changes_.begin() + static_cast<std::ptrdiff_t>(first), changes_.end(),
                      [](const Change& x, const Change& y) { return is_before(x.path, y.path); });
@@ -111,9 +115,13 @@ class Differ {
       if (queue.empty()) return;
       const Work work = queue.front();
       queue.pop_front();
-      &queue == &paired_  ? compare_contents(work)
-      : &queue == &keyed_ ? compare_object_keys(work)
-                          : settle(work);
+      if (&queue == &paired_) {
+        compare_contents(work);
+      } else if (&queue == &keyed_) {
+        compare_object_keys(work);
+      } else {
+        settle(work);
+      }
     }
   }
 
@@ -173,8 +181,8 @@ class Differ {
   }
 
   void compare(Datum a, Datum b, Place place, bool is_item) {
-    if (!a.is_node() || !b.is_node()) return are_equal_scalars(a, b) ? void() : report(a, b, place);
-    if (!are_same_kind(a.node(), b.node())) return report(a, b, place);
+    if (are_equal_scalars(a, b)) return;
+    if (!a.is_node() || !b.is_node() || !are_same_kind(a.node(), b.node())) return report(a, b, place);
     const Work work{a.node(), b.node(), place};
     if (partner_of_a_[work.a] == work.b || a_.has(work.a, Tag::name)) return;
     if (!uses_a_.is_shared[work.a] && !uses_b_.is_shared[work.b]) return settle(work);

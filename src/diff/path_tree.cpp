@@ -61,23 +61,12 @@ std::string PathTree::spell(Id path_id) const {
 }
 
 Sharing::Sharing(const Graph& graph) : is_shared(graph.size()), is_item(graph.size()) {
-  std::vector<bool> is_seen(graph.size());
-  std::vector<NodeId> stack;
-  const auto reach = [&](Datum value) {
-    if (!value.is_node()) return;
-    is_seen[value.node()] ? void(is_shared[value.node()] = true) : stack.push_back(value.node());
-    is_seen[value.node()] = true;
-  };
-  for (reach(graph.root); !stack.empty();) {
-    const NodeId id = stack.back();
-    stack.pop_back();
-    for (const Datum item : graph.items(id)) {
-      if (item.is_node()) is_item[item.node()] = true;
-    }
-    for (const Datum value : graph.slots(id)) reach(value);
-    const auto keys = graph.keys(id);
-    for (auto key = keys.rbegin(); key != keys.rend() && key->is_node(); ++key) reach(*key);
-  }
+  Walk walk(graph);
+  walk.reach(graph.root);
+  walk.follow_edges([&](Edge edge, NodeId child, bool is_first) {
+    if (!is_first) is_shared[child] = true;
+    if (edge.slot < graph.items(edge.parent).size()) is_item[child] = true;
+  });
 }
 
 std::vector<Section> select(const Graph& graph, std::string_view path) {

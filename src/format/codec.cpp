@@ -22,14 +22,14 @@ void check_limits(const Limits& limits) {
 
 void check_text_size(std::size_t size, const Limits& limits) {
   if (size > limits.save_bytes)
-    fail("the save is larger than the limit of {} bytes, uncompressed", limits.save_bytes);
+    fail(Code::too_large, "the save is larger than the limit of {} bytes, uncompressed", limits.save_bytes);
 }
 
 Graph read_text(std::string text, const Limits& limits) {
   check_text_size(text.size(), limits);
-  if (text.empty()) fail("not a save: it is empty");
+  if (text.empty()) fail(Code::damaged, "not a save: it is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    fail("it is UTF-16 text; save it as UTF-8");
+    fail(Code::damaged, "it is UTF-16 text; save it as UTF-8");
   const std::size_t size = without_byte_order_mark(text).size();
   const std::size_t start = text.size() - size;
   text.append(json_padding, '\0');
@@ -86,7 +86,7 @@ Graph decode(std::string_view bytes, const Limits& limits) {
     Decompressor decompressor;
     decompressor.add(bytes, text, limits.save_bytes);
     check_text_size(text.size(), limits);
-    if (!decompressor.is_whole()) fail("the save is damaged: it is cut short");
+    if (!decompressor.is_whole()) fail(Code::damaged, "the save is damaged: it is cut short");
   }
   return read_text(std::move(text), limits);
 }

@@ -58,7 +58,7 @@ void Decompressor::add(std::string_view input, std::string& text, std::size_t en
   for (bool more = !input.empty(); more && text.size() <= enough;) {
     ZSTD_outBuffer out{block.data(), block.size(), 0};
     const std::size_t left = ZSTD_decompressStream(context_.get(), &out, &in);
-    if (ZSTD_isError(left) != 0) fail("the save is damaged: {}", ZSTD_getErrorName(left));
+    if (ZSTD_isError(left) != 0) fail(Code::damaged, "the save is damaged: {}", ZSTD_getErrorName(left));
     text.append(block.data(), out.pos);
     whole_ = left == 0;
     more = in.pos < in.size || (out.pos == out.size && !whole_);

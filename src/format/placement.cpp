@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t deepest_edge = 3;
 constexpr std::size_t reference_room = 8;
 
-struct Edge {
+/// As an Edge, with its child; a key has the count of slots plus its slot.
+struct Link {
   NodeId parent;
   std::uint32_t slot;
   NodeId child;
@@ -29,13 +30,13 @@ void for_each_edge(const Graph& graph, NodeId id, Visit visit) {
   const auto count = static_cast<std::uint32_t>(slots.size());
   const auto items = static_cast<std::uint32_t>(slots.size() - keys.size());
   for (std::uint32_t slot = 0; slot < items; ++slot) {
-    if (slots[slot].is_node()) visit(Edge{id, slot, slots[slot].node()}, Via::item);
+    if (slots[slot].is_node()) visit(Link{id, slot, slots[slot].node()}, Via::item);
   }
   for (std::uint32_t slot = items; slot < count; ++slot) {
     const Datum key = keys[slot - items];
-    if (key.is_node()) visit(Edge{id, count + slot, key.node()}, Via::field);
+    if (key.is_node()) visit(Link{id, count + slot, key.node()}, Via::field);
     if (slots[slot].is_node())
-      visit(Edge{id, slot, slots[slot].node()}, key.is(Kind::tag) ? Via::tag : Via::field);
+      visit(Link{id, slot, slots[slot].node()}, key.is(Kind::tag) ? Via::tag : Via::field);
   }
 }
 
@@ -85,7 +86,7 @@ Traversal traverse(const Graph& graph) {
         ++result.depth;
         level_end = result.order.size();
       }
-      for_each_edge(graph, result.order[next], [&](Edge edge, Via via) {
+      for_each_edge(graph, result.order[next], [&](Link edge, Via via) {
         if (via == Via::tag) {
           behind_tags.push_back(edge.child);
         } else {
@@ -116,10 +117,10 @@ bool Placement::is_plain_edge(const Home& home) const {
 
 void Placement::find_homes(const Traversal& traversal, std::size_t deepest) {
   std::vector<NodeId> queue = {graph_.root.node()};
-  std::vector<Edge> waiting_for_array;
-  std::vector<Edge> behind_tags;
+  std::vector<Link> waiting_for_array;
+  std::vector<Link> behind_tags;
   homes_[queue[0]].depth = 1;
-  const auto settle = [&](Edge edge) {
+  const auto settle = [&](Link edge) {
     Home& home = homes_[edge.child];
     if (home.depth != 0) return;
     home.parent = edge.parent;
@@ -136,7 +137,7 @@ void Placement::find_homes(const Traversal& traversal, std::size_t deepest) {
     if (home.flattened) flattened_.push_back(edge.child);
     queue.push_back(edge.child);
   };
-  const auto offer = [&](Edge edge, Via via) {
+  const auto offer = [&](Link edge, Via via) {
     if (via != Via::item && (traversal.flags[edge.child] & Traversal::in_array) != 0) {
       waiting_for_array.push_back(edge);
     } else {
@@ -145,7 +146,7 @@ void Placement::find_homes(const Traversal& traversal, std::size_t deepest) {
   };
   for (std::size_t next = 0, waited = 0;;) {
     if (next < queue.size()) {
-      for_each_edge(graph_, queue[next++], [&](Edge edge, Via via) {
+      for_each_edge(graph_, queue[next++], [&](Link edge, Via via) {
         if (via == Via::tag) {
           behind_tags.push_back(edge);
         } else {
@@ -156,7 +157,7 @@ void Placement::find_homes(const Traversal& traversal, std::size_t deepest) {
       // Any array that holds it lies inside it.
       settle(waiting_for_array[waited++]);
     } else if (!behind_tags.empty()) {
-      for (const Edge edge : std::exchange(behind_tags, {})) offer(edge, Via::tag);
+      for (const Link edge : std::exchange(behind_tags, {})) offer(edge, Via::tag);
     } else {
       return;
     }

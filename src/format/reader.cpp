@@ -40,13 +40,13 @@ class Reader {
       check(parser.iterate(text_.data(), text_.size(), text_.size() + json_padding).get(document_));
       ondemand::object object;
       if (document_.get_object().get(object) != simdjson::SUCCESS)
-        fail("not a save, or cut short: it is no whole JSON object");
+        fail(Code::damaged, "not a save, or cut short: it is no whole JSON object");
       started_ = true;
       graph_.root = read_object(object, 1);
       if (document_.current_location().error() != simdjson::OUT_OF_BOUNDS)
         invalid("text follows the document");
     }
-    if (!has_format_ || !graph_.root.is_node()) fail("not a save: it has no `format`");
+    if (!has_format_ || !graph_.root.is_node()) fail(Code::damaged, "not a save: it has no `format`");
     references_.resolve(graph_);
     read_side_fields();
     return std::move(graph_);
@@ -68,8 +68,7 @@ class Reader {
     if (order_.is_nil() && !rewritten) return;
     const Traversal traversal = traverse(graph_);
     if (rewritten) repair_floats(graph_, traversal, expect_text(graph_, floats[1], "`floats`"));
-    if (!graph_.get(graph_.root, "format").is(Kind::integer))
-      fail("the save is invalid: `floats` is garbled");
+    if (!graph_.get(graph_.root, "format").is(Kind::integer)) fail_invalid("`floats` is garbled");
     if (!order_.is_nil()) read_order(graph_, traversal, expect_text(graph_, order_, "`order`"));
   }
 
@@ -285,7 +284,8 @@ class Reader {
       const std::int64_t format = take_member(value.get_int64(), name, "an integer");
       if (format > format_version) throw NewerFormat(format);
       if (format != format_version)
-        fail("the save is in format {}, but this moonstate reads format {}", format, format_version);
+        fail(Code::damaged, "the save is in format {}, but this moonstate reads format {}", format,
+             format_version);
       has_format_ = true;
       add_field(graph_.intern(name), Datum::of_integer(format));
     } else if (name == "deep") {
@@ -344,9 +344,8 @@ class Reader {
 
   [[noreturn]] void invalid(std::string_view cause) {
     const char* at = nullptr;
-    if (!started_ || document_.current_location().get(at) != simdjson::SUCCESS)
-      fail("the save is invalid: {}", cause);
-    fail("the save is invalid at line {}, byte {}: {}", std::count(text_.data(), at, '\n') + 1,
+    if (!started_ || document_.current_location().get(at) != simdjson::SUCCESS) fail_invalid("{}", cause);
+    fail(Code::damaged, "the save is invalid at line {}, byte {}: {}", std::count(text_.data(), at, '\n') + 1,
          at - text_.data(), cause);
   }
 
@@ -369,8 +368,9 @@ class Reader {
 
 NewerFormat::NewerFormat(std::int64_t its_format)
     : Error(fmt::format(
-          "the save is in format {}, but this moonstate reads format {}: a newer release wrote it",
-          its_format, format_version)),
+                "the save is in format {}, but this moonstate reads format {}: a newer release wrote it",
+                its_format, format_version),
+            Code::newer_version),
       format(its_format) {}
 
 Graph read_json(std::string_view padded_text, int nesting) {

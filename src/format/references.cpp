@@ -16,7 +16,7 @@ using ArrayHashes = std::unordered_map<NodeId, std::string>;
 /// Finds an array by its position while that is as it was, and by its contents after an edit.
 Datum find_array(const Graph& graph, NodeId list, Datum step, ArrayHashes& hashes) {
   const auto parts = expect_list(graph, step, "a step of `$at`");
-  if (parts.size() != 3) fail("the save is invalid: a step of `$at` must be a key or [index, length, hash]");
+  if (parts.size() != 3) fail_invalid("a step of `$at` must be a key or [index, length, hash]");
   const auto arrays = graph.items(list);
   const auto index = static_cast<std::uint64_t>(expect_integer(parts[0], "an index in `$at`"));
   const bool unshifted = index < arrays.size() && parts[1] == Datum::of_integer(std::ssize(arrays));
@@ -34,7 +34,7 @@ Datum find_array(const Graph& graph, NodeId list, Datum step, ArrayHashes& hashe
 }  // namespace
 
 void References::declare(std::int64_t id, NodeId node) {
-  if (!declared_.emplace(id, node).second) fail("the save is invalid: two values have the `$id` {}", id);
+  if (!declared_.emplace(id, node).second) fail_invalid("two values have the `$id` {}", id);
 }
 
 void References::add(NodeId placeholder, std::int64_t id, Datum steps) {
@@ -57,8 +57,8 @@ void References::resolve(Graph& graph) const {
     }
     if (!at.is_node() || target[at.node()] != at.node()) {
       const std::string path = path_to(graph, reference.placeholder);
-      fail("the save is invalid: {} refers to a value that is not there (`$ref` {})",
-           path.empty() ? "it" : path, reference.id);
+      fail_invalid("{} refers to a value that is not there (`$ref` {})", path.empty() ? "it" : path,
+                   reference.id);
     }
     target[reference.placeholder] = at.node();
   }
@@ -76,7 +76,7 @@ void References::resolve(Graph& graph) const {
     for (Field& field : fields) {
       field.key = resolved(field.key);
       if (field.key.is_node() && !seen.insert(field.key.node()).second)
-        fail("the save is invalid: one object stands twice as a key in `$pairs`");
+        fail_invalid("one object stands twice as a key in `$pairs`");
     }
     graph.define(id, std::vector(graph.items(id).begin(), graph.items(id).end()), fields);
   }

@@ -153,10 +153,10 @@ void repair_floats(Graph& graph, const Traversal& traversal, std::string_view te
   });
   if (!places.empty() && places != hex_word(witnesses.places.value()) &&
       values != hex_word(witnesses.values.value())) {
-    fail(
-        "a tool such as jq has rewritten floats like 2.0 as integers, and numbers were added or removed "
-        "among them, so they cannot be told apart; edit with a tool that keeps numbers, or delete `floats` "
-        "to accept integers");
+    fail(Code::damaged,
+         "a tool such as jq has rewritten floats like 2.0 as integers, and numbers were added or removed "
+         "among them, so they cannot be told apart; edit with a tool that keeps numbers, or delete `floats` "
+         "to accept integers");
   }
 }
 

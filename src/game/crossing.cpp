@@ -1,7 +1,8 @@
 #include "game/crossing.hpp"
 
 #include "common/fail.hpp"
-#include "persist/restore.hpp"
+#include "persist/apply/apply.hpp"
+#include "persist/resolve/policies.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -27,21 +28,22 @@ bool is_home(const Baseline& boot, const Origins& origins, std::string_view labe
 }
 
 /// The files of the roots of its names, and those that made what it needs.
-void add_files(const Baseline& present, const Spans& modules, Datum records, Parcel& parcel) {
+void add_files(const Baseline& present, Datum records, Transfer& transfer) {
   const Graph& graph = present.graph();
-  for (const std::string& root : parcel.roots) {
+  for (const std::string& root : transfer.roots) {
     const Datum file = graph.get(graph.get(records, root), "file");
-    parcel.files.emplace(file.is(Kind::string) ? graph.text(file) : file_of_function(root));
+    transfer.files.emplace(file.is(Kind::string) ? graph.text(file) : file_of_function(root));
   }
   std::set<std::uint64_t> makers;
-  for (const NodeId id : parcel.needed) makers.insert(maker_of(modules, present.origins().stamp(id)));
+  for (const NodeId id : transfer.needed)
+    makers.insert(present.module_spans().maker_of(present.origins().stamp(id)));
   for (const Datum record : graph.values(records.node())) {
     const Datum first = graph.get(record, "first");
     const Datum file = graph.get(record, "file");
     if (first.is_node() && file.is(Kind::string) && makers.contains(present.origins().stamp(first.node())))
-      parcel.files.emplace(graph.text(file));
+      transfer.files.emplace(graph.text(file));
   }
-  std::erase_if(parcel.files, [](const std::string& file) { return !file.ends_with(".lua"); });
+  std::erase_if(transfer.files, [](const std::string& file) { return !file.ends_with(".lua"); });
 }
 
 /// Upward, it lends the tables of `game.shared`; otherwise it finds those that were borrowed.
@@ -49,7 +51,11 @@ void list_loans(lua_State* L, const Origins& origins, Delivery& delivery) {
   const bool lends = delivery.way == Crossing::up || delivery.way == Crossing::up_again;
   const int lent = push_kept(L, Kept::lent);
   if (delivery.way == Crossing::up) clear_table(L, lent);
-  lends ? lua_newtable(L) : void(push_kept(L, Kept::borrowed));
+  if (lends) {
+    lua_newtable(L);
+  } else {
+    push_kept(L, Kept::borrowed);
+  }
   const int places = lent + 1;
   lua_Integer count = 0;
   while (lends && lua_rawgeti(L, lent, count + 1) != LUA_TNIL) {
@@ -57,111 +63,111 @@ void list_loans(lua_State* L, const Origins& origins, Delivery& delivery) {
     lua_rawset(L, places);
   }
   Inspector inspector(L);
-  const Parcel& parcel = delivery.parcel;
-  for (std::size_t i = 0; i < parcel.tables.size(); ++i, lua_settop(L, places)) {
-    inspector.push(origins.object(parcel.tables[i]).raw());
+  const Transfer& transfer = delivery.transfer;
+  for (std::size_t i = 0; i < transfer.tables.size(); ++i, lua_settop(L, places)) {
+    inspector.push(origins.object(transfer.tables[i]).raw());
     lua_pushvalue(L, -1);
     lua_rawget(L, places);
     lua_Integer place = lua_tointeger(L, -1);
     lua_pop(L, 1);
-    if (place == 0 && lends && i < parcel.shared_tables) lua_rawseti(L, lent, place = ++count);
-    if (place != 0) delivery.loans.emplace_back(parcel.tables[i], place);
+    if (place == 0 && lends && i < transfer.shared_tables) lua_rawseti(L, lent, place = ++count);
+    if (place != 0) delivery.loans.emplace_back(transfer.tables[i], place);
   }
 }
 
-/// Has the tables that are here already stand for those of the parcel.
-void find_counterparts(lua_State* L, const Delivery& delivery, Restorer& restorer) {
-  const bool returns = delivery.way == Crossing::down;
-  push_kept(L, Kept::shared);
-  restorer.load_into(delivery.parcel.shared.node(), returns);
-  returns ? void(push_kept(L, Kept::lent)) : lua_newtable(L);
-  const int by_place = lua_gettop(L);
-  if (!returns) {
-    for_each_entry(L, push_kept(L, Kept::borrowed), [&] {
-      lua_pushvalue(L, -2);
-      lua_rawseti(L, by_place, lua_tointeger(L, -2));
-    });
+/// Pushes the tables that are here already, by their places among those lent.
+void push_tables_by_place(lua_State* L, Crossing way) {
+  if (way == Crossing::down) {
+    push_kept(L, Kept::lent);
+    return;
   }
-  for (const auto& [table, place] : delivery.loans)
-    lua_rawgeti(L, by_place, place) == LUA_TTABLE ? restorer.load_into(table, returns) : lua_pop(L, 1);
-  lua_settop(L, by_place - 1);
+  lua_newtable(L);
+  for_each_entry(L, push_kept(L, Kept::borrowed), [&] {
+    lua_pushvalue(L, -2);
+    lua_rawseti(L, 1, lua_tointeger(L, -2));
+  });
+  lua_settop(L, 1);
 }
+
+Policy policy_for(const Delivery& delivery, const Baseline& present, const Baseline& boot, Datum by_place) {
+  if (delivery.way == Crossing::up || delivery.way == Crossing::sideways)
+    return policy_for_entering(delivery.transfer, present, boot);
+  const Graph& graph = present.graph();
+  Counterparts tables;
+  for (const auto& [table, place] : delivery.loans) {
+    const auto slot = graph.find_slot(by_place.node(), graph, Datum::of_integer(place));
+    const Datum own = slot ? graph.slots(by_place.node())[*slot] : Datum();
+    if (own.is_node() && graph.is_table(own.node())) tables.emplace_back(table, own.node());
+  }
+  return (delivery.way == Crossing::down ? policy_for_returning : policy_for_defaults)(delivery.transfer,
+                                                                                       present, boot, tables);
+}
+
+/// Pops a state's top value when it goes.
+struct TopValue {
+  explicit TopValue(lua_State* its_state) : L(its_state), index(lua_gettop(its_state)) {}
+  TopValue(const TopValue&) = delete;
+  TopValue& operator=(const TopValue&) = delete;
+  ~TopValue() { lua_remove(L, index); }
+
+  lua_State* L;
+  int index;
+};
 
 }  // namespace
 
 Delivery send(GameState& from, Crossing way) {
+  const TopValue value(from.L());
   const CollectorPause pause(from.L());
   Graph captured;
-  StateCapture sender = from.capture(captured, GameState::Reach::modules_and_cargo);
+  StateCapture sender = from.capture(captured, Reach::modules, true);
   const Datum shared = sender.roots[shared_root].value;
   const Datum records = sender.roots[modules_root].value;
+  const Datum data = sender.extra;
   const auto private_files = private_files_of(captured, sender.roots);
-  for (const char* root : {shared_root, lent_root, borrowed_root, "(walks)"}) sender.roots.erase(root);
+  for (const char* root : {shared_root, lent_root, borrowed_root, walks_root}) sender.roots.erase(root);
   std::erase_if(sender.roots, [&](const auto& root) {
     return root.second.kind == Root::Kind::global_class &&
            !is_home(*from.baseline, sender.origins, root.first, root.second.value);
   });
-  const Baseline present(std::move(captured), std::move(sender.origins), std::move(sender.roots),
-                         sender.module_spans, from.code_index, true);
-  Delivery delivery{way, pack(present, *from.baseline, shared, sender.cargo, private_files), {}};
-  add_files(present, sender.module_spans, records, delivery.parcel);
-  protect(from.L(), [&](lua_State* L) {
-    list_loans(L, present.origins(), delivery);
-    const int cargo = push_kept(L, Kept::cargo);
-    lua_pushnil(L);
-    lua_rawseti(L, cargo, 1);
-  });
+  const Baseline present(std::move(captured), std::move(sender), from.catalog, true);
+  Delivery delivery{way, name_transfer(present, *from.baseline, shared, data, private_files), {}};
+  add_files(present, records, delivery.transfer);
+  protect(from.L(), [&](lua_State* L) { list_loans(L, present.origins(), delivery); });
   return delivery;
 }
 
 void receive(GameState& to, const Delivery& delivery) {
-  const Parcel& parcel = delivery.parcel;
-  const Crossing way = delivery.way;
-  for (const std::string& file : parcel.files) to.runtime->require_file(file);
+  const Transfer& transfer = delivery.transfer;
+  for (const std::string& file : transfer.files) to.runtime->require_file(file);
   const CollectorPause pause(to.L());
   const HeapHeadroom headroom(to.runtime->vm.heap());
+  protect(
+      to.L(), [&](lua_State* L) { push_tables_by_place(L, delivery.way); }, 0, 1);
+  const TopValue by_place(to.L());
   Graph captured;
-  StateCapture receiver = to.capture(captured, GameState::Reach::modules_and_cargo);
-  Baseline present(std::move(captured), std::move(receiver.origins), std::move(receiver.roots),
-                   receiver.module_spans, to.code_index, true);
-  Restorer restorer(to.L(), parcel.graph, to, &present);
-  Inspector inspector(to.L());
-  restorer.pin_baseline();
-  address(parcel, *to.baseline, restorer.names());
-  protect(to.L(), [&](lua_State* L) {
-    const int cargo = push_kept(L, Kept::cargo);
-    const int loans = push_kept(L, way == Crossing::down ? Kept::lent : Kept::borrowed);
-    restorer.begin();
-    if (way == Crossing::down || way == Crossing::up_again) {
-      find_counterparts(L, delivery, restorer);
-    } else {
-      // What the new state's boot put in `game.shared` stays, as defaults.
-      restorer.pair(parcel.shared, present.root(shared_root));
-      restorer.read_notes({});
-    }
-    for (const Parcel::Namesake& namesake : parcel.namesakes) {
-      const NodeId own = restorer.names().find_value(parcel.graph, namesake.name).node;
-      if (own == no_node || !present.graph().is_table(own)) continue;
-      const Datum id = parcel.graph.get(Datum::of_node(namesake.node), "id");
-      const Datum own_id = present.graph().get(Datum::of_node(own), "id");
-      if (id.is(Kind::string) && own_id.is(Kind::string) &&
-          !same_scalar(parcel.graph, id, present.graph(), own_id))
-        continue;
-      inspector.push(present.origins().object(own).raw());
-      restorer.load_into(namesake.node, namesake.overwrites);
-    }
-    restorer.push(parcel.shared);
-    restorer.push(parcel.data);
-    lua_setfield(L, cargo, "arrival");
+  StateCapture receiver = to.capture(captured, Reach::modules, true);
+  const Datum tables = receiver.extra;
+  Baseline present(std::move(captured), std::move(receiver), to.catalog, true);
+  Policy policy = policy_for(delivery, present, *to.baseline, tables);
+  // Each table that is lent has a copy, also where only a record that the receiver keeps as it is led to it.
+  for (const auto& loan : delivery.loans) {
+    if (delivery.way != Crossing::down) policy.values.push_back(Datum::of_node(loan.first));
+  }
+  const Plan plan = resolve(transfer.graph, to, &present, policy);
+  expect_no_refusals(plan);
+  const auto settle_loans = [&](lua_State* L, Applier& applier) {
+    const int loans = push_kept(L, delivery.way == Crossing::down ? Kept::lent : Kept::borrowed);
+    if (delivery.way == Crossing::down) clear_table(L, loans);
     for (const auto& [table, place] : delivery.loans) {
-      if (way == Crossing::down) break;
-      restorer.push(Datum::of_node(table));
+      if (delivery.way == Crossing::down) break;
+      applier.push(Datum::of_node(table));
       lua_pushinteger(L, place);
       lua_rawset(L, loans);
     }
-    restorer.finish();
-    if (way == Crossing::down) clear_table(L, loans);
-  });
+    applier.push(transfer.data);
+  };
+  to.apply(transfer.graph, plan, present, settle_loans, 1);
 }
 
 }  // namespace moonstate::detail

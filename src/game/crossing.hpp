@@ -1,7 +1,7 @@
 #pragma once
 
 #include "game/game_state.hpp"
-#include "persist/parcel.hpp"
+#include "persist/name/transfer.hpp"
 
 namespace moonstate::detail {
 
@@ -11,14 +11,14 @@ enum class Crossing { up, down, sideways, up_again };
 
 struct Delivery {
   Crossing way;
-  Parcel parcel;
+  Transfer transfer;
   /// For tables that belong to the state below, their place in its `Kept::lent`.
   std::vector<std::pair<NodeId, lua_Integer>> loans;
 };
 
-/// Packs `game.shared`, and takes the first value out of `Kept::cargo`.
+/// Names `game.shared`, and the value on top of the state's stack, which it pops.
 Delivery send(GameState& from, Crossing way);
-/// Leaves that value in `Kept::cargo`, as `arrival`.
+/// Pushes that value on this state's stack.
 void receive(GameState& to, const Delivery& delivery);
 
 }  // namespace moonstate::detail

@@ -182,14 +182,14 @@ void Engine::finish_call() {
   for (int count = 0; !requests_.empty(); ++count) {
     if (count == most_requests)
       fail("scripts asked for {} transitions, saves and loads in one tick: they must be in a loop", count);
-    const auto [from, request] = std::move(requests_.front());
+    auto [from, request] = std::move(requests_.front());
     requests_.pop_front();
     if (stack.empty()) break;
     if (!request.is_transition()) {
       use_slot(request);
     } else if (from.lock() == top().runtime) {
       // Any other is of a state that a load has replaced, or that never came to be.
-      change_state(request);
+      change_state(std::move(request));
     }
   }
   if (failure_) std::rethrow_exception(failure_);
@@ -201,8 +201,11 @@ void Engine::use_slot(const Request& request) {
   if (failure_ || repeat != Repeat::no) return;
   std::optional<Load> load;
   try {
-    is_save ? slots().save(request.name, Draft(*this, request.info).finish())
-            : void(load.emplace(*this, slots().load(request.name), program, false));
+    if (is_save) {
+      slots().save(request.name, Draft(*this, request.info).finish());
+    } else {
+      load.emplace(*this, slots().load(request.name), program, Load::Purpose::load);
+    }
   } catch (const Error& error) {
     notify(
         fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", request.name, error.what()));

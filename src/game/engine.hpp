@@ -87,6 +87,20 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
     Engine& engine_;
   };
 
+  /// While it lasts, what scripts print or ask for is dropped, as in a boot that a load repeats.
+  class Repeating {
+   public:
+    explicit Repeating(Engine& engine)
+        : engine_(engine), before_(std::exchange(engine.repeat, Repeat::boot)) {}
+    Repeating(const Repeating&) = delete;
+    Repeating& operator=(const Repeating&) = delete;
+    ~Repeating() { engine_.repeat = before_; }
+
+   private:
+    Engine& engine_;
+    Repeat before_;
+  };
+
   /// Gives the host its present data back when it goes, unless it is dismissed.
   class HostUndo {
    public:
@@ -130,8 +144,8 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void notify(std::string message);
   void use_slot(const Request& request);
   // In transitions.cpp.
-  void change_state(const Request& request);
-  void move_on(const Request& request);
+  void change_state(Request request);
+  void move_on(Request& request);
   void drop_top();
 
   int calls_ = 0;

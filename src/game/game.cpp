@@ -37,15 +37,6 @@ Draft draft_of(Engine& engine, const nlohmann::json& info, bool with_host = true
 
 }  // namespace
 
-std::vector<std::string> LoadReport::lines() const {
-  std::vector<std::string> all;
-  for (const auto& [verb, list] :
-       {std::pair("dropped ", &dropped), {"restarted ", &restarted}, {"migrated ", &migrated}}) {
-    for (const std::string& line : *list) all.push_back(verb + line);
-  }
-  return all;
-}
-
 Game::Game(Source source, Options options)
     : engine_(std::make_shared<Engine>(std::move(source), std::move(options))) {}
 Game::Game(Game&&) noexcept = default;
@@ -126,10 +117,23 @@ State Game::top() {
 
 Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*engine(), info).finish(); }
 
-LoadReport Game::restore(const Snapshot& snapshot) {
+LoadReport Game::restore(const Snapshot& snapshot) { return restore(snapshot, {}); }
+
+LoadReport Game::restore(const Snapshot& snapshot, const LoadOptions& options) {
   const auto held = engine();
   held->expect_rest("load");
-  return run_load(*held, [&] { return Load(*held, snapshot, held->program, false); });
+  return run_load(*held, [&] { return Load(*held, snapshot, held->program, Load::Purpose::load, options); });
+}
+
+LoadReport Game::try_restore(const Snapshot& snapshot, const LoadOptions& options) {
+  const auto held = engine();
+  held->expect_rest("load");
+  if (held->options().load_host && !held->options().save_host)
+    fail(Code::host_mismatch, "try_restore needs `save_host` to put the host's data back after `load_host`");
+  const Engine::Call call(*held);
+  // So its migrations are muted too.
+  const Engine::Repeating repeating(*held);
+  return Load(*held, snapshot, held->program, Load::Purpose::load, options).report();
 }
 
 Slots Game::slots() { return engine()->slots(); }
@@ -147,14 +151,18 @@ std::future<void> Game::save_in_background(const std::string& slot, const nlohma
       });
 }
 
-LoadReport Game::load(const std::string& slot) { return restore(slots().load(slot)); }
+LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
+
+LoadReport Game::load(const std::string& slot, const LoadOptions& options) {
+  return restore(slots().load(slot), options);
+}
 
 LoadReport Game::reload() {
   const auto held = engine();
   const Snapshot now = draft_of(*held, nullptr, false).finish();
   const auto program = std::make_shared<const Program>(held->program->source());
   held->watch.set_rejected(program);
-  return run_load(*held, [&] { return Load(*held, now, program, true); });
+  return run_load(*held, [&] { return Load(*held, now, program, Load::Purpose::reload); });
 }
 
 std::optional<LoadReport> Game::reload_if_changed() {

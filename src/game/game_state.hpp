@@ -1,50 +1,40 @@
 #pragma once
 
-#include "persist/baseline.hpp"
+#include "game/state_roots.hpp"
+#include "persist/resolve/plan.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
 
+class Applier;
 class HeapImage;
 
-inline constexpr const char* globals_root = "(globals)";
-inline constexpr const char* shared_root = "(shared)";
-inline constexpr const char* loaded_root = "(loaded)";
-inline constexpr const char* modules_root = "(modules)";
-inline constexpr const char* lent_root = "(lent)";
-inline constexpr const char* borrowed_root = "(borrowed)";
-inline constexpr std::string_view class_root_prefix = "(class) ";
-
-/// A capture of one state, before anything is subtracted.
-struct StateCapture {
-  Origins origins;
-  Roots roots;
-  Datum tasks;
-  Datum cargo;
-  Spans module_spans;
-};
-
 /// One entry of the stack: a runtime, and what `persist` must know of it.
-class GameState final : public Dialect {
+class GameState final : public StateTraits {
  public:
-  enum class Reach { everything, modules_and_cargo, everything_and_cargo };
-
   /// Boots it, and notes the baseline. The collector is left stopped if `for_load`.
   GameState(World& world, std::shared_ptr<const Program> program, std::string name,
             std::vector<std::string> modules = {}, bool for_load = false);
 
   lua_State* L() const { return runtime->L(); }
-  /// The result's origins are good for as long as the collector is stopped.
-  StateCapture capture(Graph& graph, Reach reach = Reach::everything);
+  /// Adds to the catalog the files that have been compiled since the last time. May raise.
+  void learn_code(lua_State* L, const Inspector& inspector);
+  /// The result's origins are good for as long as the collector is stopped. If `with_extra`, the value on top
+  /// of the stack is captured too, and stays there.
+  StateCapture capture(Graph& graph, Reach reach = Reach::everything, bool with_extra = false);
+  /// Carries out a plan that was made for that baseline, with the collector stopped. `then` may raise, and
+  /// the top `results` values that it leaves stay on the stack.
+  void apply(const Graph& document, const Plan& plan, Baseline& existing,
+             const std::function<void(lua_State*, Applier&)>& then = {}, int results = 0);
 
   /// Fills `boot_objects`.
   void note_boot_objects();
 
-  void push_permanents(lua_State* L) const override;
-  std::vector<Field> save_object(lua_State* L, Graph& graph) const override;
-  bool is_repeatable(lua_State* L) const override;
+  bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
+  Refusal explain_nameless(std::string_view chunk_name) const override;
+  bool can_load_type(std::string_view name) const override { return loadable_type(name) != nullptr; }
   void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const override;
-  std::string explain_nameless(std::string_view chunk_name) const override;
+  void push_top_level(lua_State* L, std::string_view file) const override;
 
   /// What boot saw, for a load to repeat it.
   const std::int64_t boot_tick;
@@ -52,7 +42,7 @@ class GameState final : public Dialect {
   /// The files that its arrival needed. Boot requires them, so that a patch reaches their records.
   const std::vector<std::string> boot_modules;
   const std::shared_ptr<Runtime> runtime;
-  CodeIndex code_index;
+  CodeCatalog catalog;
   std::shared_ptr<Baseline> baseline;
   struct BootObject {
     std::weak_ptr<void> object;
@@ -63,6 +53,11 @@ class GameState final : public Dialect {
   mutable std::map<const void*, BootObject> boot_objects;
   /// What the next checkpoint shares pages with.
   std::weak_ptr<const HeapImage> last_image;
+
+ private:
+  ChunkFacts compile(const std::string& file) const;
+  const HostObjects::Entry::Bound* loadable_type(std::string_view name) const;
+  void stamp_boot_objects();
 };
 
 }  // namespace moonstate::detail

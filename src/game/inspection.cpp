@@ -27,22 +27,27 @@ std::string write_value(const Graph& graph, Datum value, int levels) {
   return "{" + text + "}";
 }
 
+using AddValue = std::function<Datum(int index)>;
+
 /// Captures the values that `add_all` adds; it sees the top `arguments` values as its stack.
 template <typename AddAll>
 Graph capture_for_people(GameState& state, int arguments, AddAll add_all) {
   const CollectorPause pause(state.L());
   Graph graph;
-  Capture capture(state.L(), graph, state);
+  const Inspector inspector(state.L());
+  Capture capture(inspector, graph, state);
+  const AddValue add = [&](int index) { return capture.add(inspector.at(index)); };
   const auto walk = [&](lua_State* L) {
-    capture.begin();
-    add_all(L, capture);
+    state.learn_code(L, inspector);
+    capture.begin(0);
+    add_all(L, add);
     capture.finish();
   };
   protect(state.L(), walk, arguments);
   return graph;
 }
 
-void read_task(lua_State* L, Capture& capture, TaskInfo& task, std::vector<Datum>& locals) {
+void read_task(lua_State* L, const AddValue& add, TaskInfo& task, std::vector<Datum>& locals) {
   const int entry = lua_gettop(L);
   if (raw_field(L, entry, "ticks") != LUA_TNIL) task.ticks = lua_tointeger(L, -1);
   if (raw_field(L, entry, "event") != LUA_TNIL) task.event = text_at(L, -1);
@@ -52,7 +57,7 @@ void read_task(lua_State* L, Capture& capture, TaskInfo& task, std::vector<Datum
   for (int level = 0; lua_checkstack(thread, 1) != 0 && lua_getstack(thread, level, &frame) != 0; ++level) {
     lua_getinfo(thread, "Slf", &frame);
     lua_xmove(thread, L, 1);
-    locals.push_back(capture.add(-1));
+    locals.push_back(add(-1));
     lua_pop(L, 1);
     if (frame.currentline < 0) {
       locals.pop_back();
@@ -63,7 +68,7 @@ void read_task(lua_State* L, Capture& capture, TaskInfo& task, std::vector<Datum
     for (int number = 1; const char* name = lua_getlocal(thread, &frame, number); ++number, lua_pop(L, 1)) {
       lua_xmove(thread, L, 1);
       if (*name == '(') continue;
-      locals.push_back(capture.add(-1));
+      locals.push_back(add(-1));
       task.frames.back().locals.emplace_back(name, "");
     }
   }
@@ -73,8 +78,8 @@ void read_task(lua_State* L, Capture& capture, TaskInfo& task, std::vector<Datum
 
 std::string write_out(GameState& state, int count) {
   std::vector<Datum> values;
-  const Graph graph = capture_for_people(state, count, [&](lua_State*, Capture& capture) {
-    for (int index = 1; index <= count; ++index) values.push_back(capture.add(index));
+  const Graph graph = capture_for_people(state, count, [&](lua_State*, const AddValue& add) {
+    for (int index = 1; index <= count; ++index) values.push_back(add(index));
   });
   std::string text = values.empty() ? "nil" : "";
   for (const Datum value : values) text += (text.empty() ? "" : ", ") + write_value(graph, value, 3);
@@ -89,11 +94,11 @@ std::vector<TaskInfo> State::tasks() const {
   // For each frame in turn: its function, then its locals.
   std::vector<Datum> values;
   const Graph graph =
-      capture_for_people(Engine::hold(engine_)->state_at(index_), 0, [&](lua_State* L, Capture& capture) {
+      capture_for_people(Engine::hold(engine_)->state_at(index_), 0, [&](lua_State* L, const AddValue& add) {
         push_task_list(L);
         const int list = lua_gettop(L);
         for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list))
-          read_task(L, capture, tasks.emplace_back(), values);
+          read_task(L, add, tasks.emplace_back(), values);
       });
   auto next = values.begin();
   for (TaskInfo& task : tasks) {

@@ -1,61 +1,14 @@
 #include "game/loading.hpp"
 
 #include "format/host_json.hpp"
-#include "game/late_modules.hpp"
 #include "game/shared_defaults.hpp"
-#include "persist/aliases.hpp"
-#include "persist/restore.hpp"
-#include "script/modules/module_paths.hpp"
 #include "script/modules/modules.hpp"
-#include "script/tasks/scheduler.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
-
-/// Between a restore and `commit`, stale tasks wait in these lists of `Kept::cargo`.
-constexpr const char* ending_list = "ending";
-constexpr const char* restarting_list = "restarting";
-
-Random read_random(const Graph& graph, Datum owner) {
-  return Random::from_text(expect_text(graph, graph.get(owner, "random"), "`random`"));
-}
-
-std::int64_t read_tick(const Graph& graph, Datum owner) {
-  const std::int64_t tick = expect_integer(graph.get(owner, "tick"), "`tick`");
-  if (tick < 0 || tick > INT64_MAX / 4) fail("the save is invalid: `tick` is out of range");
-  return tick;
-}
-
-/// Less those that a patch has removed.
-std::vector<std::string> read_boot_modules(const Graph& graph, Datum state, const Program& program) {
-  std::vector<std::string> files;
-  for (const Datum item :
-       expect_list(graph, graph.get(graph.get(state, Tag::boot), "requires"), "`requires`")) {
-    std::string file(expect_text(graph, item, "an item of `requires`"));
-    if (file.ends_with(".lua") && may_reach(program, file) && program.text(file) != nullptr)
-      files.push_back(std::move(file));
-  }
-  return files;
-}
-
-void append_to_cargo(lua_State* L, const char* list) {
-  luaL_getsubtable(L, push_kept(L, Kept::cargo), list);
-  lua_rotate(L, -3, -1);
-  lua_rawseti(L, -2, static_cast<lua_Integer>(lua_rawlen(L, -2)) + 1);
-  lua_pop(L, 2);
-}
-
-void drain_cargo(GameState& state, const char* list, void (*take)(lua_State*, int)) {
-  protect(state.L(), [&](lua_State* L) {
-    if (raw_field(L, push_kept(L, Kept::cargo), list) != LUA_TTABLE) return;
-    lua_pushnil(L);
-    set_raw_field(L, 1, list);
-    for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; ++i, lua_settop(L, 2)) take(L, 3);
-  });
-}
 
 bool has_transients(GameState& state) {
   bool has_any = false;
@@ -64,19 +17,19 @@ bool has_transients(GameState& state) {
   return has_any;
 }
 
-/// Holds the engine in a mode for as long as it lasts.
-class Repeating {
- public:
-  explicit Repeating(Engine& engine)
-      : engine_(engine), before_(std::exchange(engine.repeat, Engine::Repeat::boot)) {}
-  Repeating(const Repeating&) = delete;
-  Repeating& operator=(const Repeating&) = delete;
-  ~Repeating() { engine_.repeat = before_; }
-
- private:
-  Engine& engine_;
-  Engine::Repeat before_;
-};
+void run_migration(GameState& state, const std::string& file) {
+  protect(
+      state.L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
+  state.runtime->call(0, 1);
+  const auto add_arguments = [&](lua_State* L) {
+    if (!lua_isfunction(L, 1))
+      fail(Code::script_error, "{}: a migration must return a function(globals, state_name)", file);
+    push_kept(L, Kept::module_env);
+    push_text(L, state.runtime->name);
+  };
+  protect(state.L(), add_arguments, 1, 3);
+  state.runtime->call(2, 0);
+}
 
 }  // namespace
 
@@ -89,72 +42,105 @@ Load::Undo::~Undo() {
   engine->random = random;
 }
 
-void Load::check_header(const Snapshot& snapshot) const {
-  const Graph& graph = snapshot.graph();
-  const Manifest& manifest = program_->manifest();
-  if (graph.get(graph.root, "states").is_nil()) fail("it is not a game's save: it has no `states`");
-  if (is_reload_) return;
-  if (snapshot.game() != manifest.name)
-    fail("the save is from another game: {}, not {}", spell_string(snapshot.game()),
-         spell_string(manifest.name));
-  if (expect_integer(graph.get(graph.root, "version"), "`version`") > manifest.version)
-    fail("the save is from a newer version of the game: {}, and this is version {}", snapshot.version(),
-         manifest.version);
-}
-
-Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, bool is_reload)
-    : engine_(engine), undo_(engine), program_(std::move(program)), is_reload_(is_reload) {
+Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
+           const LoadOptions& options)
+    : engine_(engine), undo_(engine), program_(std::move(program)), purpose_(purpose), options_(options) {
   expect_known_layout();
   check_header(snapshot);
-  const Graph& graph = snapshot.graph();
-  const auto saved_states = expect_list(graph, graph.get(graph.root, "states"), "`states`");
+  if (!options_.stale_tasks)
+    options_.stale_tasks = purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks;
+  const Graph& document = snapshot.graph();
+  const auto saved = expect_list(document, document.get(document.root, "states"), "`states`");
   // Boot may make things in the host, which its own data then overwrites.
   const Engine::Closed closed(engine);
   host_undo_.emplace(engine);
-  bool has_undone_boot = false;
-  {
-    const Repeating repeating(engine);
-    std::deque<Restorer> restorers;
-    for (const Datum saved : saved_states) {
-      engine.tick = read_tick(graph, graph.get(saved, Tag::boot));
-      engine.random = read_random(graph, graph.get(saved, Tag::boot));
-      const std::string name(expect_text(graph, graph.get(saved, "name"), "a state's `name`"));
-      GameState& state = *states_.emplace_back(std::make_shared<GameState>(
-          engine, program_, name, read_boot_modules(graph, saved, *program_), true));
-      state.note_boot_objects();
-      const HeapHeadroom headroom(state.runtime->vm.heap());
-      restorers.emplace_back(state.L(), graph, state, state.baseline.get()).pin_baseline();
-    }
-    engine.tick = read_tick(graph, graph.root);
-    has_undone_boot = restore_host(graph);
-    for (std::size_t i = 0; i < states_.size(); ++i, restorers.pop_front())
-      restore_state(graph, saved_states[i], *states_[i], restorers.front());
-    for (std::size_t i = 1; i < states_.size(); ++i) {
-      about("the new fields of game.shared", [&] {
-        carry_defaults(*states_[i - 1], *states_[i], graph, graph.get(saved_states[i], "removed"));
-      });
-    }
+  std::optional<Engine::Repeating> repeating(engine);
+  if (!engine.options().load_host && !document.get(document.root, "host").is_nil())
+    report_dropped(report_, {Code::host_mismatch, "<host>", "", 0,
+                             "the host's data, since this game has no `load_host`"});
+  std::vector<Rehearsal> rehearsals;
+  for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(document, state));
+  boot_and_resolve(document, saved);
+  const bool has_undone_boot = restore_host(document);
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    states_[i].restore();
+    take_from_rehearsal(states_[i], rehearsals[i], report_);
+    states_[i].plan = {};
   }
-  engine.random = read_random(graph, graph.root);
-  for (const auto& state : states_) lua_gc(state->L(), LUA_GCRESTART);
+  for (std::size_t i = 1; i < states_.size(); ++i) {
+    about("the new fields of game.shared", [&] {
+      carry_defaults(*states_[i - 1].state, *states_[i].state, document, document.get(saved[i], "removed"));
+    });
+  }
+  repeating.reset();
+  engine.random = read_random(document, document.root);
+  for (const SavedState& each : states_) lua_gc(each.state->L(), LUA_GCRESTART);
   migrate(snapshot.version());
-  for (const auto& state : states_) {
-    if (has_undone_boot) report_orphans(*state);
-    state->boot_objects.clear();
+  for (const SavedState& each : states_) {
+    if (has_undone_boot) report_orphans(*each.state);
+    each.state->boot_objects.clear();
   }
+  refuse_losses();
 }
 
-bool Load::restore_host(const Graph& graph) {
+void Load::check_header(const Snapshot& snapshot) const {
+  const Graph& document = snapshot.graph();
+  const Manifest& manifest = program_->manifest();
+  if (document.get(document.root, "states").is_nil())
+    fail(Code::other_game, "it is not a game's save: it has no `states`");
+  if (purpose_ == Purpose::reload) return;
+  if (snapshot.game() != manifest.name)
+    fail(Code::other_game, "the save is from another game: {}, not {}", spell_string(snapshot.game()),
+         spell_string(manifest.name));
+  if (expect_integer(document.get(document.root, "version"), "`version`") > manifest.version)
+    fail(Code::newer_version, "the save is from a newer version of the game: {}, and this is version {}",
+         snapshot.version(), manifest.version);
+}
+
+Rehearsal Load::rehearse_changed_modules(const Graph& document, Datum saved) {
+  const std::vector<LateModule> changed = find_changed_modules(*program_, document, saved);
+  if (changed.empty()) return {};
+  const Engine::HostUndo host_undo(engine_);
+  SavedState copy(engine_, program_, document, saved, options_.stale_tasks.value());
+  // The real load will list them, with those of the other states.
+  if (!copy.plan.refusals.empty()) return {};
+  restore_host(document);
+  copy.restore();
+  return rehearse(*copy.state, changed, report_);
+}
+
+void Load::boot_and_resolve(const Graph& document, std::span<const Datum> saved) {
+  std::vector<Problem> refusals;
+  for (const Datum state : saved) {
+    try {
+      Plan& plan =
+          states_.emplace_back(engine_, program_, document, state, options_.stale_tasks.value()).plan;
+      std::ranges::move(plan.refusals, std::back_inserter(refusals));
+      append(report_, std::move(plan.report));
+    } catch (const Error& error) {
+      if (error.code() != Code::state_gone) throw;
+      refusals.push_back(error.problems().front());
+    }
+  }
+  if (options_.strict) refusals.insert(refusals.end(), report_.problems.begin(), report_.problems.end());
+  if (!refusals.empty()) throw Error(std::move(refusals));
+}
+
+void Load::refuse_losses() const {
+  if (options_.strict && !report_.problems.empty()) throw Error(report_.problems);
+}
+
+bool Load::restore_host(const Graph& document) {
   const Options& options = engine_.options();
-  const Datum saved = graph.get(graph.root, "host");
-  if (!options.load_host && !saved.is_nil())
-    report_.dropped.emplace_back("the host's data, since this game has no `load_host`");
-  if (!options.load_host || (is_reload_ && !host_undo_->data)) return false;
+  const std::optional<nlohmann::json>& present = host_undo_.value().data;
+  engine_.tick = read_tick(document, document.root);
+  if (!options.load_host || (purpose_ == Purpose::reload && !present)) return false;
   const bool has_objects =
-      std::ranges::any_of(states_, [](const auto& state) { return !state->boot_objects.empty(); });
-  const bool has_changed = has_objects && host_undo_->data && options.save_host() != *host_undo_->data;
-  options.load_host(is_reload_ ? *host_undo_->data
-                               : about("the host's data", [&] { return to_json(graph, saved); }));
+      std::ranges::any_of(states_, [](const SavedState& each) { return !each.state->boot_objects.empty(); });
+  const bool has_changed = has_objects && present && options.save_host() != *present;
+  options.load_host(purpose_ == Purpose::reload ? present.value() : about("the host's data", [&] {
+    return to_json(document, document.get(document.root, "host"));
+  }));
   return has_changed;
 }
 
@@ -168,109 +154,42 @@ void Load::report_orphans(GameState& state) {
     if (!entry.second.object.expired()) ++counts[entry.second.type->name];
   }
   for (const auto& [type, count] : counts) {
-    report_.dropped.push_back(fmt::format(
-        "the host's side of {} new {} that the state '{}' makes as it boots; make it again in a migration",
-        count, type, state.runtime->name));
+    const std::string fix = "make it again in a migration";
+    report_dropped(
+        report_, {Code::host_mismatch, state.runtime->name, "", 0,
+                  fmt::format("the host's side of {} new {} that the state '{}' makes as it boots; {}", count,
+                              type, state.runtime->name, fix),
+                  fix});
   }
-}
-
-void Load::restore_tasks(lua_State* L, const Graph& graph, Datum saved, Restorer& restorer) {
-  for (const Datum task : expect_list(graph, graph.get(saved, Tag::tasks), "`$tasks`")) {
-    expect_table(graph, task, "a task");
-    const std::string* reason = restorer.retire_if_stale(graph.get(task, "thread"));
-    if (reason == nullptr) {
-      restorer.push(task);
-      append_to_cargo(L, "waiting");
-      continue;
-    }
-    if (restorer.stale_tasks == StaleTasks::fail)
-      fail("a task {}; stale tasks can be dropped or restarted instead", *reason);
-    const Datum start = graph.get(task, "start");
-    const bool restarts = restorer.stale_tasks == StaleTasks::restart && start.is_node() &&
-                          !graph.items(start.node()).empty() &&
-                          restorer.has_code_for(graph.items(start.node())[0]);
-    (restarts ? restorer.report.restarted : restorer.report.dropped).push_back("a task that " + *reason);
-    restorer.push(graph.get(task, "thread"));
-    append_to_cargo(L, ending_list);
-    if (restarts) restorer.push(task);
-    if (restarts) append_to_cargo(L, restarting_list);
-  }
-}
-
-void Load::restore_state(const Graph& graph, Datum saved, GameState& state, Restorer& restorer) {
-  const HeapHeadroom headroom(state.runtime->vm.heap());
-  const Datum changes = graph.get(saved, Tag::changes);
-  const std::vector<LateModule> late = find_late_modules(graph, graph.get(changes, modules_root));
-  for (const LateModule& module : late) restorer.late_files.insert(module.file);
-  restorer.stale_tasks = is_reload_ ? StaleTasks::restart : engine_.options().stale_tasks;
-  read_aliases(graph, graph.get(saved, "aliases"), restorer.names(), false);
-  protect(state.L(), [&](lua_State* L) {
-    discard_all_tasks(L);
-    clear_table(L, push_kept(L, Kept::cargo));
-    restorer.begin();
-    const std::array roots = {std::pair(graph.get(saved, "globals"), globals_root),
-                              std::pair(graph.get(saved, "shared"), shared_root)};
-    for (const auto& [table, root] : roots) restorer.pair(table, state.baseline->root(root));
-    if (graph.has(roots[0].first.node(), Tag::meta))
-      fail("the save is invalid: `globals` cannot have a metatable");
-    // A patch may have boot require what play did before.
-    for (const LateModule& module : late) {
-      const Datum value = graph.get(graph.get(changes, loaded_root), module.name);
-      const NodeId booted = state.baseline->root(module.name);
-      if (value.is_node() && graph.is_table(value.node()) && booted != no_node &&
-          state.baseline->graph().is_table(booted))
-        restorer.pair(value, booted);
-    }
-    restorer.read_notes(graph.get(graph.get(saved, Tag::boot), "tables"));
-    restore_tasks(L, graph, saved, restorer);
-    for (const auto& root : roots) restorer.push(root.first);
-    restorer.apply_changes(changes);
-    restorer.finish();
-  });
-  state.baseline->index_stamps();
-  drain_cargo(state, "waiting", adopt_task);
-  refresh_late_modules(state, late, restorer.new_locals);
-  for (const auto list : {&LoadReport::dropped, &LoadReport::restarted})
-    (report_.*list)
-        .insert((report_.*list).end(), (restorer.report.*list).begin(), (restorer.report.*list).end());
 }
 
 void Load::migrate(std::int64_t from) {
   if (from >= program_->manifest().version) return;
-  for (const auto& migration : program_->migrations()) {
-    if (migration.first <= from || migration.first > program_->manifest().version) continue;
-    const std::string& file = migration.second;
-    for (const auto& state : states_) {
-      protect(
-          state->L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
-      state->runtime->call(0, 1);
-      const auto add_arguments = [&](lua_State* L) {
-        if (!lua_isfunction(L, 1)) fail("{}: a migration must return a function(globals, state_name)", file);
-        push_kept(L, Kept::module_env);
-        push_text(L, state->runtime->name);
-      };
-      protect(state->L(), add_arguments, 1, 3);
-      state->runtime->call(2, 0);
-    }
-    report_.migrated.push_back(fmt::format("to version {} with {}", migration.first, file));
+  for (const auto& [version, file] : program_->migrations()) {
+    if (version <= from || version > program_->manifest().version) continue;
+    for (const SavedState& each : states_) run_migration(*each.state, file);
+    report_.migrated.push_back(fmt::format("to version {} with {}", version, file));
   }
 }
 
 LoadReport Load::commit() {
+  const bool is_reload = purpose_ == Purpose::reload;
   undo_.engine = nullptr;
-  host_undo_->dismiss();
+  host_undo_.value().dismiss();
   ++engine_.unrepeatable;
   engine_.program = program_;
   engine_.has_started = true;
-  if (!is_reload_) engine_.posted.clear();
-  engine_.replace_stack(states_);
-  for (const auto& state : states_) drain_cargo(*state, ending_list, end_thread);
-  for (const auto& state : states_) {
+  if (!is_reload) engine_.posted.clear();
+  Engine::Stack stack;
+  for (const SavedState& each : states_) stack.push_back(each.state);
+  engine_.replace_stack(stack);
+  for (SavedState& each : states_) each.end_stale_tasks();
+  for (const auto& state : stack) {
     // A reload empties transient globals as a load does.
-    if (!is_reload_ || has_transients(*state)) Engine::dispatch(*state, "loaded");
-    if (is_reload_) Engine::dispatch(*state, "reloaded");
+    if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded");
+    if (is_reload) Engine::dispatch(*state, "reloaded");
   }
-  for (const auto& state : states_) drain_cargo(*state, restarting_list, restart_task);
+  for (SavedState& each : states_) each.restart_stale_tasks();
   return std::move(report_);
 }
 

@@ -1,22 +1,24 @@
 #pragma once
 
-#include "game/engine.hpp"
+#include "game/rehearsal.hpp"
 
 namespace moonstate::detail {
-
-class Restorer;
 
 /// A load in two steps. Making it builds new states beside the running ones; if that fails, or it is dropped,
 /// nothing has changed. Keep the engine from rest meanwhile.
 class Load {
  public:
-  Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, bool is_reload);
+  enum class Purpose { load, reload };
 
+  Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
+       const LoadOptions& options = {});
+
+  const LoadReport& report() const { return report_; }
   /// Swaps the new states in, and tells their scripts.
   LoadReport commit();
 
  private:
-  /// Puts back what a load borrows of the engine, unless it is dismissed.
+  /// Puts back what a load has changed of the engine, unless it is dismissed.
   struct Undo {
     explicit Undo(Engine& its_engine);
     Undo(const Undo&) = delete;
@@ -29,19 +31,21 @@ class Load {
   };
 
   void check_header(const Snapshot& snapshot) const;
+  Rehearsal rehearse_changed_modules(const Graph& document, Datum saved);
+  void boot_and_resolve(const Graph& document, std::span<const Datum> saved);
   /// Returns whether that has undone something that boot did to the host.
-  bool restore_host(const Graph& graph);
-  void restore_state(const Graph& graph, Datum saved, GameState& state, Restorer& restorer);
-  void restore_tasks(lua_State* L, const Graph& graph, Datum saved, Restorer& restorer);
+  bool restore_host(const Graph& document);
   void report_orphans(GameState& state);
   void migrate(std::int64_t from);
+  void refuse_losses() const;
 
   Engine& engine_;
   Undo undo_;
   std::optional<Engine::HostUndo> host_undo_;
   std::shared_ptr<const Program> program_;
-  bool is_reload_;
-  Engine::Stack states_;
+  Purpose purpose_;
+  LoadOptions options_;
+  std::vector<SavedState> states_;
   LoadReport report_;
 };
 

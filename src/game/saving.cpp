@@ -2,8 +2,8 @@
 
 #include "format/host_json.hpp"
 #include "game/shared_defaults.hpp"
-#include "persist/subtract.hpp"
-#include "snapshot/path.hpp"
+#include "persist/name/name.hpp"
+#include "snapshot/refusal.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
@@ -61,7 +61,7 @@ Snapshot Draft::finish() {
     parts_[i].fields.push_back({graph.intern("removed"), removed});
   }
   for (Part& part : std::exchange(parts_, {})) {
-    const Difference difference = subtract(graph, part.origins, *part.baseline, last_rank);
+    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline, last_rank);
     part.boot.push_back({graph.intern("tables"), difference.notes});
     part.fields.insert(part.fields.end(), {{Tag::boot, graph.add_record(part.boot)},
                                            {Tag::changes, difference.changes},

@@ -80,8 +80,8 @@ void carry_defaults(GameState& below, GameState& above, const Graph& graph, Datu
   auto missing = find_missing(below, above);
   for (const LentField& field : read_removed(graph, removed)) missing.erase(field);
   if (missing.empty()) return;
-  // The cargo is each table, key and value in turn; a table arrives as its copy.
-  protect(below.L(), [&](lua_State* L) {
+  // Each table, key and value in turn; a table arrives as its copy.
+  const auto list_fields = [&](lua_State* L) {
     lua_newtable(L);
     lua_Integer count = 0;
     for (const LentField& field : missing) {
@@ -92,21 +92,17 @@ void carry_defaults(GameState& below, GameState& above, const Graph& graph, Datu
       for (int part = 0; part < 3; ++part) lua_rawseti(L, 1, count - part);
       lua_settop(L, 1);
     }
-    push_kept(L, Kept::cargo);
-    lua_pushvalue(L, 1);
-    lua_rawseti(L, 2, 1);
-  });
-  receive(above, send(below, Crossing::up_again));
-  protect(above.L(), [&](lua_State* L) {
-    raw_field(L, push_kept(L, Kept::cargo), "arrival");
-    for (lua_Integer at = 1; lua_rawgeti(L, 2, at) == LUA_TTABLE; at += 3, lua_settop(L, 2)) {
-      lua_rawgeti(L, 2, at + 1);
-      lua_rawgeti(L, 2, at + 2);
-      lua_rawset(L, 3);
+  };
+  const auto set_fields = [](lua_State* L) {
+    for (lua_Integer at = 1; lua_rawgeti(L, 1, at) == LUA_TTABLE; at += 3, lua_settop(L, 1)) {
+      lua_rawgeti(L, 1, at + 1);
+      lua_rawgeti(L, 1, at + 2);
+      lua_rawset(L, 2);
     }
-    lua_pushnil(L);
-    set_raw_field(L, 1, "arrival");
-  });
+  };
+  protect(below.L(), list_fields, 0, 1);
+  receive(above, send(below, Crossing::up_again));
+  protect(above.L(), set_fields, 1);
 }
 
 }  // namespace moonstate::detail

@@ -7,7 +7,7 @@
 // reason.
 namespace moonstate::detail {
 
-/// From the captures of both states, before anything is subtracted. Nil if there are none.
+/// From the captures of both states, before anything is named. Nil if there are none.
 Datum list_removed_fields(Graph& graph, const Roots& below, const Roots& above);
 
 /// After both have been restored, with their collectors stopped.

@@ -10,6 +10,11 @@ std::shared_ptr<void> copy_object(const TypeBinding& type, const void* object) {
   return from_host("a copy of " + type.name, [&] { return type.copy(object); });
 }
 
+std::uint64_t stamp_at_top(lua_State* L) {
+  const Inspector inspector(L);
+  return inspector.stamp_of(inspector.block(inspector.at(-1)));
+}
+
 bool holds(const HostObjects::Entry& entry, const nlohmann::json& saved) {
   try {
     // As bytes, since JSON holds 0.0 and -0.0 equal.
@@ -44,9 +49,8 @@ StateImage::ForeignObjects StateImage::list_foreign_objects() const {
   }
   const auto add = [](lua_State* L, void* all) {
     if (Runtime::of(L).objects.at(L, -1) == nullptr) {
-      static_cast<ForeignObjects*>(all)->try_emplace(Heap::stamp_of(block_at(L, -1)),
-                                                     static_cast<const char*>(lua_touserdata(L, -1)),
-                                                     lua_rawlen(L, -1));
+      static_cast<ForeignObjects*>(all)->try_emplace(
+          stamp_at_top(L), static_cast<const char*>(lua_touserdata(L, -1)), lua_rawlen(L, -1));
     }
     lua_pop(L, 1);
   };
@@ -105,7 +109,7 @@ void StateImage::restore(const std::vector<Replacement>& replacements) const {
   Runtime& runtime = *state_->runtime;
   heap_->restore(runtime.vm.heap());
   state_->last_image = heap_;
-  state_->code_index.forget();
+  state_->catalog.forget_late_files();
   runtime.objects.slots = objects_;
   runtime.objects.slots.unused.reserve(runtime.objects.slots.entries.capacity());
   for (const auto& [entry, object] : replacements)

@@ -3,22 +3,21 @@
 #include "game/crossing.hpp"
 #include "game/engine.hpp"
 #include "game/state_image.hpp"
+#include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-/// Dispatches a name with what has just crossed into the state.
-void dispatch_cargo(GameState& state, const char* name) {
-  protect(state.L(), [&](lua_State* L) {
-    const int cargo = push_kept(L, Kept::cargo);
+/// Dispatches a name with the value on top of the state's stack, which it pops.
+void dispatch_with_top(GameState& state, const char* name) {
+  const auto work = [&](lua_State* L) {
     lua_pushstring(L, name);
-    raw_field(L, cargo, "arrival");
-    lua_pushnil(L);
-    set_raw_field(L, cargo, "arrival");
-    dispatch(L, cargo + 1);
-  });
+    lua_insert(L, 1);
+    dispatch(L, 1);
+  };
+  protect(state.L(), work, 1);
 }
 
 /// `leave()` runs before it is known whether the next state can be entered. This takes it back.
@@ -57,7 +56,7 @@ class Departure {
 
 ScriptError as_script_error(const Error& error, const std::string& transition) {
   const auto* raised = dynamic_cast<const ScriptError*>(&error);
-  return raised != nullptr ? *raised : ScriptError(fmt::format("{}: {}", transition, error.what()), "");
+  return raised != nullptr ? *raised : ScriptError(error.about(transition));
 }
 
 }  // namespace
@@ -71,7 +70,7 @@ void Engine::start() {
       stack.push_back(std::make_shared<GameState>(*this, program, program->manifest().start));
     }
     has_started = true;
-    dispatch_cargo(top(), "enter");
+    dispatch(top(), "enter", {Value()});
   });
 }
 
@@ -82,15 +81,22 @@ void Engine::drop_top() {
   stack.pop_back();
 }
 
-void Engine::move_on(const Request& request) {
+/// Leaves the request's data on the stack of the state that is then on top, if there is one.
+void Engine::move_on(Request& request) {
   const Closed closed(*this);
+  const bool is_push = request.kind == Request::Kind::push;
+  const auto send_data = [&](Crossing way) {
+    push_value(stack.back()->L(), request.data ? Value(*std::exchange(request.data, {})) : Value());
+    Delivery delivery = send(*stack.back(), way);
+    sweep_handles(stack.back()->L());
+    return delivery;
+  };
   if (request.kind == Request::Kind::pop) {
-    if (stack.size() > 1) receive(*stack[stack.size() - 2], send(*stack.back(), Crossing::down));
+    if (stack.size() > 1) receive(*stack[stack.size() - 2], send_data(Crossing::down));
     return drop_top();
   }
-  const bool is_push = request.kind == Request::Kind::push;
-  const Delivery delivery = send(*stack.back(), is_push ? Crossing::up : Crossing::sideways);
-  const auto& files = delivery.parcel.files;
+  const Delivery delivery = send_data(is_push ? Crossing::up : Crossing::sideways);
+  const auto& files = delivery.transfer.files;
   auto next =
       std::make_shared<GameState>(*this, program, request.name, std::vector(files.begin(), files.end()));
   receive(*next, delivery);
@@ -98,13 +104,14 @@ void Engine::move_on(const Request& request) {
   stack.push_back(std::move(next));
 }
 
-void Engine::change_state(const Request& request) {
+void Engine::change_state(Request request) {
   const bool is_push = request.kind == Request::Kind::push;
   const bool is_pop = request.kind == Request::Kind::pop;
   const bool ends_game = is_pop && stack.size() == 1;
   const std::string what =
       is_pop ? "pop " + top().runtime->name : fmt::format("{} {}", is_push ? "push" : "switch", request.name);
-  if (!ends_game && !layout_is_known()) return report(as_script_error(Error(unknown_layout_message), what));
+  if (!ends_game && !layout_is_known())
+    return report(as_script_error(Error(unknown_layout_message, Code::unknown_layout), what));
   std::optional<Departure> departure;
   if (!is_push && !ends_game) departure.emplace(*this);
   dispatch(top(), is_push ? "pause" : "leave");
@@ -123,7 +130,7 @@ void Engine::change_state(const Request& request) {
   }
   departure.reset();
   notify(what);
-  if (!stack.empty()) dispatch_cargo(top(), is_pop ? "resume" : "enter");
+  if (!stack.empty()) dispatch_with_top(top(), is_pop ? "resume" : "enter");
 }
 
 }  // namespace moonstate::detail

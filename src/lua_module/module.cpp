@@ -36,8 +36,11 @@ moonstate::Limits read_options(lua_State* L) {
       luaL_error(L, "unknown option '%s': there are permanents, save_bytes and nesting", key.data());
     if (number < 1 || number > lua_Integer{1} << 31)
       luaL_error(L, "the option '%s' is out of range", key.data());
-    key == "nesting" ? void(limits.nesting = static_cast<int>(number))
-                     : void(limits.save_bytes = static_cast<std::size_t>(number));
+    if (key == "nesting") {
+      limits.nesting = static_cast<int>(number);
+    } else {
+      limits.save_bytes = static_cast<std::size_t>(number);
+    }
   }
   lua_getfield(L, 2, "permanents");
   return limits;

@@ -1,9 +1,10 @@
 #include <moonstate/serializer.hpp>
 
-#include "persist/restore.hpp"
+#include "persist/apply/apply.hpp"
+#include "persist/capture/capture.hpp"
+#include "persist/resolve/resolve.hpp"
 #include "snapshot/content.hpp"
 #include "snapshot/expect.hpp"
-#include "snapshot/path.hpp"
 
 namespace moonstate {
 namespace {
@@ -11,17 +12,20 @@ namespace {
 using namespace detail;
 
 /// In the protected calls below, the permanents are at 1 and the value at 2.
-class PlainDialect final : public Dialect {
- public:
-  void push_permanents(lua_State* L) const override { lua_pushvalue(L, 1); }
-};
-
 void push_arguments(lua_State* L, int permanents, int index) {
   if (permanents != 0 && !lua_istable(L, permanents)) fail("the permanents must be a table");
   if (lua_checkstack(L, 2) == 0) fail("not enough memory");
   index = index == 0 ? 0 : lua_absindex(L, index);
-  permanents == 0 ? lua_pushnil(L) : lua_pushvalue(L, permanents);
-  index == 0 ? lua_pushnil(L) : lua_pushvalue(L, index);
+  if (permanents == 0) {
+    lua_pushnil(L);
+  } else {
+    lua_pushvalue(L, permanents);
+  }
+  if (index == 0) {
+    lua_pushnil(L);
+  } else {
+    lua_pushvalue(L, index);
+  }
 }
 
 /// Whether the entry on top is a permanent under its own name.
@@ -40,15 +44,24 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
   Datum value;
   {
     const CollectorPause pause(L);
-    const PlainDialect dialect;
-    Capture capture(L, *graph, dialect);
+    const Inspector inspector(L);
+    StateTraits traits;
+    Capture capture(inspector, *graph, traits);
     std::set<std::string, std::less<>> skipped;
     const auto walk = [&](lua_State* inner) {
-      capture.begin();
-      if (as_globals)
-        for_each_entry(inner, 2,
-                       [&] { is_own_permanent(inner) ? void(skipped.emplace(text_at(inner, -2))) : void(); });
-      value = as_globals ? capture.add_bare(2, &skipped) : capture.add(2);
+      if (lua_istable(inner, 1)) {
+        for_each_entry(inner, 1, [&] {
+          if (lua_type(inner, -2) != LUA_TSTRING) fail("the names of permanents must be strings");
+        });
+        read_permanents(inner, inspector, 1, traits.permanents);
+      }
+      capture.begin(heap_size(inner));
+      if (as_globals) {
+        for_each_entry(inner, 2, [&] {
+          if (is_own_permanent(inner)) skipped.emplace(text_at(inner, -2));
+        });
+      }
+      value = as_globals ? capture.add_bare(inspector.at(2), &skipped) : capture.add(inspector.at(2));
       capture.finish();
     };
     push_arguments(L, permanents, index);
@@ -65,8 +78,19 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
 
 Datum lone_value(const Graph& graph) {
   if (!graph.root.is_node() || !graph.find_slot(graph.root.node(), "value"))
-    fail("it is a game's save, not that of a lone value");
+    fail(Code::other_game, "it is a game's save, not that of a lone value");
   return graph.get(graph.root, "value");
+}
+
+/// The keys and values of a table of globals, in turn, which is itself the one object that exists.
+Policy policy_for_globals(const Graph& graph, Datum table) {
+  const NodeId id = expect_table(graph, table, "the globals");
+  Policy policy{.given = {{id, 0, Plan::Action::use}}};
+  for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
+    if (!graph.slot_key(id, slot).is(Kind::tag))
+      policy.values.insert(policy.values.end(), {graph.slot_key(id, slot), graph.slots(id)[slot]});
+  }
+  return policy;
 }
 
 /// Leaves a new copy of the saved value. References to it are to the table at `alias`, if that is not 0.
@@ -75,27 +99,30 @@ void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) 
   // The collector works only when something is allocated, and a loop of restores may allocate nothing else.
   protect(L, [](lua_State* inner) { lua_newtable(inner); });
   const CollectorPause pause(L);
-  const PlainDialect dialect;
-  Restorer restorer(L, graph, dialect, nullptr);
-  const auto build = [&](lua_State* inner) {
-    restorer.begin();
-    if (alias == 0) {
-      restorer.push(value);
-      return restorer.finish();
-    }
-    lua_pushvalue(inner, 2);
-    restorer.load_into(expect_table(graph, value, "the globals"), false);
-    lua_newtable(inner);
-    for (std::size_t slot = 0; slot < graph.slots(value.node()).size(); ++slot) {
-      if (graph.slot_key(value.node(), slot).is(Kind::tag)) continue;
-      restorer.push(graph.slot_key(value.node(), slot));
-      restorer.push(graph.slots(value.node())[slot]);
-      lua_rawset(inner, -3);
-    }
-    restorer.finish();
+  const Inspector inspector(L);
+  StateTraits traits;
+  Origins existing;
+  const auto learn = [&](lua_State* inner) {
+    if (lua_istable(inner, 1)) read_permanents(inner, inspector, 1, traits.permanents);
+    existing.objects.push_back({inspector.at(2).bits, Raw::table});
   };
   push_arguments(L, permanents, alias);
-  protect(L, build, 2, 1);
+  protect(L, learn, 2);
+  const Policy policy = alias == 0 ? Policy{.values = {value}} : policy_for_globals(graph, value);
+  const Plan plan = resolve(graph, traits, nullptr, policy);
+  expect_no_refusals(plan);
+  Applier applier(L, inspector, graph, plan, traits, existing);
+  const auto build = [&](lua_State* inner) {
+    applier.run();
+    if (alias == 0) return applier.push(value);
+    lua_newtable(inner);
+    for (std::size_t i = 0; i < policy.values.size(); i += 2) {
+      applier.push(policy.values[i]);
+      applier.push(policy.values[i + 1]);
+      lua_rawset(inner, -3);
+    }
+  };
+  protect(L, build, 0, 1);
 }
 
 }  // namespace
@@ -129,7 +156,9 @@ void restore_globals(lua_State* L, const Snapshot& snapshot, int index, int perm
       lua_rawset(inner, 2);
     };
     for_each_entry(inner, 3, [&] { copy_entry(3); });
-    for_each_entry(inner, 2, [&] { is_own_permanent(inner) ? void() : copy_entry(3); });
+    for_each_entry(inner, 2, [&] {
+      if (!is_own_permanent(inner)) copy_entry(3);
+    });
   };
   protect(L, replace, 3);
 }

@@ -35,8 +35,6 @@ enum class Kept {
   tasks,
   due,
   events,
-  /// The data of the transition that was requested, at 1.
-  cargo,
   /// The tables of `game.shared` that went to the state above, and those that came from the one below.
   lent,
   borrowed,
@@ -105,8 +103,14 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const void* module_metatable = nullptr;
   /// The files that are being required, outermost first.
   std::vector<std::string> loading;
+  struct Site {
+    std::string file;
+    int line = 0;
+  };
   /// Where `load` was called during play, by the hash of the chunk's name.
-  std::unordered_map<std::size_t, std::string> load_sites;
+  std::unordered_map<std::size_t, Site> load_sites;
+  /// How often boot has loaded each text, by its hash.
+  std::unordered_map<lua_Integer, int> boot_loads;
   HostObjects objects;
   std::optional<KeyOrder> key_order;
   /// Last, since its finalizers use the rest.

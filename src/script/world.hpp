@@ -16,6 +16,8 @@ struct Request {
   /// Of the state or the slot.
   std::string name;
   nlohmann::json info;
+  /// What a transition hands over, unless that is nil.
+  std::optional<Handle> data;
 
   bool is_transition() const { return kind != Kind::save && kind != Kind::load; }
 };
@@ -28,7 +30,6 @@ class World {
   virtual const Options& options() const = 0;
   virtual void print(std::string_view line) = 0;
   virtual void report(const ScriptError& error) = 0;
-  /// A transition's data is in the runtime's `Kept::cargo`.
   virtual void request(Runtime& from, Request request) = 0;
   virtual nlohmann::json list_slots() = 0;
   virtual bool remove_slot(std::string_view slot) = 0;

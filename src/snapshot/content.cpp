@@ -58,16 +58,17 @@ Datum inside_cell(const Graph& graph, Datum value) {
   return value.is_node() && graph.has(value.node(), Tag::cell) ? graph.get(value, Tag::cell) : value;
 }
 
-Field identity_of(const Graph& graph, Datum record) {
-  if (!record.is_node() || !graph.is_table(record.node())) return {};
-  for (const std::string_view key : {"id", "name"}) {
-    const auto slot = graph.find_slot(record.node(), key);
-    if (!slot) continue;
-    const Datum value = graph.slots(record.node())[*slot];
-    if (value.is(Kind::string) || value.is(Kind::integer))
-      return {graph.slot_key(record.node(), *slot), value};
+std::unordered_map<std::uint64_t, std::size_t> records_by_identity(const Graph& graph, NodeId list) {
+  const auto items = graph.items(list);
+  std::unordered_map<std::uint64_t, std::size_t> slots;
+  for (std::size_t slot = 0; slot < items.size(); ++slot) {
+    const Datum identity = identity_of(graph, items[slot]).value;
+    if (identity.is_nil()) continue;
+    const auto [entry, is_first] = slots.emplace(content_hash(graph, identity, 0), slot);
+    if (!is_first) entry->second = items.size();
   }
-  return {};
+  std::erase_if(slots, [&](const auto& entry) { return entry.second == items.size(); });
+  return slots;
 }
 
 bool same_tree(const Graph& left, Datum a, const Graph& right, Datum b) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "snapshot/graph.hpp"
+#include "snapshot/record_id.hpp"
 
 // Telling records apart by what they hold, whatever graph they are in.
 namespace moonstate::detail {
@@ -21,8 +21,8 @@ std::uint64_t content_hash(const Graph& graph, Datum value, int depth, const Fun
 /// Any other value is given back.
 Datum inside_cell(const Graph& graph, Datum value);
 
-/// The `id` field of a record, or else its `name`, where that is a string or an integer. Nil key otherwise.
-Field identity_of(const Graph& graph, Datum record);
+/// The slots of a list's records by a hash of their `id` or `name`, less those that several have.
+std::unordered_map<std::uint64_t, std::size_t> records_by_identity(const Graph& graph, NodeId list);
 
 /// Whether two values are trees with the same contents. False where either holds a cycle.
 bool same_tree(const Graph& left, Datum a, const Graph& right, Datum b);

@@ -7,26 +7,24 @@
 namespace moonstate::detail {
 
 inline std::int64_t expect_integer(Datum value, std::string_view what) {
-  if (!value.is(Kind::integer)) fail("the save is invalid: {} must be an integer", what);
+  if (!value.is(Kind::integer)) fail_invalid("{} must be an integer", what);
   return value.integer();
 }
 
 inline std::string_view expect_text(const Graph& graph, Datum value, std::string_view what) {
-  if (!value.is(Kind::string)) fail("the save is invalid: {} must be a string", what);
+  if (!value.is(Kind::string)) fail_invalid("{} must be a string", what);
   return graph.text(value);
 }
 
 inline NodeId expect_table(const Graph& graph, Datum value, std::string_view what) {
-  if (!value.is_node() || !graph.is_table(value.node()))
-    fail("the save is invalid: {} must be an object", what);
+  if (!value.is_node() || !graph.is_table(value.node())) fail_invalid("{} must be an object", what);
   return value.node();
 }
 
 /// A list that is absent is empty.
 inline std::span<const Datum> expect_list(const Graph& graph, Datum value, std::string_view what) {
   if (value.is_nil()) return {};
-  if (!value.is_node() || !graph.keys(value.node()).empty())
-    fail("the save is invalid: {} must be an array", what);
+  if (!value.is_node() || !graph.keys(value.node()).empty()) fail_invalid("{} must be an array", what);
   return graph.items(value.node());
 }
 

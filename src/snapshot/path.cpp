@@ -270,52 +270,34 @@ std::vector<Section> sections_of(const Graph& graph) {
   return all;
 }
 
-std::string path_to(const Graph& graph, NodeId target) {
-  struct Edge {
-    NodeId parent = no_node;
-    std::size_t slot = 0;
-    bool key = false;
-  };
-  const std::vector<Section> sections = sections_of(graph);
-  std::vector<std::optional<Edge>> edges(graph.size());
-  std::vector<NodeId> queue;
-  const auto reach = [&](Datum value, Edge edge) {
-    if (!value.is_node() || edges[value.node()]) return;
-    edges[value.node()] = edge;
-    queue.push_back(value.node());
-  };
-  for (std::size_t section = 0, next = 0; section < sections.size(); ++section) {
-    reach(sections[section].value, {no_node, section});
-    for (; next < queue.size(); ++next) {
-      const NodeId id = queue[next];
-      for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
-        reach(graph.slots(id)[slot], {id, slot});
-        reach(graph.slot_key(id, slot), {id, slot, true});
-      }
-    }
+void PathFinder::find_edges() {
+  sections_ = sections_of(graph_);
+  edges_.resize(graph_.size());
+  Walk walk(graph_);
+  for (std::uint32_t section = 0; section < sections_.size(); ++section) {
+    if (walk.reach(sections_[section].value))
+      edges_[sections_[section].value.node()] = Edge{no_node, section};
+    walk.follow_edges([&](Edge edge, NodeId child, bool is_first) {
+      if (is_first) edges_[child] = edge;
+    });
   }
-  if (!edges[target]) return "";
-  std::vector<std::string> steps;
-  Edge edge = *edges[target];
-  for (; edge.parent != no_node; edge = *edges[edge.parent]) {
-    steps.push_back((edge.key ? step_to_key : step_to)(graph, edge.parent, edge.slot));
-  }
-  steps.insert(steps.end(), sections[edge.slot].steps.rbegin(), sections[edge.slot].steps.rend());
-  std::ranges::reverse(steps);
-  return join_path(steps);
 }
 
-void refuse_unsavable(const Graph& graph) {
-  std::vector<bool> refusing(graph.shape_count());
-  for (ShapeId shape = 0; shape < graph.shape_count(); ++shape) {
-    refusing[shape] = !graph.shape_keys(shape).empty() && graph.shape_keys(shape)[0] == Tag::refused;
+std::string PathFinder::path_to(NodeId target) {
+  if (edges_.empty()) find_edges();
+  if (!edges_[target]) return "";
+  const std::size_t most_steps = ++paths_given_ <= 20 ? SIZE_MAX : 60;
+  std::vector<std::string> steps;
+  Edge edge = edges_[target].value();
+  for (; edge.parent != no_node && steps.size() < most_steps; edge = edges_[edge.parent].value())
+    steps.push_back((edge.is_key ? step_to_key : step_to)(graph_, edge.parent, edge.slot));
+  if (edge.parent == no_node) {
+    steps.insert(steps.end(), sections_[edge.slot].steps.rbegin(), sections_[edge.slot].steps.rend());
+  } else {
+    steps.emplace_back(".<more>");
   }
-  if (std::find(refusing.begin(), refusing.end(), true) == refusing.end()) return;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!refusing[graph.shape(id)]) continue;
-    const std::string path = path_to(graph, id);
-    if (!path.empty()) fail("cannot save {}: {}", path, graph.text(graph.values(id)[0]));
-  }
+  std::ranges::reverse(steps);
+  return join_path(steps);
 }
 
 }  // namespace moonstate::detail

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "snapshot/graph.hpp"
+#include "snapshot/walk.hpp"
 
 // Paths as people read and type them: `town.party[1].hp`. What Lua has no syntax for stands in angle
 // brackets: `town.hero.<metatable>`, `town.<lib/shop.lua>.stock`.
@@ -35,10 +35,25 @@ struct Section {
 };
 std::vector<Section> sections_of(const Graph& graph);
 
-/// The shortest path to a node.
-std::string path_to(const Graph& graph, NodeId target);
+/// The shortest path to each node. It walks the graph when it is first asked.
+class PathFinder {
+ public:
+  explicit PathFinder(const Graph& graph) : graph_(graph) {}
 
-/// Fails with the path of the first value that cannot be saved.
-void refuse_unsavable(const Graph& graph);
+  /// Empty for a node that no section leads to. So that many paths into a long chain do not cost the square
+  /// of its length, later ones keep only their last steps.
+  std::string path_to(NodeId target);
+
+ private:
+  void find_edges();
+
+  const Graph& graph_;
+  std::vector<Section> sections_;
+  /// For a section's own node, `slot` is that section.
+  std::vector<std::optional<Edge>> edges_;
+  std::size_t paths_given_ = 0;
+};
+
+inline std::string path_to(const Graph& graph, NodeId target) { return PathFinder(graph).path_to(target); }
 
 }  // namespace moonstate::detail

@@ -88,7 +88,7 @@ void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes
     // A rename would replace a link or a device, where the user means to write through it.
     const fs::file_status old = fs::status(file);
     if (fs::exists(old) && !fs::is_regular_file(old))
-      fail("{}: cannot write: it is not a regular file", path_text(file));
+      fail(Code::cannot_write, "{}: cannot write: it is not a regular file", path_text(file));
     const fs::path target = behind_links(file);
     const fs::path folder = folder_of(target);
     const std::shared_ptr<void> lock = disk.lock(folder, lock_patience);
@@ -106,7 +106,7 @@ void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes
     next.become(target);
     disk.sync_folder(folder);
   } catch (const std::system_error& error) {
-    fail("{}: cannot write: {}", path_text(file), error.code().message());
+    fail_to_write(path_text(file), "write", error.code());
   }
 }
 
@@ -120,7 +120,7 @@ void make_folder(FileSystem& disk, const fs::path& folder) {
     fs::create_directories(folder);
     for (const fs::path& parent : missing) disk.sync_folder(parent);
   } catch (const std::system_error& error) {
-    fail("{}: cannot make the folder: {}", path_text(folder), error.code().message());
+    fail_to_write(path_text(folder), "make the folder", error.code());
   }
 }
 

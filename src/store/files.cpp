@@ -21,9 +21,12 @@ std::string read_at_most(const std::filesystem::path& file, std::size_t limit) {
     bytes.resize(size + static_cast<std::size_t>(in.gcount()));
   }
   if (bytes.size() > limit)
-    detail::fail("{}: larger than the limit of {} bytes", detail::path_text(file), limit);
-  if (!in.eof())
-    detail::fail("{}: cannot read: {}", detail::path_text(file), std::generic_category().message(errno));
+    detail::fail(Code::too_large, "{}: larger than the limit of {} bytes", detail::path_text(file), limit);
+  if (!in.eof()) {
+    const int cause = errno;
+    detail::fail(cause == ENOENT ? Code::not_found : Code::cannot_read, "{}: cannot read: {}",
+                 detail::path_text(file), std::generic_category().message(cause));
+  }
   return bytes;
 }
 

@@ -122,7 +122,7 @@ Snapshot Slots::load(std::string_view name) const {
     return Snapshot::read(file, limits_);
   } catch (const Error& error) {
     if (!is_there(backup_of(file))) throw;
-    fail("{}; the slot's previous save is in {}", error.what(), path_text(backup_of(file)));
+    fail(error.code(), "{}; the slot's previous save is in {}", error.what(), path_text(backup_of(file)));
   }
 }
 
@@ -141,7 +141,7 @@ bool Slots::remove(std::string_view name) const {
     disk.sync_folder(folder_);
     return had_save || had_backup;
   } catch (const std::system_error& error) {
-    fail("{}: cannot remove: {}", path_text(file), error.code().message());
+    detail::fail_to_write(path_text(file), "remove", error.code());
   }
 }
 
@@ -154,7 +154,8 @@ std::vector<Slot> Slots::list() const {
     const std::string name = path_text(save.stem());
     if (save.extension() == ".sav" && !fault_in_name(name)) found[name].has_backup |= is_backup;
   }
-  if (failure && is_there(folder_)) fail("{}: cannot list: {}", path_text(folder_), failure.message());
+  if (failure && is_there(folder_))
+    fail(Code::cannot_read, "{}: cannot list: {}", path_text(folder_), failure.message());
   std::vector<Slot> slots;
   for (auto& [name, slot] : found) {
     slot.name = name;

@@ -13,9 +13,9 @@ void validate_node(const Graph& graph, Datum node) {
   if (graph.has(node.node(), Tag::fn)) expect_text(graph, graph.get(node, Tag::code), "$code");
   if (const Datum metatable = graph.get(node, Tag::meta);
       !metatable.is_nil() && metatable != Datum::of_boolean(false) && !metatable.is_node())
-    fail("the save is invalid: $meta must be an object");
+    fail_invalid("$meta must be an object");
   for (const Datum frame : expect_list(graph, graph.get(node, Tag::frames), "$frames")) {
-    if (!graph.get(frame, "function").is_node()) fail("the save is invalid: a frame has no function");
+    if (!graph.get(frame, "function").is_node()) fail_invalid("a frame has no function");
     expect_list(graph, graph.get(frame, "registers"), "`registers`");
   }
 }
@@ -33,8 +33,7 @@ void validate(const Snapshot& snapshot) {
     if (!graph.keys(id).empty() && graph.keys(id)[0].is(Kind::tag)) validate_node(graph, Datum::of_node(id));
   }
   if (graph.find_slot(expect_table(graph, graph.root, "the document"), "value")) return;
-  if (graph.get(graph.root, "states").is_nil())
-    fail("the save is invalid: it has neither `states` nor `value`");
+  if (graph.get(graph.root, "states").is_nil()) fail_invalid("it has neither `states` nor `value`");
   expect_text(graph, graph.get(graph.root, "game"), "`game`");
   expect_integer(graph.get(graph.root, "version"), "`version`");
   validate_moment(graph, graph.root);

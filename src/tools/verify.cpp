@@ -140,9 +140,14 @@ std::optional<Divergence> verify(const Source& source, const VerifyOptions& opti
   Run twin(source, make_options, true);
   for (std::int64_t played = 0;; ++played) {
     const auto play = [&](Game& game) {
-      if (played == 0) return options.start ? void(game.restore(*options.start)) : game.start();
-      options.input.feed(game);
-      game.tick();
+      if (played != 0) {
+        options.input.feed(game);
+        game.tick();
+      } else if (options.start) {
+        game.restore(*options.start);
+      } else {
+        game.start();
+      }
     };
     play(straight.game);
     const bool is_last = played == options.ticks || straight.game.has_ended();

@@ -18,6 +18,9 @@ struct Stamp {
   static constexpr std::uint64_t end_of_base = std::uint64_t{1} << era_shift;
   static constexpr std::uint64_t first_of_play = std::uint64_t{1} << 60;
 
+  /// What a load makes counts from here, so that two loads of one save give each object the same stamp.
+  static constexpr std::uint64_t first_of_load = first_of_play + (std::uint64_t{1} << 48);
+
   static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }
   static constexpr std::uint64_t era(std::uint64_t stamp) {
     return stamp < first_of_play ? stamp >> era_shift : 0;
@@ -72,14 +75,22 @@ class Heap {
   /// 0 for none.
   void set_limit(std::size_t bytes) { limit_ = bytes; }
 
+  /// Calls `visit(start, size)` in order of address. Free blocks can be read until
+  /// `expose_free_blocks(false)`.
+  template <typename Visit>
+  void for_each_chunk(Visit visit) const {
+    expose_free_blocks(true);
+    for (const auto& [start, chunk] : chunks_) visit(start, chunk.size);
+  }
+  /// Under the address sanitizer, free memory is poisoned but for while the heap is copied.
+  void expose_free_blocks(bool exposed) const;
+
  private:
   friend class HeapImage;
 
   std::byte* take(std::size_t size);
   void give_back(std::byte* block, std::size_t size);
   std::byte* add_chunk(std::size_t size);
-  /// Under the address sanitizer, free memory is poisoned but for while the heap is copied.
-  void expose_free_blocks(bool exposed) const;
 
   Records records_;
   std::map<std::byte*, Chunk> chunks_;

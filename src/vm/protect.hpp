@@ -57,6 +57,12 @@ class ScratchTable {
   bool made_ = false;
 };
 
+/// To the kilobyte. Never raises.
+inline std::size_t heap_size(lua_State* L) {
+  const int kilobytes = lua_gc(L, LUA_GCCOUNT);
+  return kilobytes < 0 ? 0 : static_cast<std::size_t>(kilobytes) << 10;
+}
+
 inline void push_text(lua_State* L, std::string_view text) { lua_pushlstring(L, text.data(), text.size()); }
 
 /// Empty unless the value is a string. Never raises.

@@ -20,9 +20,13 @@ nlohmann::json to_document(lua_State* L) {
     return lua_isboolean(L, -1) ? nlohmann::json(lua_toboolean(L, -1) != 0)
                                 : nlohmann::json(lua_tostring(L, -1));
   nlohmann::json table;
-  for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1))
-    lua_isinteger(L, -2) != 0 ? table.push_back(to_document(L))
-                              : void(table[lua_tostring(L, -2)] = to_document(L));
+  for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1)) {
+    if (lua_isinteger(L, -2) != 0) {
+      table.push_back(to_document(L));
+    } else {
+      table[lua_tostring(L, -2)] = to_document(L);
+    }
+  }
   return table;
 }
 // NOLINTEND(misc-no-recursion)
@@ -57,7 +61,9 @@ void against_peers(const std::string& workload, double save_target, double load_
   const Work save_game = [&] { save = game.snapshot().to_bytes(); };
   at_most("a whole game's save, against the dump", ratio(save_game, dump), 1.25);
   std::future<void> saved;
-  const Work wait = [&] { saved.valid() ? saved.get() : void(); };
+  const Work wait = [&] {
+    if (saved.valid()) saved.get();
+  };
   at_most("the pause of a background save, against a lua_next walk",
           ratio([&] { saved = game.save_in_background("slot"); }, on_world([&] { walk_table(lua.L); }), wait),
           1.5);

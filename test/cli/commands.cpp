@@ -97,6 +97,21 @@ BOOST_AUTO_TEST_CASE(each_checker_can_fail) {
   BOOST_TEST(run("moonstate verify cheat --ticks 3") == 1);
 }
 
+BOOST_AUTO_TEST_CASE(check_gives_problems_as_json_and_can_be_strict) {
+  write("old/main.lua", "local n = 0 local function f() end function enter() n = 1 on_done = {f} end");
+  write("new/main.lua", "");
+  write("near/main.lua", "local function f() end");
+  output_of("moonstate run old --ticks 0 --save a.sav; moonstate check a.sav --game near");
+  BOOST_TEST(run("moonstate check a.sav --game near --strict") == 1);
+  BOOST_TEST(run("moonstate check a.sav --game new --format json > refused.json") == 1);
+  BOOST_TEST(run("moonstate check a.sav none.sav --game near --format json > both.json") == 2);
+  BOOST_TEST(output_of("jq -c '.files[] | [.loads, (.problems[] | .code, .path)]' refused.json both.json") ==
+             "[false,\"function_gone\",\"main.on_done[1]\"]\n[true,\"change_dropped\",\"main.<main.lua:n>\"]"
+             "\n[false,\"not_found\",\"\"]\n");
+  output_of(
+      "/usr/bin/python3 -W ignore -m jsonschema -i refused.json -i both.json schemas/check.schema.json");
+}
+
 BOOST_AUTO_TEST_CASE(update_spares_a_golden_file_that_matches) {
   const std::string update = "moonstate run game --ticks 0 --expect golden.json --update ";
   write("game/main.lua", "x = 1.5");

@@ -118,9 +118,11 @@ BOOST_AUTO_TEST_CASE(an_error_at_sync_or_close_fails_the_save) {
   for (const int number : {0, 1}) slots.save("a", of_version(1, number));
   for (const LateError call : {LateError::at_sync, LateError::at_close}) {
     late_error = call;
-    const std::string error = error_of([&] { slots.save("a", of_version(1, 2)); });
+    Code code = Code::other;
+    const std::string error = error_of([&] { slots.save("a", of_version(1, 2)); }, &code);
     late_error = LateError::none;
     BOOST_TEST(contains(error, "a.sav: cannot write: Disk quota exceeded"));
+    BOOST_TEST(name_of(code) == "disk_full");
     BOOST_TEST((number_in(slots.load("a")) == 1 && number_in(slots.load_backup("a")) == 0));
   }
 }

@@ -11,10 +11,11 @@ namespace support {
 
 /// The message of the Error that `work` throws; empty if it throws none.
 template <typename Work>
-std::string error_of(Work work) {
+std::string error_of(Work work, moonstate::Code* code = nullptr) {
   try {
     work();
   } catch (const moonstate::Error& error) {
+    if (code != nullptr) *code = error.code();
     return error.what();
   }
   return "";

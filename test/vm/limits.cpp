@@ -58,7 +58,13 @@ BOOST_AUTO_TEST_CASE(each_allocation_may_fail_in_a_save_or_a_load) {
       // Lua collects and tries once more, so two in a row fail.
       countdown = failures;
       detail::Heap::refuses = [] { return --countdown == -1 || countdown == -2; };
-      const std::string error = error_of([&] { loads ? void(play.load(saved)) : void(play.bytes()); });
+      const std::string error = error_of([&] {
+        if (loads) {
+          play.load(saved);
+        } else {
+          play.bytes();
+        }
+      });
       detail::Heap::refuses = nullptr;
       has_failed = countdown < 0;
       if (failures % 16 == 0 || error.empty())

@@ -129,7 +129,11 @@ void give(Values& results, T value) {
   if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
     std::apply([&](auto&... parts) { (give(results, std::move(parts)), ...); }, value);
   } else if constexpr (is_a<T, std::optional>) {
-    value ? give(results, std::move(*value)) : give(results, Value());
+    if (value) {
+      give(results, std::move(*value));
+    } else {
+      give(results, Value());
+    }
   } else if constexpr (kind_of<T>() == Parameter::Kind::object) {
     results.push_back(Value::of(std::move(value)));
   } else if constexpr (is_integer<T> || kind_of<T>() == Parameter::Kind::data) {

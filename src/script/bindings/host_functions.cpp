@@ -173,7 +173,11 @@ void open_bindings(lua_State* L) {
   }
   const int loaded = push_kept(L, Kept::loaded);
   for (const auto& [name, module] : bindings.modules()) {
-    name.empty() ? void(push_kept(L, Kept::base)) : void(luaL_getsubtable(L, loaded, name.c_str()));
+    if (name.empty()) {
+      push_kept(L, Kept::base);
+    } else {
+      luaL_getsubtable(L, loaded, name.c_str());
+    }
     for (const auto& function : module.functions) {
       push_bound(L, &function, call_bound);
       set_raw_field(L, -2, function.first);

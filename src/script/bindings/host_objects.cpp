@@ -19,8 +19,13 @@ std::shared_ptr<void> load_host_object(const TypeBinding& type, const nlohmann::
 }
 
 const HostObjects::Entry* HostObjects::at(lua_State* L, int index) const {
-  if (lua_type(L, index) != LUA_TUSERDATA || lua_rawlen(L, index) != sizeof(Box)) return nullptr;
-  const auto* box = static_cast<const Box*>(lua_touserdata(L, index));
+  if (lua_type(L, index) != LUA_TUSERDATA) return nullptr;
+  return in({static_cast<const char*>(lua_touserdata(L, index)), lua_rawlen(L, index)});
+}
+
+const HostObjects::Entry* HostObjects::in(std::string_view bytes) const {
+  if (bytes.size() != sizeof(Box)) return nullptr;
+  const auto* box = reinterpret_cast<const Box*>(bytes.data());
   return box->owner == this ? &slots.entries[box->slot] : nullptr;
 }
 

@@ -37,6 +37,8 @@ class HostObjects {
 
   /// Null unless the value is a live host object. Never raises.
   const Entry* at(lua_State* L, int index) const;
+  /// The same for the bytes of a userdata.
+  const Entry* in(std::string_view bytes) const;
   /// Pushes the object's one userdata. May raise, so `entry` must outlive the protected call.
   void push(lua_State* L, const Entry& entry);
   static int finalize(lua_State* L);

@@ -123,11 +123,18 @@ void push_data(lua_State* L, const json& data) {
       for (next = nullptr; next == nullptr && !open.empty(); is_complete = true) {
         Open& table = open.back();
         if (is_complete) {
-          table.position != 0 ? lua_rawseti(inner, -2, table.position++)
-                              : set_raw_field(inner, -2, table.at.key());
+          if (table.position != 0) {
+            lua_rawseti(inner, -2, table.position++);
+          } else {
+            set_raw_field(inner, -2, table.at.key());
+          }
           ++table.at;
         }
-        table.at == table.end ? open.pop_back() : void(next = &*table.at);
+        if (table.at == table.end) {
+          open.pop_back();
+        } else {
+          next = &*table.at;
+        }
       }
     }
   };

@@ -45,23 +45,21 @@ void note_loaded_chunk(lua_State* L, std::string_view text, std::string_view chu
   Runtime& runtime = Runtime::of(L);
   const int chunk = lua_gettop(L);
   if (runtime.counters->has_booted) {
-    luaL_where(L, 1);
-    if (lua_rawlen(L, -1) == 0) luaL_where(L, 2);
+    lua_Debug caller{};
+    for (int level = 1; caller.currentline <= 0 && lua_getstack(L, level, &caller) != 0; ++level)
+      lua_getinfo(L, "Sl", &caller);
     guarded(L, [&] {
       constexpr std::size_t most_sites = 4096;
       if (runtime.load_sites.size() >= most_sites) runtime.load_sites.clear();
-      const std::string_view where = text_at(L, -1);
-      runtime.load_sites[std::hash<std::string_view>()(chunk_name)] = where.substr(0, where.rfind(':'));
+      if (caller.currentline > 0)
+        runtime.load_sites[std::hash<std::string_view>()(chunk_name)] = {
+            *caller.source == '@' ? caller.source + 1 : caller.short_src, caller.currentline};
     });
   } else {
     const int chunks = push_kept(L, Kept::chunks);
     const auto hash = static_cast<lua_Integer>(Hash().add(text).value() >> 16);
-    for (int copy = 1;; ++copy, lua_pop(L, 2)) {
-      lua_pushfstring(L, "load#%I#%d", hash, copy);
-      lua_pushvalue(L, -1);
-      if (lua_rawget(L, chunks) == LUA_TNIL) break;
-    }
-    lua_copy(L, chunk, -1);
+    lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++runtime.boot_loads[hash]; }));
+    lua_pushvalue(L, chunk);
     lua_rawset(L, chunks);
   }
   lua_settop(L, chunk);
@@ -90,7 +88,11 @@ int base_load(lua_State* L) {
     lua_insert(L, -2);
     return 2;
   }
-  has_environment ? lua_pushvalue(L, 4) : push_calling_environment(L);
+  if (has_environment) {
+    lua_pushvalue(L, 4);
+  } else {
+    push_calling_environment(L);
+  }
   lua_setupvalue(L, -2, 1);
   note_loaded_chunk(L, text, chunk_name);
   return 1;
@@ -105,7 +107,11 @@ void open_library(lua_State* L, const char* name, lua_CFunction open,
                   std::initializer_list<luaL_Reg> changes) {
   luaL_requiref(L, name, open, 1);
   for (const luaL_Reg& change : changes) {
-    change.func == nullptr ? lua_pushnil(L) : lua_pushcfunction(L, change.func);
+    if (change.func == nullptr) {
+      lua_pushnil(L);
+    } else {
+      lua_pushcfunction(L, change.func);
+    }
     lua_setfield(L, -2, change.name);
   }
   lua_pop(L, 1);

@@ -18,7 +18,11 @@ void show_to_modules(lua_State* L, Kept table) {
 
 void set_in(lua_State* L, int table, bool to_nil) {
   lua_pushvalue(L, 2);
-  to_nil ? lua_pushnil(L) : lua_pushvalue(L, 3);
+  if (to_nil) {
+    lua_pushnil(L);
+  } else {
+    lua_pushvalue(L, 3);
+  }
   lua_rawset(L, table);
 }
 
@@ -166,7 +170,11 @@ int base_rawset(lua_State* L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_checkany(L, 3);
   lua_settop(L, 3);
-  is_environment(L, 1) ? lua_settable(L, 1) : lua_rawset(L, 1);
+  if (is_environment(L, 1)) {
+    lua_settable(L, 1);
+  } else {
+    lua_rawset(L, 1);
+  }
   return 1;
 }
 

@@ -93,7 +93,7 @@ Raw KeyOrder::first_by_scan(lua_State* L, int table) {
     may_have_metamethods |= key.group == Group::string && key.rank >> 48 == ('_' << 8 | '_');
   }
   constexpr std::size_t least_worth_watching = 64;
-  if (!inspector_.is_direct() || may_have_metamethods || fields_.size() < least_worth_watching)
+  if (!inspector_.knows_layout() || may_have_metamethods || fields_.size() < least_worth_watching)
     return least.raw;
   const Raw watched = inspector_.at(table);
   if (draining_.stamp != Heap::stamp_of(watched.address()) || !has_no_new_keys(watched)) draining_.scans = 0;
@@ -130,7 +130,7 @@ void KeyOrder::push_first(lua_State* L, int table) {
   lua_pop(L, 1);
   if (has_items) return lua_pushinteger(L, 1);
   inspector_.move_to(L);
-  const Raw known = inspector_.is_direct() ? first_of_draining(inspector_.at(table)) : Raw();
+  const Raw known = inspector_.knows_layout() ? first_of_draining(inspector_.at(table)) : Raw();
   inspector_.push(known.type != Raw::nil ? known : first_by_scan(L, table));
 }
 

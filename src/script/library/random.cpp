@@ -24,9 +24,9 @@ Random Random::from_text(std::string_view text) {
     is_valid =
         std::from_chars(start, start + hex_word_size, random.words[i], 16).ptr == start + hex_word_size;
   }
-  if (!is_valid) fail("the save is invalid: `random` must be 64 hexadecimal digits");
+  if (!is_valid) fail_invalid("`random` must be 64 hexadecimal digits");
   if (random.words == Random().words)
-    fail("the save is invalid: `random` is all zeros, from which the generator would give only zeros");
+    fail_invalid("`random` is all zeros, from which the generator would give only zeros");
   return random;
 }
 

@@ -24,10 +24,16 @@ void set_integer(lua_State* L, int table, lua_Integer key, lua_Integer value) {
   lua_rawseti(L, table, key);
 }
 
+/// Pushes a plain table that has the keys of the one at 1.
+void push_keys_holder(lua_State* L) {
+  if (is_environment(L, 1)) return push_visible_globals(L, 1);
+  lua_pushvalue(L, 1);
+}
+
 /// Pushes a cursor over the table at 1, and returns its index.
 int push_cursor(lua_State* L, int cleared_key) {
   const int cursor = lua_gettop(L) + 1;
-  is_environment(L, 1) ? push_visible_globals(L, 1) : lua_pushvalue(L, 1);
+  push_keys_holder(L);
   KeyOrder& order = *Runtime::of(L).key_order;
   // The keys are read again after this allocation, in which the collector may take some.
   lua_createtable(L, static_cast<int>(order.count(L, cursor) + cursor_keys), 0);
@@ -71,12 +77,16 @@ bool is_at(lua_State* L, int cursor, int key) {
 
 void set_walk(lua_State* L, int walks, int cursor) {
   lua_pushvalue(L, 1);
-  cursor == 0 ? lua_pushnil(L) : lua_pushvalue(L, cursor);
+  if (cursor == 0) {
+    lua_pushnil(L);
+  } else {
+    lua_pushvalue(L, cursor);
+  }
   lua_rawset(L, walks);
 }
 
 int first_entry(lua_State* L, int walks, int cursor) {
-  is_environment(L, 1) ? push_visible_globals(L, 1) : lua_pushvalue(L, 1);
+  push_keys_holder(L);
   Runtime::of(L).key_order->push_first(L, cursor + 1);
   if (lua_isnil(L, -1)) return 1;
   // Or else the traversal that starts here would go on with the keys of one that was abandoned.
@@ -174,8 +184,11 @@ int step_sequence(lua_State* L) {
       if (key > last && (least == 0 || key < least)) least = key;
     });
   }
-  least == 0 ? lua_pushnil(L) : lua_pushinteger(L, least);
-  if (least == 0) return 1;
+  if (least == 0) {
+    lua_pushnil(L);
+    return 1;
+  }
+  lua_pushinteger(L, least);
   lua_rawgeti(L, 1, least);
   return 2;
 }

@@ -7,6 +7,8 @@
 #include "script/library/environment.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/runtime.hpp"
+#include "snapshot/field_paths.hpp"
+#include "snapshot/record_id.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -58,10 +60,10 @@ void push_had_fields(lua_State* L, int index) {
     }
     for (lua_Integer i = 1; lua_rawgeti(L, hashes + 1, i) != LUA_TNIL; ++i, lua_settop(L, hashes + 3)) {
       const int record = lua_gettop(L);
-      const auto has = [&](const char* key) {
+      const auto has = [&](std::string_view key) {
         return raw_field(L, record, key) == LUA_TSTRING || lua_isinteger(L, -1) != 0;
       };
-      if (!lua_istable(L, record) || (!has("id") && !has("name"))) continue;
+      if (!lua_istable(L, record) || std::ranges::none_of(identity_keys, has)) continue;
       lua_tostring(L, -1);
       visit(record, item_path_hash(parent, text_at(L, -1)));
     }
@@ -165,14 +167,6 @@ std::string source_hash(std::string_view text) {
   return hex_word(Hash().add(same_everywhere).value());
 }
 
-std::uint32_t path_hash(std::uint32_t parent, std::string_view key) {
-  return static_cast<std::uint32_t>(Hash().add(parent).add(key).value() >> 32);
-}
-
-std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity) {
-  return path_hash(path_hash(list, "[]"), identity);
-}
-
 std::string_view calling_file(lua_State* L) {
   lua_Debug frame;
   for (int level = 0; lua_getstack(L, level, &frame) != 0; ++level) {
@@ -229,11 +223,6 @@ void push_module(lua_State* L, std::string_view file) {
   }
   lua_replace(L, loaded);
   lua_settop(L, loaded);
-}
-
-void rerun_module(lua_State* L, std::string_view file) {
-  push_names(L, file);
-  run_file(L);
 }
 
 void push_script_runner(lua_State* L, const ScriptFile& script) {

@@ -21,17 +21,11 @@ void push_script_runner(lua_State* L, const ScriptFile& script);
 void push_chunk(lua_State* L, std::string_view file);
 /// Pushes the module in a file, which is run first if need be.
 void push_module(lua_State* L, std::string_view file);
-/// Runs a module again, under a new record, and pushes that and its value.
-void rerun_module(lua_State* L, std::string_view file);
 
 /// The file of the nearest Lua function that is running; empty if it has none.
 std::string_view calling_file(lua_State* L);
 
 /// What a record's `source` would be for this text.
 std::string source_hash(std::string_view text);
-/// The entry of `had` for a field, from that of the table that it is in (0 for the module's value).
-std::uint32_t path_hash(std::uint32_t parent, std::string_view key);
-/// The same for the record in a list that has this `id` or `name`.
-std::uint32_t item_path_hash(std::uint32_t list, std::string_view identity);
 
 }  // namespace moonstate::detail

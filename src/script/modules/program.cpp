@@ -10,7 +10,8 @@ namespace moonstate::detail {
 namespace {
 
 std::optional<std::string> read_clean(const Source& source, const std::string& file) {
-  std::optional<std::string> text = from_host(file, [&] { return source.read(file); });
+  std::optional<std::string> text = from_host(
+      file, [&] { return source.read(file); }, Code::cannot_read);
   if (text && text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
   return text;
 }
@@ -64,7 +65,7 @@ const std::vector<ScriptFile>& Program::scripts_of(std::string_view state) const
   std::string shown(state);
   std::ranges::replace_if(
       shown, [](unsigned char byte) { return byte < ' '; }, '?');
-  fail("unknown state '{}'{}", shown, suggestion(state, names));
+  fail(Code::state_gone, "unknown state '{}'{}", shown, suggestion(state, names));
 }
 
 std::map<std::int64_t, std::string> Program::migrations() const {
@@ -110,7 +111,8 @@ const std::string* Program::text(const std::string& file) const {
 }
 
 std::vector<std::string> Program::list_all(const std::string& folder) const {
-  return from_host(folder + "/", [&] { return source_.list(folder); });
+  return from_host(
+      folder + "/", [&] { return source_.list(folder); }, Code::cannot_read);
 }
 
 std::vector<std::string> Program::read_list(const std::string& folder) const {

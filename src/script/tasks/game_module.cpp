@@ -102,11 +102,9 @@ int request_transition(lua_State* L) {
   guarded(L, [&] {
     const std::string state(data == 2 ? text_at(L, 1) : "");
     if (data == 2) runtime.program->scripts_of(state);
-    runtime.world.request(runtime, {Kind, state});
+    runtime.world.request(
+        runtime, {Kind, state, {}, lua_isnil(L, data) ? std::nullopt : std::optional(handle_at(L, data))});
   });
-  push_kept(L, Kept::cargo);
-  lua_insert(L, -2);
-  lua_rawseti(L, -2, 1);
   return 0;
 }
 

@@ -66,7 +66,11 @@ Reply::Status run_task(lua_State* L, int index, int count, bool keep_results, Pu
   }
   const int record = lua_gettop(L) + 1;
   push_its_record();
-  task.waits_for_event ? lua_xmove(thread, L, 1) : lua_pushnil(L);
+  if (task.waits_for_event) {
+    lua_xmove(thread, L, 1);
+  } else {
+    lua_pushnil(L);
+  }
   lua_pop(thread, results - (task.waits_for_event ? 1 : 0));
   begin_wait(L, index, record, task.ticks);
   lua_pop(L, 1);
@@ -89,8 +93,13 @@ Reply::Status start_in(lua_State* L, int count, bool keep_results) {
     lua_createtable(L, task_start, 0);
     lua_createtable(L, count + 1, 0);
     for (int i = 0; i <= count; ++i) {
-      lua_isnil(L, function + i) ? lua_pushinteger(L, count + 1) : lua_pushvalue(L, function + i);
-      lua_isnil(L, function + i) ? set_raw_field(L, -2, "n") : lua_rawseti(L, -2, i + 1);
+      if (lua_isnil(L, function + i)) {
+        lua_pushinteger(L, count + 1);
+        set_raw_field(L, -2, "n");
+      } else {
+        lua_pushvalue(L, function + i);
+        lua_rawseti(L, -2, i + 1);
+      }
     }
     lua_rawseti(L, -2, task_start);
   });

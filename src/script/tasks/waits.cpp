@@ -56,7 +56,11 @@ void leave_queue(lua_State* L, Kept queues, int record, TaskField field, lua_Int
 void set_record(lua_State* L, int thread, int record) {
   push_kept(L, Kept::tasks);
   lua_pushvalue(L, thread);
-  record == 0 ? lua_pushnil(L) : lua_pushvalue(L, record);
+  if (record == 0) {
+    lua_pushnil(L);
+  } else {
+    lua_pushvalue(L, record);
+  }
   lua_rawset(L, -3);
   lua_pop(L, 1);
 }
@@ -69,7 +73,9 @@ std::span<const lua_Integer> push_turns(lua_State* L, int table, TurnOf turn_of)
   auto* turns = static_cast<lua_Integer*>(lua_newuserdatauv(L, count * sizeof(lua_Integer), 0));
   std::size_t filled = 0;
   if (count != 0)
-    for_each_entry(L, table, [&] { filled < count ? void(turns[filled++] = turn_of()) : void(); });
+    for_each_entry(L, table, [&] {
+      if (filled < count) turns[filled++] = turn_of();
+    });
   std::sort(turns, turns + filled);
   return {turns, filled};
 }
@@ -90,8 +96,11 @@ void begin_wait(lua_State* L, int thread, int record, lua_Integer ticks) {
   const int event = lua_gettop(L);
   if (!lua_isnil(L, event)) join_queue(L, Kept::events, event, turn, thread);
   lua_rawseti(L, record, task_event);
-  ticks == 0 ? lua_pushnil(L)
-             : lua_pushinteger(L, counters.clock + std::min<lua_Integer>(ticks, LUA_MAXINTEGER / 2));
+  if (ticks == 0) {
+    lua_pushnil(L);
+  } else {
+    lua_pushinteger(L, counters.clock + std::min<lua_Integer>(ticks, LUA_MAXINTEGER / 2));
+  }
   if (ticks != 0) join_queue(L, Kept::due, event, turn, thread);
   lua_rawseti(L, record, task_due);
   lua_pushinteger(L, turn);
@@ -178,20 +187,13 @@ void push_task_list(lua_State* L) {
 void adopt_task(lua_State* L, int entry) {
   const int thread = lua_gettop(L) + 1;
   const int record = thread + 1;
-  const bool is_suspended =
-      raw_field(L, entry, "thread") == LUA_TTHREAD && lua_status(lua_tothread(L, thread)) == LUA_YIELD;
+  raw_field(L, entry, "thread");
   lua_createtable(L, task_start, 0);
-  const bool has_start = raw_field(L, entry, "start") == LUA_TTABLE;
+  raw_field(L, entry, "start");
   lua_rawseti(L, record, task_start);
-  const bool has_ticks = raw_field(L, entry, "ticks") != LUA_TNIL;
-  const lua_Integer ticks = lua_isinteger(L, -1) != 0 ? lua_tointeger(L, -1) : 0;
-  const int event = raw_field(L, entry, "event");
-  const bool has_end =
-      has_ticks ? ticks > 0 && (event == LUA_TSTRING || event == LUA_TNIL) : event == LUA_TSTRING;
-  if (!is_suspended || !has_start || !has_end || is_waiting_task(L, thread))
-    luaL_error(
-        L,
-        "the save is invalid: a task needs a suspended `thread` of its own, `start`, and `ticks` or `event`");
+  raw_field(L, entry, "ticks");
+  const lua_Integer ticks = lua_tointeger(L, -1);
+  raw_field(L, entry, "event");
   begin_wait(L, thread, record, ticks);
   lua_settop(L, thread - 1);
 }

@@ -32,7 +32,7 @@ void discard_all_tasks(lua_State* L);
 /// Pushes a new list of `{thread, ticks, event, start}`, in the order in which they began to wait. `start`
 /// has the function and its first arguments, and their number as `n` if one is nil.
 void push_task_list(lua_State* L);
-/// Takes an entry of such a list from an untrusted save.
+/// Takes an entry of such a list, which has been checked.
 void adopt_task(lua_State* L, int entry);
 
 }  // namespace moonstate::detail

@@ -16,6 +16,7 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   if (call.op() != Op::call && call.op() != Op::tail_call && call.op() != Op::generic_call)
     return std::nullopt;
   CallSite site;
+  site.line = line_of(function, here);
   site.iterates = call.op() == Op::generic_call;
   site.registers = call.a() + (site.iterates ? 4 : 0);
   site.results = site.iterates ? call.c() : call.op() == Op::call ? call.c() - 1 : LUA_MULTRET;

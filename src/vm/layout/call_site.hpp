@@ -12,6 +12,7 @@ struct CallSite {
   /// How many registers are live; the function called stands in the next.
   int registers = 0;
   int results = 0;
+  int line = 0;
   /// Whether it is a generic `for` that calls its iterator.
   bool iterates = false;
   /// The first of the three control registers of each numeric `for` around it.

@@ -16,7 +16,16 @@ using lua54::text_of;
 /// Reads from a function's instructions what its source called things.
 class NameReader {
  public:
-  explicit NameReader(const Prototype& function) : function_(function) {}
+  explicit NameReader(const Prototype& function)
+      : function_(function), locals_(function.register_count), last_search_(function.register_count) {
+    std::vector<const LocalInfo*> in_scope;
+    for (const LocalInfo* info = function.locals; info != function.locals + function.local_count; ++info) {
+      while (!in_scope.empty() && in_scope.back()->end <= info->start) in_scope.pop_back();
+      if (info->start == info->end) continue;
+      locals_.at(in_scope.size()).push_back(info);
+      in_scope.push_back(info);
+    }
+  }
 
   /// The name under which the value that the instruction at `made` left in `reg` is first stored.
   std::string destination(int made, int reg) {
@@ -28,15 +37,17 @@ class NameReader {
   }
 
   /// Whether `reg`, as `at` finds it, holds a value that was there already and not one just made.
-  bool is_alias(int at, int reg) const {
+  bool is_alias(int at, int reg) {
     const int writer = last_writer(at, reg);
     const Op op = Instruction(function_, writer).op();
     return op == Op::move || (op >= Op::get_upvalue && op <= Op::get_field);
   }
 
   const LocalInfo* local(int at, int reg) const {
-    const auto active = lua54::locals_at(function_, at);
-    return reg < std::ssize(active) ? active[static_cast<std::size_t>(reg)] : nullptr;
+    if (reg >= std::ssize(locals_)) return nullptr;
+    const auto& own = locals_[static_cast<std::size_t>(reg)];
+    const auto later = std::ranges::upper_bound(own, at, {}, &LocalInfo::start);
+    return later != own.begin() && at < later[-1]->end ? later[-1] : nullptr;
   }
 
   std::string constant(int index) const {
@@ -47,10 +58,10 @@ class NameReader {
 
  private:
   std::string follow(int made, int reg) {
-    const LocalInfo* declared = std::find_if(
-        function_.locals, function_.locals + function_.local_count,
-        [&](const LocalInfo& info) { return info.start > made && local(info.start, reg) == &info; });
-    const bool becomes_local = declared != function_.locals + function_.local_count;
+    const auto& own = locals_.at(static_cast<std::size_t>(reg));
+    const auto later = std::ranges::upper_bound(own, made, {}, &LocalInfo::start);
+    const bool becomes_local = later != own.end();
+    const LocalInfo* declared = becomes_local ? *later : nullptr;
     for (int at = made + 1; at < (becomes_local ? declared->start : function_.code_size); ++at) {
       const Instruction next(function_, at);
       if (next.stores_in_table() && !next.k() && next.c() == reg) {
@@ -86,10 +97,13 @@ class NameReader {
     }
   }
 
-  int last_writer(int at, int reg) const {
-    while (at > 0 && !Instruction(function_, --at).writes(reg)) {
-    }
-    return at;
+  /// It stops where the last search began, or each item of a long constructor would search back to its start.
+  int last_writer(int from, int reg) {
+    Search& last = last_search_.at(static_cast<std::size_t>(reg));
+    int at = from;
+    while (at > 0 && at != last.from && !Instruction(function_, at - 1).writes(reg)) --at;
+    last = {from, at == last.from ? last.found : std::max(at - 1, 0)};
+    return last.found;
   }
 
   std::string upvalue(int index) const { return std::string(text_of(function_.upvalues[index].name)); }
@@ -98,7 +112,15 @@ class NameReader {
     return (upvalue(table) == "_ENV" ? "" : upvalue(table) + ".") + constant(key);
   }
 
+  struct Search {
+    int from = 0;
+    int found = 0;
+  };
+
   const Prototype& function_;
+  /// By register, in the order in which their scopes begin.
+  std::vector<std::vector<const LocalInfo*>> locals_;
+  std::vector<Search> last_search_;
   std::map<int, std::string> destinations_;
 };
 
@@ -197,7 +219,8 @@ class ChunkReader {
   std::uint64_t read_function(const Prototype& function, const std::string& name,
                               const std::vector<UpvalueFacts>& upvalues) {
     const std::size_t index = facts_.functions.size();
-    facts_.functions.push_back({&function, name, 0, hash_code(function, false), upvalues});
+    facts_.functions.push_back({&function, name, 0, hash_code(function, false), upvalues, function.first_line,
+                                function.parameter_count, function.is_vararg != 0, function.register_count});
     Hash fingerprint;
     fingerprint.add(hash_code(function, true));
     NameReader names(function);
@@ -229,11 +252,16 @@ class ChunkReader {
 
 }  // namespace
 
-const Prototype* prototype_of(Raw closure) {
-  return lua54::object_in<lua54::Closure>(closure.bits)->function;
+int line_of(const Prototype* function, int at) {
+  const lua54::AbsoluteLine* first = function->absolute_lines;
+  const auto* later = std::ranges::upper_bound(first, first + function->absolute_line_count, at, {},
+                                               &lua54::AbsoluteLine::at);
+  const lua54::AbsoluteLine base = later == first ? lua54::AbsoluteLine{-1, function->first_line} : later[-1];
+  int line = base.line;
+  for (int next = base.at + 1; next <= at && next < function->line_info_size; ++next)
+    line += function->line_steps[next];
+  return line;
 }
-
-std::string_view source_of(const Prototype* prototype) { return text_of(prototype->source); }
 
 ChunkFacts read_chunk_facts(const Prototype* chunk) { return ChunkReader(*chunk).read(); }
 

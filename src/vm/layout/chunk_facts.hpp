@@ -5,19 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "vm/layout/inspector.hpp"
+#include "vm/raw.hpp"
 
 // What compiled code says of itself. All of it needs the layout.
 namespace moonstate::detail {
-
-namespace lua54 {
-struct Function;
-}
-/// The code that all closures of one `function ... end` share.
-using Prototype = lua54::Function;
-
-const Prototype* prototype_of(Raw closure);
-std::string_view source_of(const Prototype* prototype);
 
 struct UpvalueFacts {
   std::string name;
@@ -32,8 +23,12 @@ struct FunctionFacts {
   /// Of its instructions, constants and upvalue names, and those of the functions inside it.
   std::uint64_t fingerprint = 0;
   /// Of its own instructions, less the text of strings. While this is the same, so is each register's use.
-  std::uint64_t outline = 0;
+  std::uint64_t shape = 0;
   std::vector<UpvalueFacts> upvalues;
+  int line = 0;
+  int parameters = 0;
+  bool is_vararg = false;
+  int registers = 0;
 };
 
 struct ChunkFacts {
@@ -47,5 +42,8 @@ struct ChunkFacts {
 };
 
 ChunkFacts read_chunk_facts(const Prototype* chunk);
+
+/// The line of an instruction.
+int line_of(const Prototype* function, int at);
 
 }  // namespace moonstate::detail

@@ -8,11 +8,10 @@
 namespace moonstate::detail {
 namespace {
 
+using lua54::farthest_close;
 using lua54::Frame;
 using lua54::Thread;
 using lua54::thread_of;
-
-constexpr std::ptrdiff_t farthest_close = 0xffff;
 
 const Prototype& function_in(const Frame& frame) {
   return *lua54::object_in<lua54::Closure>(frame.function->bits)->function;
@@ -78,57 +77,6 @@ void push_closure_maker(lua_State* L, int count) {
 
 }  // namespace
 
-void read_frames(lua_State* thread, std::vector<FrameView>& frames) {
-  const Thread& source = *thread_of(thread);
-  const auto slot_of = [&](const lua54::TaggedValue* value) {
-    return static_cast<int>(value - source.stack);
-  };
-  frames.clear();
-  for (const Frame* frame = &source.base_frame; frame != source.frame;) {
-    frame = frame->next;
-    FrameView& view = frames.emplace_back();
-    view.function = read_slot(thread, slot_of(frame->function));
-    view.first_register = slot_of(frame->function) + 1;
-    view.register_count = frame == source.frame ? 0 : slot_of(first_slot(*frame->next)) - view.first_register;
-    if ((frame->status & lua54::is_c) != 0) {
-      view.continuation = frame->c.continuation;
-      view.is_closing = (frame->status & lua54::is_closing) != 0;
-      continue;
-    }
-    view.at = static_cast<int>(frame->lua.next_instruction - function_in(*frame).code) - 1;
-    view.was_tail_called = (frame->status & lua54::was_tail_called) != 0;
-    view.vararg_count = function_in(*frame).is_vararg != 0 ? frame->lua.vararg_count : 0;
-    view.first_vararg = slot_of(frame->function) - view.vararg_count;
-  }
-}
-
-Raw read_slot(lua_State* thread, int slot) {
-  const lua54::TaggedValue& value = thread_of(thread)->stack[slot];
-  return {value.bits, (value.tag & 15) == 0 ? Raw::nil : static_cast<Raw::Type>(value.tag)};
-}
-
-void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>& cells) {
-  cells.clear();
-  for (const lua54::Cell* cell = thread_of(thread)->open_cells; cell != nullptr; cell = cell->next_open) {
-    cells.emplace_back(static_cast<int>(cell->value - thread_of(thread)->stack), cell);
-  }
-}
-
-void read_pending_closes(lua_State* thread, std::vector<int>& slots) {
-  const Thread& source = *thread_of(thread);
-  slots.clear();
-  for (const lua54::TaggedValue* slot = source.to_close; slot > source.stack;) {
-    if (slot->close_distance != 0) slots.push_back(static_cast<int>(slot - source.stack));
-    slot -= slot->close_distance != 0 ? slot->close_distance : farthest_close;
-  }
-  std::ranges::reverse(slots);
-}
-
-bool is_open_cell(const void* upvalue_id) {
-  const auto* cell = static_cast<const lua54::Cell*>(upvalue_id);
-  return static_cast<const void*>(cell->value) != &cell->next_open;
-}
-
 bool returns_into_generic_for(lua_State* L, lua_CFunction relay) {
   using lua54::Instruction;
   using lua54::Op;
@@ -150,18 +98,14 @@ bool returns_into_generic_for(lua_State* L, lua_CFunction relay) {
   return false;
 }
 
-FrameShape frame_shape(const Prototype* function) {
-  return {function->parameter_count, function->is_vararg != 0, function->register_count};
-}
-
-void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames) {
+void suspend_thread(lua_State* L, lua_State* thread, std::span<const StackedFrame> frames) {
   Thread& target = *thread_of(thread);
   add_spare_frames(L, target, frames.size());
   const auto offset_of = [&](const lua54::TaggedValue* slot) {
     return (slot - target.stack) * std::ptrdiff_t{sizeof(lua54::TaggedValue)};
   };
-  const FramePlan* caller = nullptr;
-  for (const FramePlan& plan : frames) {
+  const StackedFrame* caller = nullptr;
+  for (const StackedFrame& plan : frames) {
     Frame& frame = *(target.frame = target.frame->next);
     const CallSite* called_at = caller == nullptr ? nullptr : caller->site;
     frame.function = target.stack + plan.function_slot;
@@ -200,8 +144,6 @@ void kill_thread(lua_State* thread) { thread_of(thread)->status = LUA_ERRRUN; }
 void open_cell(lua_State* L, lua_State* thread, int slot) {
   Thread& target = *thread_of(thread);
   lua54::Cell& cell = *lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->first_cell;
-  target.stack[slot].bits = cell.value->bits;
-  target.stack[slot].tag = cell.value->tag;
   cell.value = target.stack + slot;
   // The collector never leaves an open upvalue black.
   cell.marks &= static_cast<std::uint8_t>(~lua54::black_mark);

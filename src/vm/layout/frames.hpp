@@ -1,52 +1,20 @@
 #pragma once
 
+#include <moonstate/detail/lua.hpp>
 #include <span>
 
 #include "vm/layout/call_site.hpp"
 
-// Reading and building closures and suspended coroutines. All of it needs the layout and a stopped collector.
+// Building closures and suspended coroutines. All of it needs the layout and a stopped collector.
 namespace moonstate::detail {
-
-struct FrameView {
-  Raw function;
-  /// The instruction that a Lua function is at; -1 for a C function.
-  int at = -1;
-  bool was_tail_called = false;
-  /// For a C function: what it carries on with, and whether it is closing variables.
-  lua_KFunction continuation = nullptr;
-  bool is_closing = false;
-  /// Slots of the thread's stack.
-  int first_vararg = 0;
-  int vararg_count = 0;
-  int first_register = 0;
-  /// The slots up to the next frame; 0 in the innermost.
-  int register_count = 0;
-};
-
-/// Outermost first.
-void read_frames(lua_State* thread, std::vector<FrameView>& frames);
-Raw read_slot(lua_State* thread, int slot);
-/// Each slot that an open upvalue refers to, with that upvalue's `lua_upvalueid`.
-void read_open_cells(lua_State* thread, std::vector<std::pair<int, const void*>>& cells);
-/// The slots that are to be closed, ascending.
-void read_pending_closes(lua_State* thread, std::vector<int>& slots);
-bool is_open_cell(const void* upvalue_id);
 
 /// Whether the results of the C function that is running go straight into a generic `for`, where no script
 /// can see them. They may pass through tail calls, and through the C function `relay`.
 bool returns_into_generic_for(lua_State* L, lua_CFunction relay);
 
-/// How a function lays out its frame.
-struct FrameShape {
-  int parameters;
-  bool is_vararg;
-  int registers;
-};
-FrameShape frame_shape(const Prototype* function);
-
 /// A frame whose values are on the thread's stack already. That of a vararg function is the function, a nil
 /// for each parameter, the varargs, then the function again and its registers.
-struct FramePlan {
+struct StackedFrame {
   int function_slot = 0;
   bool was_tail_called = false;
   /// For a Lua function.
@@ -62,13 +30,13 @@ struct FramePlan {
 
 /// Makes a new thread one that yielded in the last of `frames`, a C function. The caller has checked the
 /// frames and made room for their registers. May raise in `L`, and then leaves the thread as it was.
-void suspend_thread(lua_State* L, lua_State* thread, std::span<const FramePlan> frames);
+void suspend_thread(lua_State* L, lua_State* thread, std::span<const StackedFrame> frames);
 /// Marks a slot to be closed. Slots must come in ascending order.
 void arm_close(lua_State* thread, int slot);
 /// Makes a new thread one that died of the error on top of its stack.
 void kill_thread(lua_State* thread);
-/// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, which takes
-/// its value. A thread's slots must come in ascending order.
+/// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, whose value
+/// it has from then on. A thread's slots must come in ascending order.
 void open_cell(lua_State* L, lua_State* thread, int slot);
 /// Before a thread is closed: Lua 5.4.4 would call the handler of an `xpcall` that is gone.
 void forget_handler(lua_State* thread);

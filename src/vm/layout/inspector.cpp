@@ -11,29 +11,6 @@ namespace {
 using lua54::array_size;
 using lua54::is_nil_tag;
 
-std::size_t leading_items(const lua54::Table& table) {
-  const std::size_t size = array_size(table);
-  std::size_t count = 0;
-  while (count < size && !is_nil_tag(table.array[count].tag)) ++count;
-  return count;
-}
-
-/// A sequence may carry on in the hash part.
-void move_items_out(std::vector<Raw>& items, std::vector<RawField>& fields) {
-  const auto follows = [&](const RawField& field) {
-    return field.key.type == Raw::integer && field.key.bits == items.size() + 1;
-  };
-  if (std::ranges::none_of(fields, follows)) return;
-  const auto integers = std::partition(fields.begin(), fields.end(),
-                                       [](const RawField& field) { return field.key.type != Raw::integer; });
-  std::sort(integers, fields.end(),
-            [](const RawField& a, const RawField& b) { return a.key.bits < b.key.bits; });
-  const auto first = std::find_if(integers, fields.end(), follows);
-  auto end = first;
-  for (; end != fields.end() && follows(*end); ++end) items.push_back(end->value);
-  fields.erase(first, end);
-}
-
 Raw::Type object_type(lua_State* L, int index) {
   switch (lua_type(L, index)) {
     case LUA_TSTRING: return Raw::long_string;
@@ -49,15 +26,7 @@ Raw::Type object_type(lua_State* L, int index) {
   return Raw::c_closure;
 }
 
-const void* block_of(Raw object, bool direct) {
-  if (object.type == Raw::thread) return static_cast<const std::byte*>(object.address()) - LUA_EXTRASPACE;
-  const bool stamped = object.is_collectable() && !object.is_string();
-  return stamped && (direct || object.type != Raw::userdata) ? object.address() : nullptr;
-}
-
-Raw raw_in(const lua54::TaggedValue& value) {
-  return {value.bits, is_nil_tag(value.tag) ? Raw::nil : static_cast<Raw::Type>(value.tag)};
-}
+Raw raw_in(const lua54::TaggedValue& value) { return Raw::of_tagged(value.bits, value.tag); }
 
 void push_direct(lua_State* L, Raw value) {
   lua_pushnil(L);
@@ -78,7 +47,7 @@ void Inspector::move_to(lua_State* L) {
   lua_pop(L, 1);
 }
 
-Raw Inspector::at(int index) {
+Raw Inspector::at(int index) const {
   index = lua_absindex(L_, index);
   if (direct_) return raw_in(*lua54::slot_at(L_, index));
   switch (lua_type(L_, index)) {
@@ -99,7 +68,7 @@ Raw Inspector::at(int index) {
   return object;
 }
 
-void Inspector::push(Raw value) {
+void Inspector::push(Raw value) const {
   if (direct_) return push_direct(L_, value);
   if (value.type == Raw::integer) return lua_pushinteger(L_, static_cast<lua_Integer>(value.bits));
   if (value.type == Raw::number) return lua_pushnumber(L_, std::bit_cast<double>(value.bits));
@@ -111,19 +80,24 @@ void Inspector::push(Raw value) {
   lua_remove(L_, -2);
 }
 
-std::string_view Inspector::text(Raw string) {
-  if (direct_) return lua54::text_of(lua54::object_in<lua54::String>(string.bits));
+std::string_view Inspector::bytes_of(Raw userdata) const {
+  if (direct_) return HeapView::bytes_of(userdata);
+  push(userdata);
+  const std::string_view bytes(static_cast<const char*>(lua_touserdata(L_, -1)), lua_rawlen(L_, -1));
+  lua_pop(L_, 1);
+  return bytes;
+}
+
+std::string_view Inspector::text(Raw string) const {
+  if (direct_) return HeapView::text(string);
   push(string);
   const std::string_view text = text_at(L_, -1);
   lua_pop(L_, 1);
   return text;
 }
 
-Raw Inspector::metatable(Raw table) {
-  if (direct_) {
-    const lua54::Table* metatable = lua54::object_in<lua54::Table>(table.bits)->metatable;
-    return {reinterpret_cast<std::uintptr_t>(metatable), metatable == nullptr ? Raw::nil : Raw::table};
-  }
+Raw Inspector::metatable(Raw table) const {
+  if (direct_) return HeapView::metatable(table);
   push(table);
   if (lua_getmetatable(L_, -1) == 0) lua_pushnil(L_);
   const Raw metatable = at(-1);
@@ -131,31 +105,10 @@ Raw Inspector::metatable(Raw table) {
   return metatable;
 }
 
-void Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) {
+void Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
+  if (direct_) return HeapView::read(table, items, fields);
   items.clear();
   fields.clear();
-  if (!direct_) return read_through_api(table, items, fields);
-  const lua54::Table& source = *lua54::object_in<lua54::Table>(table.bits);
-  const std::size_t count = leading_items(source);
-  items.resize(count);
-  for (std::size_t i = 0; i < count; ++i)
-    items[i] = {source.array[i].bits, static_cast<Raw::Type>(source.array[i].tag)};
-  for (std::size_t i = count + 1, size = array_size(source); i < size; ++i) {
-    if (!is_nil_tag(source.array[i].tag)) fields.push_back({{i + 1, Raw::integer}, raw_in(source.array[i])});
-  }
-  bool any_integer = false;
-  for (const lua54::Entry *entry = source.entries, *end = entry + (std::size_t{1} << source.entries_log2);
-       entry != end; ++entry) {
-    if (is_nil_tag(entry->value_tag)) continue;
-    RawField& field = fields.emplace_back();
-    field.key = {entry->key_bits, static_cast<Raw::Type>(entry->key_tag)};
-    field.value = {entry->value_bits, static_cast<Raw::Type>(entry->value_tag)};
-    any_integer |= entry->key_tag == Raw::integer;
-  }
-  if (any_integer) move_items_out(items, fields);
-}
-
-void Inspector::read_through_api(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) {
   push(table);
   for_each_entry(L_, -1, [&] {
     const RawField field{at(-2), at(-1)};
@@ -165,28 +118,8 @@ void Inspector::read_through_api(Raw table, std::vector<Raw>& items, std::vector
   move_items_out(items, fields);
 }
 
-void Inspector::prefetch([[maybe_unused]] Raw object, [[maybe_unused]] bool contents) const {
-#ifdef __GNUC__
-  if (!direct_ || object.type != Raw::table) return;
-  const auto* table = lua54::object_in<const lua54::Table>(object.bits);
-  if (!contents) {
-    __builtin_prefetch(table);
-    __builtin_prefetch(&table->metatable);
-    return;
-  }
-  constexpr std::size_t cache_line = 64;
-  const std::size_t size = std::min(sizeof(lua54::Entry) << table->entries_log2, 4 * cache_line);
-  for (std::size_t at = 0; at <= size; at += cache_line)
-    __builtin_prefetch(reinterpret_cast<const char*>(table->entries) + at);
-  __builtin_prefetch(table->array);
-#endif
-}
-
-const void* Inspector::block(Raw object) const { return block_of(object, direct_); }
-
-const void* block_at(lua_State* L, int index) {
-  if (layout_is_known()) return block_of(raw_in(*lua54::slot_at(L, index)), true);
-  return block_of({reinterpret_cast<std::uintptr_t>(lua_topointer(L, index)), object_type(L, index)}, false);
+void Inspector::prefetch(Raw object, bool contents) const {
+  if (direct_) HeapView::prefetch(object, contents);
 }
 
 lua_Integer sequence_length(lua_State* L, int index) {

@@ -77,6 +77,22 @@ bool values_fit(lua_State* L) {
          static_cast<const void*>(thread_of(L)->global->finalizable) == &table;
 }
 
+bool closures_and_userdata_fit(lua_State* L) {
+  const HeapView heap;
+  const auto top = [&] { return Raw{slot_at(L, -1)->bits, static_cast<Raw::Type>(slot_at(L, -1)->tag)}; };
+  lua_pushinteger(L, 40);
+  lua_pushcclosure(L, probe_yield, 1);
+  const NativeClosure& closure = *object_in<NativeClosure>(top().bits);
+  bool fits =
+      closure.function == probe_yield && closure.upvalue_count == 1 && closure.first_upvalue.bits == 40;
+  for (const int user_values : {0, 2}) {
+    const void* block = lua_newuserdatauv(L, 5, user_values);
+    const std::string_view bytes = heap.bytes_of(top());
+    fits = fits && bytes.data() == block && bytes.size() == 5;
+  }
+  return fits;
+}
+
 bool code_fits(const Function& function) {
   if (function.is_vararg == 0 || function.upvalue_count != 1 || function.inner_count != 1 ||
       function.local_count != 6)
@@ -133,7 +149,9 @@ bool run_self_test() {
   const std::unique_ptr<lua_State, decltype(&lua_close)> state(luaL_newstate(), lua_close);
   if (!state) throw std::bad_alloc();
   bool fits = false;
-  protect(state.get(), [&](lua_State* L) { fits = thread_fits(L) && values_fit(L) && frames_fit(L); });
+  protect(state.get(), [&](lua_State* L) {
+    fits = thread_fits(L) && values_fit(L) && closures_and_userdata_fit(L) && frames_fit(L);
+  });
   return fits;
 }
 
@@ -145,7 +163,7 @@ bool layout_is_known() {
 }
 
 void expect_known_layout() {
-  if (!layout_is_known()) throw Error(unknown_layout_message);
+  if (!layout_is_known()) throw Error(unknown_layout_message, Code::unknown_layout);
 }
 
 void distrust_layout(bool distrusted) { layout_distrusted = distrusted; }

@@ -57,6 +57,15 @@ struct Cell {
   Cell** previous_open;
 };
 
+struct Userdata {
+  Object* next;
+  std::uint8_t tag, marks;
+  unsigned short user_value_count;
+  std::size_t size;
+  Table* metatable;
+  // Where there are user values, a link for the collector and those values come before its bytes.
+};
+
 struct UpvalueInfo {
   String* name;
   std::uint8_t in_stack, index, kind;
@@ -65,6 +74,10 @@ struct UpvalueInfo {
 struct LocalInfo {
   String* name;
   int start, end;
+};
+
+struct AbsoluteLine {
+  int at, line;
 };
 
 struct Function {
@@ -76,8 +89,9 @@ struct Function {
   std::uint32_t* code;
   Function** inner;
   UpvalueInfo* upvalues;
-  void* line_info;
-  void* absolute_lines;
+  /// For each instruction, how far its line is from the last one's.
+  std::int8_t* line_steps;
+  AbsoluteLine* absolute_lines;
   LocalInfo* locals;
   String* source;
 };
@@ -88,6 +102,14 @@ struct Closure {
   Object* gray;
   Function* function;
   Cell* first_cell;
+};
+
+struct NativeClosure {
+  Object* next;
+  std::uint8_t tag, marks, upvalue_count;
+  Object* gray;
+  lua_CFunction function;
+  TaggedValue first_upvalue;
 };
 
 struct Frame {
@@ -166,6 +188,7 @@ struct Thread {
   std::ptrdiff_t handler;
 };
 
+inline constexpr std::ptrdiff_t farthest_close = 0xffff;
 inline constexpr std::uint8_t black_mark = 1 << 5;
 inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
 

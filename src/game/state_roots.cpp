@@ -1,0 +1,103 @@
+#include "game/state_roots.hpp"
+
+#include <fmt/format.h>
+
+#include "script/runtime.hpp"
+#include "script/tasks/waits.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+std::uint64_t stamp_at(lua_State* L, int index) {
+  return lua_istable(L, index) ? Heap::stamp_of(lua_topointer(L, index)) : 0;
+}
+
+void find_module_spans(lua_State* L, std::vector<ModuleSpans::Span>& spans) {
+  const int loaded = push_kept(L, Kept::loaded);
+  // The base is older than the environments, which are made last.
+  spans.push_back({1, stamp_at(L, push_kept(L, Kept::module_env))});
+  for_each_entry(L, push_kept(L, Kept::modules), [&] {
+    const int record = lua_gettop(L);
+    if (!lua_istable(L, record)) return;
+    if (raw_field(L, record, "script") != LUA_TNIL &&
+        raw_field(L, loaded, text_at(L, record - 1)) == LUA_TNIL)
+      return;
+    raw_field(L, record, "first");
+    raw_field(L, record, "last");
+    spans.push_back({stamp_at(L, -2), stamp_at(L, -1)});
+  });
+  lua_settop(L, loaded - 1);
+}
+
+/// The globals that may hold a class that a module made. `capture_from_roots` keeps those that do.
+void find_global_classes(lua_State* L, const Inspector& inspector, StateRoots& roots) {
+  for_each_entry(L, push_kept(L, Kept::globals), [&] {
+    const int value = lua_gettop(L);
+    if (lua_type(L, -2) != LUA_TSTRING || !lua_istable(L, value) ||
+        raw_field(L, value, "__index") == LUA_TNIL)
+      return;
+    const Raw table = inspector.at(value);
+    roots.starts[fmt::format("{}{}", class_root_prefix, text_at(L, value - 1))] = {Root::Kind::global_class,
+                                                                                   table};
+  });
+}
+
+}  // namespace
+
+void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoots& roots) {
+  using enum Root::Kind;
+  const auto add = [&](std::string_view label, StateRoots::Start start) {
+    roots.starts[std::string(label)] = start;
+  };
+  const auto kept = [&](Kept table) { return inspector.at(push_kept(L, table)); };
+  roots.heap_bytes = heap_size(L);
+  find_module_spans(L, roots.module_spans);
+  for_each_entry(L, push_kept(L, Kept::transient), [&] { roots.transient.emplace(text_at(L, -2)); });
+  for_each_entry(L, push_kept(L, Kept::file_envs), [&] {
+    add(text_at(L, -2), {script, inspector.at(-1), true, true});
+  });
+  add("(module globals)", {library, kept(Kept::module_env), true});
+  if (reach == Reach::everything) {
+    add(globals_root, {data, kept(Kept::globals), true, true});
+    push_task_list(L);
+    roots.tasks = inspector.at(-1);
+  } else {
+    find_global_classes(L, inspector, roots);
+  }
+  add(shared_root, {data, kept(Kept::shared)});
+  for (const auto& [label, table] : {std::pair("(base)", Kept::base),
+                                     {loaded_root, Kept::loaded},
+                                     {modules_root, Kept::modules},
+                                     {"(transient)", Kept::transient},
+                                     {walks_root, Kept::walks},
+                                     {lent_root, Kept::lent},
+                                     {borrowed_root, Kept::borrowed}}) {
+    add(label, {library, kept(table)});
+  }
+  for_each_entry(L, push_kept(L, Kept::loaded), [&] {
+    if (lua_type(L, -2) == LUA_TSTRING && !roots.starts.contains(text_at(L, -2)))
+      add(text_at(L, -2), {library, inspector.at(-1)});
+  });
+  lua_pushliteral(L, "");
+  if (lua_getmetatable(L, -1) != 0) add("(strings)", {library, inspector.at(-1)});
+}
+
+void capture_from_roots(Capture& capture, const StateRoots& roots, StateCapture& result) {
+  result.module_spans = ModuleSpans(roots.module_spans);
+  capture.begin(roots.heap_bytes);
+  for (const auto& [label, start] : roots.starts) {
+    if (start.kind == Root::Kind::global_class &&
+        result.module_spans.maker_of(capture.stamp_of(start.value)) == 0)
+      continue;
+    const Datum value = start.is_bare
+                            ? capture.add_bare(start.value, start.has_transients ? &roots.transient : nullptr)
+                            : capture.add(start.value);
+    result.roots[label] = {start.kind, value};
+  }
+  result.tasks = capture.add(roots.tasks);
+  result.extra = capture.add(roots.extra);
+  capture.finish();
+  result.origins = std::move(capture.origins);
+}
+
+}  // namespace moonstate::detail

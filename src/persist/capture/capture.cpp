@@ -1,0 +1,234 @@
+#include "persist/capture/capture.hpp"
+
+#include <algorithm>
+
+#include "common/hash.hpp"
+#include "common/large_memory.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// In the entry of a permanent that has no node yet; the rest is its place among the permanents.
+constexpr std::uint32_t permanent_flag = 1U << 31;
+
+bool is_object(Raw value) {
+  return !value.is_string() &&
+         (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
+}
+
+}  // namespace
+
+Capture::Capture(const HeapView& heap, Graph& graph, const StateTraits& traits)
+    : heap_(heap), graph_(graph), traits_(traits) {
+  origins.first = graph.size();
+}
+
+void Capture::begin(std::size_t heap_bytes) {
+  // Room that is never written costs no memory, and growing would copy.
+  const std::size_t room = std::min<std::size_t>(heap_bytes, std::size_t{1} << 30);
+  graph_.reserve(graph_.size() + room / 64, graph_.value_count() + room / 16, 0);
+  reserve_large(origins.objects, room / 64);
+  if (traits_.has_stamps) reserve_large(origins.stamps, room / 64);
+  // A value with several names goes by the first.
+  for (std::uint32_t place = 0; place < traits_.permanents.size(); ++place) {
+    const Raw value = traits_.permanents[place].value;
+    if (is_object(value) && entry_of(value) == 0) entry_of(value) = permanent_flag | place;
+  }
+}
+
+Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped) {
+  if (entry_of(table) >= permanent_flag) entry_of(table) = 0;
+  const NodeId id = node_of(table);
+  bare_[id] = skipped;
+  return Datum::of_node(id);
+}
+
+void Capture::finish() {
+  drain();
+  settle_weak_tables();
+  // A local that no saved closure captures is a plain register, whatever dead closure still points to it.
+  for (const OpenRegister& open : open_registers_) {
+    const std::uint32_t entry = entries_[reinterpret_cast<std::uintptr_t>(open.cell)];
+    if (entry != 0) graph_.set_slot(open.registers, open.slot, Datum::of_node(entry - 1));
+  }
+  origins.objects.resize(graph_.size() - origins.first);
+  if (traits_.has_stamps) origins.stamps.resize(origins.objects.size());
+}
+
+std::uint32_t& Capture::entry_of(Raw object) {
+  // These can have any address.
+  const bool is_light = !object.is_collectable() || object.type == Raw::userdata;
+  return is_light ? light_entries_[object.bits] : entries_[object.bits];
+}
+
+Datum Capture::datum_of(Raw value) {
+  switch (value.type) {
+    case Raw::integer: return Datum::of_integer(static_cast<std::int64_t>(value.bits));
+    case Raw::number: return Datum::of_number(std::bit_cast<double>(value.bits));
+    case Raw::short_string:
+    case Raw::long_string: return string_of(value);
+    case Raw::truth:
+    case Raw::falsehood: return Datum::of_boolean(value.type == Raw::truth);
+    case Raw::nil: return {};
+    default: return Datum::of_node(node_of(value));
+  }
+}
+
+Datum Capture::string_of(Raw string) {
+  std::uint32_t& entry = entries_[string.bits];
+  if (entry == 0) {
+    strings_.push_back(graph_.add_string(heap_.text(string)));
+    entry = static_cast<std::uint32_t>(strings_.size());
+  }
+  return strings_[entry - 1];
+}
+
+NodeId Capture::node_of(Raw object) {
+  std::uint32_t& entry = entry_of(object);
+  if (entry == 0) entry = add_node({object.bits, object.type}) + 1;
+  if (entry >= permanent_flag) entry = add_permanent(traits_.permanents[entry & ~permanent_flag].name) + 1;
+  return entry - 1;
+}
+
+NodeId Capture::add_node(Origin origin) {
+  const NodeId id = graph_.add_node();
+  if (origins.end() != id) origins.objects.resize(id - origins.first);
+  origins.objects.push_back(origin);
+  return id;
+}
+
+NodeId Capture::add_permanent(std::string_view name) {
+  const NodeId id = add_node({});
+  define(id, Tag::name, graph_.intern(name));
+  return id;
+}
+
+void Capture::define(NodeId id, Tag tag, Datum value) {
+  const Field field{tag, value};
+  graph_.define(id, {}, {&field, 1});
+}
+
+void Capture::drain() {
+  constexpr std::size_t header_lead = 16;
+  constexpr std::size_t contents_lead = 8;
+  for (; drained_ < origins.objects.size(); ++drained_) {
+    if (drained_ + header_lead < origins.objects.size()) {
+      heap_.prefetch(origins.objects[drained_ + header_lead].raw(), false);
+      heap_.prefetch(origins.objects[drained_ + contents_lead].raw(), true);
+    }
+    const Origin origin = origins.objects[drained_];
+    const NodeId id = origins.first + static_cast<NodeId>(drained_);
+    if (traits_.has_stamps) {
+      origins.stamps.push_back(heap_.stamp_of(origin.is_cell() ? heap_.cell_of(origin.raw(), origin.upvalue)
+                                                               : heap_.block(origin.raw())));
+    }
+    if (origin.type == Raw::table) {
+      read_table(id, origin.raw());
+    } else if (origin.type != Raw::nil) {
+      read_other(id, origin);
+    }
+  }
+}
+
+void Capture::read_table(NodeId id, Raw table) {
+  const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
+  const Raw metatable = bare == bare_.end() ? heap_.metatable(table) : Raw();
+  const Weakness weakness = metatable.type == Raw::nil ? Weakness() : weakness_of(metatable);
+  heap_.read(table, raw_items_, raw_fields_);
+  if (bare != bare_.end() && bare->second != nullptr) {
+    std::erase_if(raw_fields_, [&](const RawField& field) {
+      return field.key.is_string() && bare->second->contains(heap_.text(field.key));
+    });
+  }
+  if (!weakness.keys && !weakness.values) return define_table(id, datum_of(metatable));
+  weak_tables_.push_back({id, weakness, datum_of(metatable), {}});
+  std::vector<RawField>& entries = weak_tables_.back().entries;
+  for (const Raw item : raw_items_) entries.push_back({{entries.size() + 1, Raw::integer}, item});
+  entries.insert(entries.end(), raw_fields_.begin(), raw_fields_.end());
+}
+
+/// Defines a node from `raw_items_` and `raw_fields_`.
+void Capture::define_table(NodeId id, Datum metatable) {
+  const auto has_object_key = [](const RawField& field) { return is_object(field.key); };
+  if (traits_.has_stamps && std::ranges::any_of(raw_fields_, has_object_key)) {
+    const auto age = [&](const RawField& field) -> std::uint64_t {
+      if (!has_object_key(field)) return 0;
+      if (const void* block = heap_.block(field.key)) return heap_.stamp_of(block);
+      const Datum name = graph_.get(Datum::of_node(node_of(field.key)), Tag::name);
+      return name.is_nil() ? 0 : Hash().add(graph_.text(name)).value() | std::uint64_t{1} << 63;
+    };
+    std::ranges::sort(raw_fields_, {}, age);
+  }
+  items_.resize(raw_items_.size());
+  for (std::size_t i = 0; i < raw_items_.size(); ++i) items_[i] = datum_of(raw_items_[i]);
+  fields_.resize(raw_fields_.size());
+  for (std::size_t i = 0; i < raw_fields_.size(); ++i)
+    fields_[i] = {datum_of(raw_fields_[i].key), datum_of(raw_fields_[i].value)};
+  if (!metatable.is_nil()) fields_.push_back({Tag::meta, metatable});
+  graph_.define(id, items_, fields_);
+}
+
+Capture::Weakness Capture::weakness_of(Raw metatable) {
+  if (const auto known = weaknesses_.find(metatable.bits); known != weaknesses_.end()) return known->second;
+  heap_.read(metatable, raw_items_, raw_fields_);
+  std::string_view mode;
+  for (const auto [key, value] : raw_fields_) {
+    if (key.is_string() && value.is_string() && heap_.text(key) == "__mode") mode = heap_.text(value);
+  }
+  const Weakness weakness{mode.find('k') != std::string_view::npos, mode.find('v') != std::string_view::npos};
+  return weaknesses_[metatable.bits] = weakness;
+}
+
+bool Capture::is_held(Raw value) {
+  return !value.is_collectable() || value.is_string() || entry_of(value) != 0;
+}
+
+/// An entry is looked at again only when what it waits for has been reached, so a chain costs its length.
+void Capture::follow_weak_entries() {
+  const auto offer = [&](WeakEntry weak) {
+    if (weak.weakness.keys && !is_held(weak.entry.key)) {
+      waiting_entries_.emplace(weak.entry.key.bits, weak);
+    } else if (weak.weakness.values && !is_held(weak.entry.value)) {
+      waiting_entries_.emplace(weak.entry.value.bits, weak);
+    } else {
+      datum_of(weak.entry.key);
+      datum_of(weak.entry.value);
+    }
+  };
+  for (std::size_t table = 0, reached = origins.objects.size();
+       table < weak_tables_.size() || reached < origins.objects.size(); drain()) {
+    if (table < weak_tables_.size()) {
+      for (const RawField entry : weak_tables_[table].entries) offer({weak_tables_[table].weakness, entry});
+      ++table;
+      continue;
+    }
+    const std::uint64_t address = origins.objects[reached++].bits;
+    for (auto found = waiting_entries_.find(address); found != waiting_entries_.end();
+         found = waiting_entries_.find(address)) {
+      const WeakEntry weak = found->second;
+      waiting_entries_.erase(found);
+      offer(weak);
+    }
+  }
+}
+
+/// Keeps of weak tables what a full collection would.
+void Capture::settle_weak_tables() {
+  follow_weak_entries();
+  for (const WeakTable& table : weak_tables_) {
+    raw_items_.clear();
+    raw_fields_.clear();
+    for (const RawField& entry : table.entries) {
+      if (!is_held(entry.key) || !is_held(entry.value)) continue;
+      const bool is_next_item = entry.key.type == Raw::integer && entry.key.bits == raw_items_.size() + 1;
+      if (is_next_item) {
+        raw_items_.push_back(entry.value);
+      } else {
+        raw_fields_.push_back(entry);
+      }
+    }
+    define_table(table.node, table.metatable);
+  }
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <set>
+
+#include "persist/capture/address_map.hpp"
+#include "persist/capture/origins.hpp"
+#include "persist/code/code_catalog.hpp"
+#include "persist/state_traits.hpp"
+#include "vm/layout/heap_view.hpp"
+
+// In go a HeapView and some values; out comes a Graph of all that they lead to, with the origin of each node.
+// It knows nothing of boot or of names, and changes nothing.
+namespace moonstate::detail {
+
+/// Copies breadth first and raw. What cannot be saved becomes a `$refused` node. An Inspector may raise, so
+/// with one, make this outside `protect` and call it inside.
+class Capture {
+ public:
+  Capture(const HeapView& heap, Graph& graph, const StateTraits& traits);
+
+  /// Makes room for a heap of that size, and learns the permanents.
+  void begin(std::size_t heap_bytes);
+  Datum add(Raw value) { return datum_of(value); }
+  /// A table without its metatable, and without the string keys in `skipped`, which must outlive this.
+  Datum add_bare(Raw table, const std::set<std::string, std::less<>>* skipped);
+  void finish();
+  std::uint64_t stamp_of(Raw object) const { return heap_.stamp_of(heap_.block(object)); }
+
+  Origins origins;
+
+ private:
+  struct Weakness {
+    bool keys = false;
+    bool values = false;
+  };
+  struct WeakTable {
+    NodeId node;
+    Weakness weakness;
+    Datum metatable;
+    std::vector<RawField> entries;
+  };
+  struct WeakEntry {
+    Weakness weakness;
+    RawField entry;
+  };
+  struct OpenRegister {
+    NodeId registers;
+    std::size_t slot;
+    CellId cell;
+  };
+
+  Datum datum_of(Raw value);
+  Datum string_of(Raw string);
+  NodeId node_of(Raw object);
+  NodeId add_node(Origin origin);
+  NodeId add_permanent(std::string_view name);
+  std::uint32_t& entry_of(Raw object);
+  void define(NodeId id, Tag tag, Datum value);
+
+  void drain();
+  void read_table(NodeId id, Raw table);
+  void define_table(NodeId id, Datum metatable);
+  Weakness weakness_of(Raw metatable);
+  bool is_held(Raw value);
+  void follow_weak_entries();
+  void settle_weak_tables();
+
+  // In capture_code.cpp.
+  void read_other(NodeId id, Origin origin);
+  bool read_closure(NodeId id, Raw closure);
+  void read_native(NodeId id, Raw closure);
+  void read_thread(NodeId id, Raw thread);
+  std::optional<Refusal> obstacle_in(Raw thread, const FrameView& frame, bool is_innermost);
+  Datum add_frame(Raw thread, const FrameView& frame);
+  Datum add_slots(Raw thread, int first, int count);
+  const FunctionCode* code_of(Raw closure) const { return traits_.code->find(heap_.prototype_of(closure)); }
+  const Resumable* resumable_of(const FrameView& frame) const;
+
+  const HeapView& heap_;
+  Graph& graph_;
+  const StateTraits& traits_;
+  /// What has been met: an object's entry is its node + 1, a string's its place in `strings_` + 1.
+  AddressMap entries_;
+  std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
+  std::vector<Datum> strings_;
+  std::map<NodeId, const std::set<std::string, std::less<>>*> bare_;
+  std::size_t drained_ = 0;
+  std::unordered_map<std::uint64_t, Weakness> weaknesses_;
+  std::vector<WeakTable> weak_tables_;
+  /// Entries by the address of the object that must be reached before they count.
+  std::unordered_multimap<std::uint64_t, WeakEntry> waiting_entries_;
+  std::vector<OpenRegister> open_registers_;
+
+  // Scratch, kept here since the calls that fill it may raise.
+  std::vector<Raw> raw_items_;
+  std::vector<RawField> raw_fields_;
+  std::vector<Datum> items_;
+  std::vector<Field> fields_;
+  std::vector<Datum> frame_list_;
+  ThreadView thread_;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,117 @@
+#include "persist/code/code_catalog.hpp"
+
+#include <moonstate/error.hpp>
+#include <utility>
+
+#include "common/hash.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+Namesakes tell_apart(const std::vector<FunctionCode*>& codes) {
+  std::map<std::uint64_t, std::uint64_t> twins;
+  std::map<std::uint64_t, int> shapes;
+  const auto in_place = [](const FunctionCode* code) {
+    return Hash().add(static_cast<std::uint64_t>(code->nth)).add(code->facts.fingerprint).value();
+  };
+  std::uint64_t all = 0;
+  int nth = 0;
+  for (FunctionCode* code : codes) {
+    ++twins[code->facts.fingerprint];
+    ++shapes[code->facts.shape];
+    code->nth = codes.size() == 1 ? 0 : ++nth;
+    all += in_place(code);
+  }
+  Namesakes namesakes{{codes.begin(), codes.end()}};
+  for (FunctionCode* code : codes) {
+    // With the number of twins in it, no fingerprint matches once one of them has changed.
+    code->fingerprint =
+        hex_word(Hash().add(code->facts.fingerprint).add(twins[code->facts.fingerprint]).value());
+    namesakes.by_fingerprint[code->fingerprint].push_back(code);
+    const std::uint64_t shape = code->facts.shape;
+    namesakes.by_shape[hex_word(shape)].push_back(code);
+    if (codes.size() == 1) break;
+    // This finds it when only its strings have changed: by its shape, or else by all the others.
+    const bool is_unique = shapes[shape] == 1;
+    const std::string second =
+        hex_word(is_unique ? shape : Hash().add(shape).add(all - in_place(code)).value());
+    if (!is_unique) namesakes.by_shape[second].push_back(code);
+    code->fingerprint += second;
+  }
+  return namesakes;
+}
+
+}  // namespace
+
+std::string_view file_of_function(std::string_view name) {
+  const std::size_t suffix = name.find(".lua:");
+  return name.substr(0, suffix != std::string_view::npos ? suffix + 4 : name.find(':'));
+}
+
+std::string describe_function(std::string_view name) {
+  const std::string_view file = file_of_function(name);
+  if (file.size() == name.size()) return fmt::format("the top level of {}", file);
+  return fmt::format("the function '{}' in {}", name.substr(file.size() + 1), file);
+}
+
+void CodeCatalog::add(const std::string& file, ChunkFacts facts) {
+  const auto added = std::make_shared<FileCode>();
+  added->functions.reserve(facts.functions.size());
+  std::map<std::string, std::vector<FunctionCode*>> groups;
+  for (FunctionFacts& function : facts.functions) {
+    const std::string name = function.name.empty() ? file : file + ":" + function.name;
+    groups[name].push_back(
+        &added->functions.emplace_back(FunctionCode{file, name, "", 0, std::move(function)}));
+  }
+  for (const auto& [name, codes] : groups) added->by_name.emplace(name, tell_apart(codes));
+  added->alias_locals = std::move(facts.alias_locals);
+  alias_globals_.merge(facts.alias_globals);
+  late_files_.push_back(file);
+  files_[file] = added;
+  for (const FunctionCode& code : added->functions) by_prototype_[code.facts.prototype] = &code;
+}
+
+void CodeCatalog::forget_late_files() {
+  if (late_files_.empty()) return;
+  sites_.clear();
+  for (const std::string& file : std::exchange(late_files_, {})) {
+    const auto forgotten = files_.extract(file);
+    if (forgotten.empty()) continue;
+    for (const FunctionCode& code : forgotten.mapped()->functions) by_prototype_.erase(code.facts.prototype);
+  }
+}
+
+const FunctionCode* CodeCatalog::find(const Prototype* prototype) const {
+  const auto found = by_prototype_.find(prototype);
+  return found == by_prototype_.end() ? nullptr : found->second;
+}
+
+const FileCode& CodeCatalog::file(std::string_view path) {
+  if (const auto known = files_.find(path); known != files_.end()) return *known->second;
+  const auto [failed, is_new] = failed_files_.try_emplace(std::string(path));
+  // A save can name only what `require` could reach.
+  if (!is_new || !path.ends_with(".lua")) return failed->second;
+  try {
+    add(failed->first, compile_(failed->first));
+  } catch (const Error& error) {
+    failed->second.failure = error.what();
+    return failed->second;
+  }
+  failed_files_.erase(failed);
+  return *files_.find(path)->second;
+}
+
+const CallSite* CodeCatalog::site(const FunctionCode& function, std::int64_t at) {
+  auto known = sites_.find({&function, at});
+  if (known == sites_.end())
+    known = sites_.emplace(std::pair(&function, at), read_site_(function.facts.prototype, at)).first;
+  const std::optional<CallSite>& found = known->second;
+  return found ? &*found : nullptr;
+}
+
+bool CodeCatalog::is_alias(std::string_view file, std::string_view local) const {
+  const auto found = files_.find(file);
+  return found != files_.end() && found->second->alias_locals.contains(local);
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "vm/layout/call_site.hpp"
+
+// The names that saves give to a game's code. In go the facts of compiled files; out come functions, by their
+// prototypes or by their names. It touches no lua_State.
+namespace moonstate::detail {
+
+/// One `function ... end` of a file.
+struct FunctionCode {
+  std::string file;
+  /// Its `$fn`: `file:outer/inner`, or the file alone for its top level.
+  std::string name;
+  /// Its `$code`.
+  std::string fingerprint;
+  /// Its `$nth`: its place among the functions of that name, from 1; 0 if it is the only one.
+  int nth = 0;
+  FunctionFacts facts;
+};
+
+/// The functions that have one `$fn`.
+struct Namesakes {
+  /// In the order of the source.
+  std::vector<const FunctionCode*> all;
+  /// By the first half of their `$code`; and by its second half or their shape.
+  std::unordered_map<std::string, std::vector<const FunctionCode*>> by_fingerprint;
+  std::unordered_map<std::string, std::vector<const FunctionCode*>> by_shape;
+};
+
+struct FileCode {
+  /// The top level first, then the rest in the order of the source. None if the file cannot be compiled.
+  std::vector<FunctionCode> functions;
+  /// Why it cannot be.
+  std::string failure;
+  std::map<std::string, Namesakes, std::less<>> by_name;
+  /// Locals that it sets to something that it did not make there.
+  std::set<std::string, std::less<>> alias_locals;
+};
+
+class CodeCatalog {
+ public:
+  /// `compile` is asked for a file that has not been added, and throws Error if it cannot. Tests without a
+  /// Lua give their own `read_site`.
+  explicit CodeCatalog(
+      std::function<ChunkFacts(const std::string& file)> compile,
+      std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site = call_site)
+      : compile_(std::move(compile)), read_site_(std::move(read_site)) {}
+
+  bool has(std::string_view file) const { return files_.contains(file); }
+  void add(const std::string& file, ChunkFacts facts);
+  /// The files that it has so far stay through `forget_late_files`.
+  void end_boot() { late_files_.clear(); }
+  /// After a rollback, when their chunks may be gone.
+  void forget_late_files();
+
+  const FunctionCode* find(const Prototype* prototype) const;
+  const FileCode& file(std::string_view path);
+  /// Null unless a function can wait at that instruction.
+  const CallSite* site(const FunctionCode& function, std::int64_t at);
+
+  /// Whether a file sets this local or global to something that it did not make there.
+  bool is_alias(std::string_view file, std::string_view local) const;
+  bool is_alias(std::string_view global) const { return alias_globals_.contains(global); }
+
+ private:
+  std::function<ChunkFacts(const std::string&)> compile_;
+  std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site_;
+  std::map<std::string, std::shared_ptr<const FileCode>, std::less<>> files_;
+  /// Apart from the others, so that a file which cannot be compiled now may be added later.
+  std::map<std::string, FileCode, std::less<>> failed_files_;
+  std::vector<std::string> late_files_;
+  std::set<std::string, std::less<>> alias_globals_;
+  std::unordered_map<const Prototype*, const FunctionCode*> by_prototype_;
+  std::map<std::pair<const FunctionCode*, std::int64_t>, std::optional<CallSite>> sites_;
+};
+
+/// The file in a `$fn`.
+std::string_view file_of_function(std::string_view name);
+/// "the function 'patrol' in sentry.lua"
+std::string describe_function(std::string_view name);
+
+}  // namespace moonstate::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "persist/baseline/baseline.hpp"
+
+namespace moonstate::detail {
+
+/// Compares the objects of a capture with what they were when boot ended.
+class Comparison {
+ public:
+  /// What play did to a table. Keys in `cleared` are the baseline's.
+  struct Changes {
+    bool has_new_items = false;
+    std::vector<Field> fields;
+    std::vector<Datum> cleared;
+
+    bool is_empty() const { return !has_new_items && fields.empty() && cleared.empty(); }
+  };
+
+  Comparison(const Graph& graph, const Origins& origins, const Baseline& baseline);
+
+  /// `no_node` for an object of play.
+  NodeId boot_of(NodeId id) const { return id - first_ < boots_.size() ? boots_[id - first_] : no_node; }
+  bool is_same(Datum now, Datum then) const;
+  /// These take an object that boot made.
+  Changes changes_of(NodeId table) const;
+  bool has_changed(NodeId id) const;
+
+ private:
+  const Graph& graph_;
+  const Graph& boot_;
+  NodeId first_;
+  std::vector<NodeId> boots_;
+};
+
+}  // namespace moonstate::detail

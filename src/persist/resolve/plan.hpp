@@ -1,0 +1,125 @@
+#pragma once
+
+#include <moonstate/load.hpp>
+
+#include "persist/code/code_catalog.hpp"
+#include "persist/state_traits.hpp"
+#include "snapshot/node_map.hpp"
+
+namespace moonstate::detail {
+
+/// What is to become of each node of a document. It is plain data, and checked: unless it has `refusals`,
+/// carrying it out can fail only for memory or in a host's hook.
+///
+/// A node's *partner* is an object that the state has already, as a node of its baseline.
+struct Plan {
+  enum class Action : std::uint8_t {
+    /// Nothing leads to it.
+    none,
+    /// It is its partner, which stays as it is.
+    use,
+    use_permanent,
+    use_main_thread,
+    make_table,
+    /// Its partner takes its entries, and keeps its other named fields as defaults.
+    merge_table,
+    /// Its partner takes its entries, which are changes.
+    change_table,
+    /// Its partner is emptied, and takes its entries.
+    overwrite_table,
+    make_closure,
+    make_native,
+    make_coroutine,
+    /// By its type's hook; into its partner, if it has one.
+    load_object,
+    use_cell,
+    /// Its partner, or else a new cell, takes its value.
+    fill_cell,
+  };
+
+  /// What a partner loses before it takes a table's entries.
+  struct Removals {
+    /// Every entry whose key is no string.
+    bool unnamed_entries = false;
+    bool metatable = false;
+    /// The items from 1 to this.
+    std::size_t items = 0;
+    /// Scalars of the document.
+    std::vector<Datum> keys;
+    /// Nodes of the baseline.
+    std::vector<NodeId> object_keys;
+    std::vector<const Permanent*> permanent_keys;
+  };
+
+  struct Upvalue {
+    enum class From : std::uint8_t { document, baseline, top_level, new_local };
+
+    From from;
+    /// A cell's node there, or its number among the `new_locals`.
+    NodeId id = no_node;
+  };
+  struct Closure {
+    const FunctionCode* code;
+    /// Where its upvalues start in `upvalues`.
+    std::size_t first_upvalue;
+  };
+
+  struct Frame {
+    Datum function;
+    /// One that is a cell is an open upvalue.
+    std::span<const Datum> registers;
+    /// For a Lua function.
+    const FunctionCode* code = nullptr;
+    const CallSite* site = nullptr;
+    int at = 0;
+    std::span<const Datum> varargs;
+    bool was_tail_called = false;
+    /// For a C function that called the next.
+    const Resumable* resumable = nullptr;
+  };
+  /// With none of these, it is dead.
+  struct Coroutine {
+    /// It has yet to start, with this function.
+    Datum body;
+    /// It is suspended. Outermost first.
+    std::vector<Frame> frames;
+    /// It has ended, and these are still to be closed.
+    std::vector<Datum> closes;
+    /// It died of this, which may be nil.
+    std::optional<Datum> error;
+  };
+
+  NodeMap<Action> actions;
+  NodeMap<NodeId, no_node> partners;
+  /// A node's place in `closures`, in `coroutines` or among the state's natives.
+  NodeMap<std::uint32_t> details;
+  /// The nodes that have an action lie between these.
+  NodeId first = no_node;
+  NodeId end = 0;
+  /// The nodes that are to be made or filled, whether or not another leads to them.
+  std::vector<NodeId> starts;
+  /// Every node of the baseline that it uses.
+  std::vector<NodeId> existing;
+
+  std::unordered_map<NodeId, Removals> removals;
+  std::vector<Closure> closures;
+  std::vector<Upvalue> upvalues;
+  std::vector<Coroutine> coroutines;
+  /// The locals, as `file:name`, that a patch added to late modules, with their numbers. They are nil so far.
+  std::map<std::string, NodeId> new_locals;
+
+  /// Entries of `$tasks`; the coroutines of those that are stale; and the entries of those that start again.
+  std::vector<Datum> waiting_tasks;
+  std::vector<Datum> ending_threads;
+  std::vector<Datum> restarting_tasks;
+
+  std::vector<Problem> refusals;
+  LoadReport report;
+};
+
+/// These add a line to a report, and its problem, whose message is that line.
+void report_dropped(LoadReport& report, Problem problem);
+void report_restarted(LoadReport& report, Problem problem);
+void append(LoadReport& report, LoadReport more);
+
+}  // namespace moonstate::detail

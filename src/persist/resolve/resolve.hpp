@@ -1,0 +1,46 @@
+#pragma once
+
+#include "persist/name/transfer.hpp"
+#include "persist/resolve/plan.hpp"
+
+// In go a document, the baseline of the state that is to take it, and a Policy; out comes a Plan. This is
+// the only place that decides what is the same. It touches no lua_State, and the document is untrusted.
+namespace moonstate::detail {
+
+/// Which parts of a document to restore, and on what terms. policies.hpp makes one for each occasion.
+struct Policy {
+  /// A node whose partner is known without any evidence.
+  struct Given {
+    NodeId saved;
+    NodeId partner;
+    Plan::Action action;
+  };
+
+  std::vector<Given> given;
+  /// Tables that are merged into one of the baseline, as are the tables in them into those that it owns.
+  std::vector<std::pair<Datum, NodeId>> merged;
+  /// Further values to restore.
+  std::vector<Datum> values;
+
+  /// A state's `$boot.tables`, `$changes`, `$tasks` and `aliases`.
+  Datum notes;
+  Datum changes;
+  Datum tasks;
+  Datum aliases;
+  StaleTasks stale_tasks = StaleTasks::fail;
+  /// The files that were first required during play.
+  std::set<std::string, std::less<>> late_files;
+
+  /// Where the document is a Transfer: that, and what the receiver's boot left.
+  const Transfer* transfer = nullptr;
+  const Baseline* boot = nullptr;
+};
+
+/// `baseline` is null for a state that has none. Throws Error only for a document that is invalid.
+Plan resolve(const Graph& document, const StateTraits& traits, const Baseline* baseline,
+             const Policy& policy);
+
+/// Throws the plan's refusals, if it has any.
+void expect_no_refusals(const Plan& plan);
+
+}  // namespace moonstate::detail

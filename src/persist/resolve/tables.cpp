@@ -1,0 +1,171 @@
+#include "persist/resolve/tables.hpp"
+
+#include <cmath>
+
+#include "persist/identity/owned_tables.hpp"
+#include "snapshot/expect.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+Datum expect_scalar_key(Datum key) {
+  if (key.is_nil() || key.is_node() || (key.is(Kind::number) && std::isnan(key.number())))
+    fail_invalid("a key that was cleared must be a string, a number or a boolean");
+  return key;
+}
+
+}  // namespace
+
+void TablePlanner::pair(Datum saved, NodeId boot) {
+  const NodeId id = expect_table(document_, saved, "a table of globals");
+  if (boot == no_node || pairs_[id] != no_node || is_taken_[boot] || document_.has(id, Tag::boot)) return;
+  pairs_.set(id, boot);
+  is_taken_.set(boot, true);
+  unspread_.push_back(id);
+}
+
+void TablePlanner::pair_owned_tables() {
+  for (const auto& [saved, boot] : work_.policy.merged) pair(saved, boot);
+  read_notes();
+  spread_pairs();
+  report_lost_classes();
+}
+
+void TablePlanner::read_notes() {
+  for (const Datum entry : expect_list(document_, work_.policy.notes, "`tables`")) {
+    const Note note{document_.get(entry, "cleared"), document_.get(entry, "replaced"),
+                    !document_.get(entry, "metatable").is_nil()};
+    NodeId boot = work_.names.value().find(document_.get(entry, "table")).node;
+    if (boot != no_node && !work_.baseline->graph().is_table(boot)) boot = no_node;
+    const Datum saved = document_.get(entry, "is");
+    if (saved.is_nil()) {
+      notes_by_boot_[boot] = note;
+      continue;
+    }
+    pair(saved, boot);
+    notes_by_saved_[saved.node()] = note;
+    if (const Datum method = document_.get(entry, "method"); method.is(Kind::string))
+      lost_classes_[saved.node()] = method;
+    // A table that has moved may be held only by boot's own objects, which nothing in the save leads through.
+    work_.start_at(saved);
+  }
+}
+
+void TablePlanner::spread_pairs() {
+  if (unspread_.empty()) return;
+  OwnedTables owned(document_, *work_.baseline);
+  for (std::size_t next = 0; next < unspread_.size(); ++next) {
+    const NodeId id = unspread_[next];
+    if (const auto note = notes_by_boot_.find(pairs_[id]); note != notes_by_boot_.end())
+      notes_by_saved_.emplace(id, note->second);
+    std::set<std::size_t> replaced;
+    if (const auto note = notes_by_saved_.find(id); note != notes_by_saved_.end()) {
+      for (const Datum key : expect_list(document_, note->second.replaced, "`replaced`")) {
+        if (const auto slot = document_.find_slot(id, document_, key.is_nil() ? Tag::meta : key))
+          replaced.insert(*slot);
+      }
+    }
+    for (const OwnedTables::Pair& child : owned.children(id, pairs_[id])) {
+      if (!replaced.contains(child.slot)) pair(Datum::of_node(child.saved), child.boot);
+    }
+  }
+  unspread_ = {};
+}
+
+void TablePlanner::report_lost_classes() {
+  std::erase_if(lost_classes_, [&](const auto& entry) { return pairs_[entry.first] != no_node; });
+  for (const auto& [id, method] : lost_classes_) {
+    const std::string_view name = document_.text(method);
+    Problem problem{Code::function_gone, work_.path_to(id), std::string(file_of_function(name))};
+    problem.message = fmt::format("{}, and the other functions of {}", describe_function(name), problem.path);
+    report_dropped(work_.plan.report, std::move(problem));
+  }
+}
+
+void TablePlanner::plan(NodeId id) {
+  const auto keys = document_.keys(id);
+  if (!keys.empty() && keys[0] == Tag::boot) {
+    const NameReader::Found boot = work_.find_boot(id, Raw::table);
+    if (boot.node == no_node) {
+      work_.refuse_name(id, boot.is_ambiguous);
+    } else {
+      plan_changes(id, boot.node);
+    }
+  } else if (pairs_[id] != no_node) {
+    plan_merge(id, pairs_[id]);
+  }
+  reach_entries(id);
+}
+
+void TablePlanner::reach_entries(NodeId id) {
+  const auto keys = document_.keys(id);
+  const auto values = document_.values(id);
+  std::size_t tags = 0;
+  for (; tags < keys.size() && keys[tags].is(Kind::tag); ++tags) {
+    if (keys[tags] == Tag::meta) check_metatable(id, values[tags]);
+  }
+  for (const Datum item : document_.items(id)) work_.reach(item);
+  for (const Datum value : values.subspan(tags)) work_.reach(value);
+  for (auto key = keys.rbegin(); key != keys.rend() && key->is_node(); ++key) work_.reach(*key);
+}
+
+void TablePlanner::check_metatable(NodeId id, Datum metatable) {
+  if (metatable.is_nil() || metatable == Datum::of_boolean(false)) return;
+  work_.reach(metatable);
+  if (!work_.may_be_table(metatable)) fail_invalid("the metatable of {} is no table", work_.path_to(id));
+  // One object speaks for all of its class.
+  if (const auto lost = lost_classes_.extract(metatable.node())) {
+    const std::string_view name = document_.text(lost.mapped());
+    work_.plan.refusals.push_back(
+        {Code::function_gone, work_.path_to(id), std::string(file_of_function(name)), 0,
+         describe_function(name) + " is gone, with its class", "keep the class in the game's scripts"});
+  }
+}
+
+/// Of what boot put in the table, only named fields stay, as defaults for those that the save does not know.
+void TablePlanner::plan_merge(NodeId id, NodeId boot) {
+  work_.decide(id, Plan::Action::merge_table, boot);
+  const Graph& graph = work_.baseline->graph();
+  const auto is_named = [](Datum key) { return key.is(Kind::string) || key.is(Kind::tag); };
+  if (graph.items(boot).size() > document_.items(id).size() ||
+      !std::ranges::all_of(graph.keys(boot), is_named))
+    work_.plan.removals[id].unnamed_entries = true;
+  const auto note = notes_by_saved_.find(id);
+  if (note == notes_by_saved_.end()) return;
+  Plan::Removals& removals = work_.plan.removals[id];
+  for (const Datum key : expect_list(document_, note->second.cleared, "`cleared`"))
+    removals.keys.push_back(expect_scalar_key(key));
+  removals.metatable = note->second.lost_metatable;
+}
+
+void TablePlanner::plan_changes(NodeId id, NodeId boot) {
+  work_.decide(id, Plan::Action::change_table, boot);
+  if (!document_.has(id, Tag::length) && !document_.has(id, Tag::cleared)) return;
+  const Graph& graph = work_.baseline->graph();
+  Plan::Removals& removals = work_.plan.removals[id];
+  if (document_.has(id, Tag::length)) removals.items = graph.items(boot).size();
+  bool drops_nameless_keys = false;
+  for (const Datum key :
+       expect_list(document_, document_.get(Datum::of_node(id), Tag::cleared), "`$cleared`")) {
+    const Datum name = document_.get(key, "object");
+    if (!key.is_node()) {
+      removals.keys.push_back(expect_scalar_key(key));
+    } else if (name.is_nil()) {
+      drops_nameless_keys = true;
+    } else if (const NodeId object = work_.names.value().find(name).node; object != no_node) {
+      removals.object_keys.push_back(object);
+    }
+  }
+  for (const Datum key : drops_nameless_keys ? graph.keys(boot) : std::span<const Datum>()) {
+    if (!key.is_node() || work_.baseline->role(key.node()) != Baseline::Role::none) continue;
+    if (const Datum name = graph.get(key, Tag::name); name.is_nil()) {
+      removals.object_keys.push_back(key.node());
+    } else {
+      removals.permanent_keys.push_back(work_.traits.find_permanent(graph.text(name)));
+    }
+  }
+  work_.plan.existing.insert(work_.plan.existing.end(), removals.object_keys.begin(),
+                             removals.object_keys.end());
+}
+
+}  // namespace moonstate::detail

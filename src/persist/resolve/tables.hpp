@@ -1,0 +1,44 @@
+#pragma once
+
+#include "persist/resolve/resolution.hpp"
+
+namespace moonstate::detail {
+
+/// Decides which tables are loaded into ones that the state has, and what those lose.
+class TablePlanner {
+ public:
+  explicit TablePlanner(Resolution& resolution) : work_(resolution), document_(resolution.document) {}
+
+  /// Finds the partners of the policy's `merged` tables, and of those in them. It comes before any `plan`.
+  void pair_owned_tables();
+  void plan(NodeId id);
+  /// For a table that has its action.
+  void reach_entries(NodeId id);
+
+ private:
+  struct Note {
+    Datum cleared;
+    Datum replaced;
+    bool lost_metatable = false;
+  };
+
+  void pair(Datum saved, NodeId boot);
+  void read_notes();
+  void spread_pairs();
+  void report_lost_classes();
+  void plan_merge(NodeId id, NodeId boot);
+  void plan_changes(NodeId id, NodeId boot);
+  void check_metatable(NodeId id, Datum metatable);
+
+  Resolution& work_;
+  const Graph& document_;
+  NodeMap<NodeId, no_node> pairs_;
+  NodeMap<bool> is_taken_;
+  std::vector<NodeId> unspread_;
+  std::unordered_map<NodeId, Note> notes_by_saved_;
+  std::unordered_map<NodeId, Note> notes_by_boot_;
+  /// Tables whose methods are gone, with one of those.
+  std::map<NodeId, Datum> lost_classes_;
+};
+
+}  // namespace moonstate::detail

@@ -1,0 +1,188 @@
+#include "vm/layout/heap_view.hpp"
+
+#include <algorithm>
+
+#include "vm/heap_copy.hpp"
+#include "vm/layout/structs.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+Raw raw_of(const lua54::TaggedValue& value) { return Raw::of_tagged(value.bits, value.tag); }
+
+}  // namespace
+
+template <typename T>
+const T* HeapView::at(const T* original) const {
+  return copy_ == nullptr ? original : static_cast<const T*>(copy_->translate(original));
+}
+
+template <typename T>
+const T& HeapView::object(Raw value) const {
+  return *at(lua54::object_in<const T>(value.bits));
+}
+
+std::string_view HeapView::text(Raw string) const { return lua54::text_of(&object<lua54::String>(string)); }
+
+std::string_view HeapView::bytes_of(Raw userdata) const {
+  const auto& header = object<lua54::Userdata>(userdata);
+  const std::size_t values = header.user_value_count;
+  const std::size_t skipped = values == 0 ? 0 : sizeof(void*) + values * sizeof(lua54::TaggedValue);
+  return {reinterpret_cast<const char*>(&header + 1) + skipped, header.size};
+}
+
+Raw HeapView::metatable(Raw table) const {
+  const lua54::Table* metatable = object<lua54::Table>(table).metatable;
+  return {reinterpret_cast<std::uintptr_t>(metatable), metatable == nullptr ? Raw::nil : Raw::table};
+}
+
+void HeapView::move_items_out(std::vector<Raw>& items, std::vector<RawField>& fields) {
+  const auto follows = [&](const RawField& field) {
+    return field.key.type == Raw::integer && field.key.bits == items.size() + 1;
+  };
+  if (std::ranges::none_of(fields, follows)) return;
+  const auto integers = std::partition(fields.begin(), fields.end(),
+                                       [](const RawField& field) { return field.key.type != Raw::integer; });
+  std::sort(integers, fields.end(),
+            [](const RawField& a, const RawField& b) { return a.key.bits < b.key.bits; });
+  const auto first = std::find_if(integers, fields.end(), follows);
+  auto end = first;
+  for (; end != fields.end() && follows(*end); ++end) items.push_back(end->value);
+  fields.erase(first, end);
+}
+
+void HeapView::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
+  using lua54::is_nil_tag;
+  const auto& source = object<lua54::Table>(table);
+  const lua54::TaggedValue* array = at(source.array);
+  const std::size_t size = lua54::array_size(source);
+  std::size_t count = 0;
+  while (count < size && !is_nil_tag(array[count].tag)) ++count;
+  items.clear();
+  items.resize(count);
+  for (std::size_t i = 0; i < count; ++i) items[i] = {array[i].bits, static_cast<Raw::Type>(array[i].tag)};
+  fields.clear();
+  for (std::size_t i = count + 1; i < size; ++i) {
+    if (!is_nil_tag(array[i].tag)) fields.push_back({{i + 1, Raw::integer}, raw_of(array[i])});
+  }
+  bool any_integer = false;
+  for (const lua54::Entry *entry = at(source.entries), *end = entry + (std::size_t{1} << source.entries_log2);
+       entry != end; ++entry) {
+    if (is_nil_tag(entry->value_tag)) continue;
+    RawField& field = fields.emplace_back();
+    field.key = {entry->key_bits, static_cast<Raw::Type>(entry->key_tag)};
+    field.value = {entry->value_bits, static_cast<Raw::Type>(entry->value_tag)};
+    any_integer |= entry->key_tag == Raw::integer;
+  }
+  if (any_integer) move_items_out(items, fields);
+}
+
+void HeapView::prefetch([[maybe_unused]] Raw value, [[maybe_unused]] bool contents) const {
+#ifdef __GNUC__
+  if (value.type != Raw::table) return;
+  const lua54::Table* table = &object<lua54::Table>(value);
+  if (!contents) {
+    __builtin_prefetch(table);
+    __builtin_prefetch(&table->metatable);
+    return;
+  }
+  constexpr std::size_t cache_line = 64;
+  const std::size_t size = std::min(sizeof(lua54::Entry) << table->entries_log2, 4 * cache_line);
+  const auto* entries = reinterpret_cast<const char*>(at(table->entries));
+  for (std::size_t offset = 0; offset <= size; offset += cache_line) __builtin_prefetch(entries + offset);
+  __builtin_prefetch(at(table->array));
+#endif
+}
+
+const void* HeapView::block(Raw value) const {
+  if (value.type == Raw::thread) return static_cast<const std::byte*>(value.address()) - LUA_EXTRASPACE;
+  // The API gives only the address of a userdata's bytes.
+  if (value.type == Raw::userdata && !knows_layout()) return nullptr;
+  return value.is_collectable() && !value.is_string() ? value.address() : nullptr;
+}
+
+std::uint64_t HeapView::stamp_of(const void* block) const {
+  return block == nullptr ? 0 : Heap::stamp_of(at(block));
+}
+
+const Prototype* HeapView::prototype_of(Raw closure) const {
+  return object<lua54::Closure>(closure).function;
+}
+
+std::string_view HeapView::source_of(Raw closure) const {
+  return lua54::text_of(at(at(prototype_of(closure))->source));
+}
+
+CellId HeapView::cell_of(Raw closure, int number) const {
+  return (&object<lua54::Closure>(closure).first_cell)[number - 1];
+}
+
+Raw HeapView::value_in(CellId cell) const {
+  return raw_of(*at(at(static_cast<const lua54::Cell*>(cell))->value));
+}
+
+bool HeapView::is_open(CellId cell) const {
+  const auto* original = static_cast<const lua54::Cell*>(cell);
+  return static_cast<const void*>(at(original)->value) != &original->next_open;
+}
+
+lua_CFunction HeapView::function_of(Raw c_closure) const {
+  return object<lua54::NativeClosure>(c_closure).function;
+}
+
+void HeapView::read_upvalues(Raw c_closure, std::vector<Raw>& values) const {
+  const auto& closure = object<lua54::NativeClosure>(c_closure);
+  values.clear();
+  for (int i = 0; i < closure.upvalue_count; ++i) values.push_back(raw_of((&closure.first_upvalue)[i]));
+}
+
+Raw HeapView::slot(Raw thread, int slot) const {
+  return raw_of(at(object<lua54::Thread>(thread).stack)[slot]);
+}
+
+void HeapView::read_thread(Raw thread, ThreadView& view) const {
+  const auto& source = object<lua54::Thread>(thread);
+  const auto slot_of = [&](const lua54::TaggedValue* value) {
+    return static_cast<int>(value - source.stack);
+  };
+  const lua54::Frame* innermost = at(source.frame);
+  view.is_main = at(source.global)->main_thread == thread.address();
+  view.status = source.status;
+  view.top = source.top - 1 == innermost->function ? 0 : slot_of(source.top - 1);
+  view.frames.clear();
+  view.closes.clear();
+  view.open_cells.clear();
+  if (view.is_main) return;
+  for (const lua54::Frame* frame = &source.base_frame; frame != innermost;) {
+    frame = at(frame->next);
+    FrameView own;
+    own.function = slot(thread, slot_of(frame->function));
+    own.first_register = slot_of(frame->function) + 1;
+    int first_slot = slot_of(frame->function);
+    if ((frame->status & lua54::is_c) != 0) {
+      own.continuation = frame->c.continuation;
+      own.is_closing = (frame->status & lua54::is_closing) != 0;
+    } else {
+      const Prototype& function = *at(prototype_of(own.function));
+      own.at = static_cast<int>(frame->lua.next_instruction - function.code) - 1;
+      own.was_tail_called = (frame->status & lua54::was_tail_called) != 0;
+      own.vararg_count = function.is_vararg != 0 ? frame->lua.vararg_count : 0;
+      own.first_vararg = first_slot - own.vararg_count;
+      // A vararg function copies itself and its parameters above its other arguments.
+      if (function.is_vararg != 0) first_slot = own.first_vararg - function.parameter_count - 1;
+    }
+    if (!view.frames.empty())
+      view.frames.back().register_count = first_slot - view.frames.back().first_register;
+    view.frames.push_back(own);
+  }
+  for (const lua54::TaggedValue* value = source.to_close; value > source.stack;) {
+    const std::uint16_t distance = at(value)->close_distance;
+    if (distance != 0) view.closes.push_back(slot_of(value));
+    value -= distance != 0 ? distance : lua54::farthest_close;
+  }
+  std::ranges::reverse(view.closes);
+  for (const lua54::Cell* cell = source.open_cells; cell != nullptr; cell = at(cell)->next_open)
+    view.open_cells.emplace_back(slot_of(at(cell)->value), cell);
+}
+
+}  // namespace moonstate::detail

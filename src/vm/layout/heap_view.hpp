@@ -1,0 +1,97 @@
+#pragma once
+
+#include <moonstate/detail/lua.hpp>
+#include <string_view>
+#include <vector>
+
+#include "vm/raw.hpp"
+
+namespace moonstate::detail {
+
+class HeapCopy;
+
+/// An upvalue, by its `lua_upvalueid`.
+using CellId = const void*;
+
+struct FrameView {
+  Raw function;
+  /// The instruction that a Lua function is at; -1 for a C function.
+  int at = -1;
+  bool was_tail_called = false;
+  /// For a C function: what it carries on with, and whether it is closing variables.
+  lua_KFunction continuation = nullptr;
+  bool is_closing = false;
+  /// Slots of the thread's stack.
+  int first_vararg = 0;
+  int vararg_count = 0;
+  int first_register = 0;
+  /// The slots up to the next frame; 0 in the innermost.
+  int register_count = 0;
+};
+
+struct ThreadView {
+  bool is_main = false;
+  /// As `lua_status` gives it.
+  int status = LUA_OK;
+  /// The slot of the value on top of the innermost frame; 0 if that has none.
+  int top = 0;
+  /// Outermost first.
+  std::vector<FrameView> frames;
+  /// The slots that are to be closed, ascending.
+  std::vector<int> closes;
+  /// Each slot that an open upvalue refers to.
+  std::vector<std::pair<int, CellId>> open_cells;
+};
+
+/// Read-only access to Lua's objects, straight from memory: in a live heap, whose collector must be stopped,
+/// or in a copy of one. Objects always go by their original addresses. It calls nothing in Lua.
+///
+/// Inspector overrides the virtual members for a Lua whose layout is unknown; the others need the layout.
+class HeapView {
+ public:
+  HeapView() = default;
+  explicit HeapView(const HeapCopy& copy) : copy_(&copy) {}
+  virtual ~HeapView() = default;
+
+  virtual bool knows_layout() const { return true; }
+  virtual std::string_view text(Raw string) const;
+  virtual std::string_view bytes_of(Raw userdata) const;
+  virtual Raw metatable(Raw table) const;
+  /// Splits a table into its items, 1..n up to the first nil, and its other fields in no order.
+  virtual void read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const;
+  /// Hints that a table will be read soon: first its header, and later what that points to.
+  virtual void prefetch(Raw object, bool contents) const;
+
+  /// The address that the allocator gave for an object; null if it has none, or it cannot be known.
+  const void* block(Raw object) const;
+  /// In a state on our own Heap. 0 for null.
+  std::uint64_t stamp_of(const void* block) const;
+
+  const Prototype* prototype_of(Raw closure) const;
+  /// The name of the chunk that its code came from.
+  std::string_view source_of(Raw closure) const;
+  /// `number` is from 1.
+  CellId cell_of(Raw closure, int number) const;
+  Raw value_in(CellId cell) const;
+  bool is_open(CellId cell) const;
+
+  lua_CFunction function_of(Raw c_closure) const;
+  void read_upvalues(Raw c_closure, std::vector<Raw>& values) const;
+
+  void read_thread(Raw thread, ThreadView& view) const;
+  Raw slot(Raw thread, int slot) const;
+
+ protected:
+  /// A sequence may carry on in the hash part.
+  static void move_items_out(std::vector<Raw>& items, std::vector<RawField>& fields);
+
+ private:
+  template <typename T>
+  const T* at(const T* original) const;
+  template <typename T>
+  const T& object(Raw value) const;
+
+  const HeapCopy* copy_ = nullptr;
+};
+
+}  // namespace moonstate::detail
