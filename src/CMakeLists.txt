@@ -1,7 +1,7 @@
 add_library(moonstate STATIC)
 add_library(moonstate::moonstate ALIAS moonstate)
 moonstate_own_target(moonstate)
-moonstate_add_folders(moonstate common snapshot format store diff vm persist script game rollback tools)
+moonstate_add_folders(moonstate common source snapshot format store diff vm persist script game rollback tools)
 moonstate_embed(moonstate tools/game_meta.lua)
 target_include_directories(moonstate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 set(libraries fmt::fmt simdjson::simdjson Threads::Threads

@@ -14,7 +14,7 @@ if(MOONSTATE_BENCH)
 endif()
 
 if(MOONSTATE_FUZZ)
-  foreach(part IN ITEMS reader restore)
+  foreach(part IN ITEMS reader restore source)
     add_executable(fuzz_${part} fuzz/${part}.cpp)
     moonstate_test_program(fuzz_${part})
     target_link_libraries(fuzz_${part} PRIVATE moonstate)
@@ -30,7 +30,7 @@ find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
-set(MOONSTATE_SUITES snapshot format store diff vm persist script game rollback tools cli acceptance
+set(MOONSTATE_SUITES source snapshot format store diff vm persist script game rollback tools cli acceptance
     CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
 set(suites ${MOONSTATE_SUITES})
 

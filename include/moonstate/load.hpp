@@ -24,6 +24,8 @@ struct LoadReport {
   std::vector<std::string> migrated;
   /// One for each that was dropped or restarted.
   std::vector<Problem> problems;
+  /// What a patch did that lost nothing, but that its author may not have meant.
+  std::vector<std::string> noted;
 
   /// All the lists of text, each line after its verb.
   std::vector<std::string> lines() const;

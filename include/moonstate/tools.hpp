@@ -55,6 +55,28 @@ struct Divergence {
 std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
                                  const std::function<Options(bool is_twin)>& make_options = {});
 
+/// What went wrong with an older game's saves in a patched one.
+struct PatchReport {
+  struct Finding {
+    /// Of the first save that shows it.
+    std::int64_t tick = 0;
+    Problem problem;
+  };
+
+  /// How many saves were tried.
+  std::int64_t saves = 0;
+  /// Each distinct refusal, loss and script error, once.
+  std::vector<Finding> findings;
+};
+
+/// Plays the old game and saves it at each tick; loads each save in the patched game, and plays one tick
+/// there. A tick at which the old game refuses to save is passed over. Throws if the old game fails or never
+/// saves.
+PatchReport verify_patch(const Source& old, const Source& patched, const VerifyOptions& options,
+                         const std::function<Options(bool is_patched)>& make_options = {});
+/// As JSON it follows schemas/verify.schema.json.
+std::string render(const PatchReport& report, RenderOptions::Format format = RenderOptions::Format::text);
+
 /// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them
 /// and keeps the settings of the game's present one. The keys are paths from the game's root.
 /// A `.luarc.json` or `.luarc.jsonc` with comments is left alone; if it lacks a setting, the whole that it

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "diff/report_text.hpp"
 
 namespace moonstate::cli {
 namespace {
@@ -53,7 +54,8 @@ nlohmann::ordered_json json_of(const std::string& file, const Finding& finding) 
   nlohmann::ordered_json json = {
       {"file", file}, {"loads", !finding.refusal}, {"problems", nlohmann::ordered_json::array()}};
   for (const Problem& problem : finding.refusal ? finding.refusal->problems() : finding.report.problems)
-    json["problems"].push_back(to_json(problem));
+    json["problems"].push_back(detail::json_of(problem));
+  if (!finding.report.noted.empty()) json["noted"] = finding.report.noted;
   if (!finding.report.migrated.empty()) json["migrated"] = finding.report.migrated;
   return json;
 }

@@ -8,7 +8,7 @@ enum ExitStatus { success = 0, found_something = 1, failure = 2 };
 
 /// Every flag; each command reads its own.
 struct Arguments {
-  std::string game, input, load, save, expect, path, old_file, new_file;
+  std::string game, patched, input, load, save, expect, path, old_file, new_file;
   std::string saves = "saves";
   std::vector<std::string> files;
   std::optional<std::int64_t> ticks;
@@ -37,7 +37,7 @@ Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
 void begin(Game& game, const Arguments& arguments);
 void print_changes(std::span<const Change> changes, RenderOptions options);
-nlohmann::ordered_json to_json(const Problem& problem);
+
 void print_json(const nlohmann::ordered_json& json);
 /// A line on standard error.
 void say(std::string_view message);

@@ -16,9 +16,19 @@ int verify(const Arguments& arguments) {
     if (draws && percent != std::exchange(drawn, percent))
       fmt::print(stderr, "\r[{:#<{}}{:{}}] {}%", "", percent * 2 / 5, "", 40 - percent * 2 / 5, percent);
   };
-  const auto found = moonstate::verify(Source::folder(arguments.game), options,
-                                       [&](bool) { return options_for(arguments); });
-  if (draws) fmt::print(stderr, "\r\x1b[K");
+  const auto make_options = [&](bool) { return options_for(arguments); };
+  const auto erase_bar = [&] {
+    if (draws) fmt::print(stderr, "\r\x1b[K");
+  };
+  if (!arguments.patched.empty()) {
+    const PatchReport report = verify_patch(Source::folder(arguments.game), Source::folder(arguments.patched),
+                                            options, make_options);
+    erase_bar();
+    fmt::print("{}", render(report, arguments.render.format));
+    return report.findings.empty() ? success : found_something;
+  }
+  const auto found = moonstate::verify(Source::folder(arguments.game), options, make_options);
+  erase_bar();
   if (!found) {
     fmt::print("ok: saved and loaded, the game plays the same for {} ticks\n", played);
     return success;

@@ -145,6 +145,14 @@ int parse_and_run(int count, char** words) {
   prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")
       ->transform(at_least(1));
 
+  CLI::Option* patched =
+      prove.add_option("--patched", arguments.patched, "Load each save in this later game instead")
+          ->type_name("GAME");
+  using enum RenderOptions::Format;
+  add_choice(prove, "--format", arguments.render.format,
+             {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
+  prove.get_option("--format")->needs(patched);
+
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug);
   add_play_options(step, arguments);
   step.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");

@@ -36,15 +36,6 @@ void begin(Game& game, const Arguments& arguments) {
   }
 }
 
-nlohmann::ordered_json to_json(const Problem& problem) {
-  nlohmann::ordered_json json = {{"code", name_of(problem.code)}, {"path", problem.path}};
-  if (!problem.file.empty()) json["file"] = problem.file;
-  if (problem.line != 0) json["line"] = problem.line;
-  json["message"] = problem.message;
-  if (!problem.fix.empty()) json["fix"] = problem.fix;
-  return json;
-}
-
 void print_json(const nlohmann::ordered_json& json) {
   fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/longest_ascending.hpp"
 #include "snapshot/content.hpp"
 
 namespace moonstate::detail {
@@ -21,27 +22,6 @@ struct Side {
   }
 };
 
-/// The longest run of pairs that ascend on both sides; they come in the order of `after`.
-std::vector<Match> longest_ascending(const std::vector<Match>& pairs) {
-  std::vector<std::size_t> ends;
-  std::vector<std::size_t> previous(pairs.size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const auto end =
-        std::ranges::lower_bound(ends, pairs[i].before, {}, [&](std::size_t at) { return pairs[at].before; });
-    previous[i] = end == ends.begin() ? absent : *(end - 1);
-    if (end == ends.end()) {
-      ends.push_back(i);
-    } else {
-      *end = i;
-    }
-  }
-  std::vector<Match> run;
-  for (std::size_t at = ends.empty() ? absent : ends.back(); at != absent; at = previous[at])
-    run.push_back(pairs[at]);
-  std::ranges::reverse(run);
-  return run;
-}
-
 class Aligner {
  public:
   Aligner(Side before, Side after, std::vector<Match>& matches)
@@ -52,7 +32,7 @@ class Aligner {
       for (std::size_t i = 0; i < side->items.size(); ++i) side->keys.push_back(side->key(i));
     }
     const std::vector<Match> unique = unique_pairs();
-    std::vector<Match> anchors = longest_ascending(unique);
+    std::vector<Match> anchors = longest_ascending(unique, [](const Match& pair) { return pair.before; });
     is_moved_a_.resize(a_.items.size());
     is_moved_b_.resize(b_.items.size());
     for (const Match& pair : unique) {

@@ -28,7 +28,8 @@ class Differ {
         uses_b_(after),
         partner_of_a_(before.size(), no_node),
         partner_of_b_(after.size(), no_node),
-        home_of_b_(after.size()) {}
+        home_of_b_(after.size()),
+        paths_(!before.get(before.root, "outline").is_nil() && !after.get(after.root, "outline").is_nil()) {}
 
   std::vector<Change> run() {
     std::map<std::vector<std::string>, Datum> old_sections;
@@ -132,7 +133,12 @@ class Differ {
              static_cast<std::uint8_t>(enters_frames                                    ? 1
                                        : from.frame_level == 1 || from.frame_level == 2 ? from.frame_level + 1
                                                                                         : 0)};
-    if (to.state != 0) to.state = patterns_.after(to.state, paths_.last_step(to.path_id));
+    if (to.state != 0) {
+      // A local goes by its name and by its register, however the path is spelt.
+      to.state = from.frame_level == 3 && !to_key ? patterns_.after(to.state, step_to(graph, id, slot),
+                                                                    paths_.locals_of(graph).step_to(id, slot))
+                                                  : patterns_.after(to.state, paths_.last_step(to.path_id));
+    }
     return patterns_.is_ignored(to.state) ? std::nullopt : std::optional(to);
   }
 
@@ -251,7 +257,29 @@ class Differ {
     }
   }
 
+  /// Locals go by name, so one that a patch adds does not shift the rest, which keep their order.
+  void compare_registers(const Work& work) {
+    const auto keys_of = [&](const Graph& graph, NodeId id) {
+      std::map<std::pair<std::string_view, int>, std::size_t> keys;
+      int unnamed = 0;
+      for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
+        const std::string_view name = paths_.locals_of(graph).of(id, slot);
+        keys[{name, name.empty() ? unnamed++ : 0}] = slot;
+      }
+      return keys;
+    };
+    auto old_keys = keys_of(a_, work.a);
+    for (const auto& [key, slot] : keys_of(b_, work.b)) {
+      const auto old = old_keys.extract(key);
+      compare_slots(work, old ? old.mapped() : Match::absent, slot, false);
+    }
+    for (const auto& entry : old_keys) compare_slots(work, entry.second, Match::absent, false);
+  }
+
   void compare_contents(const Work& work) {
+    if (work.place.frame_level == 3 && paths_.locals_of(a_).knows(work.a) &&
+        paths_.locals_of(b_).knows(work.b))
+      return compare_registers(work);
     const std::size_t old_first = a_.items(work.a).size();
     const std::size_t new_first = b_.items(work.b).size();
     const bool is_same_shape = work.place.frame_level != 3 && have_same_keys(work.a, work.b);

@@ -11,12 +11,13 @@ namespace {
 
 constexpr std::uint32_t steps_at_each_end = 24;
 
-Datum take_step(const Graph& graph, Datum value, const std::string& step, const std::string& so_far) {
+Datum take_step(const Graph& graph, const LocalNames& locals, Datum value, const std::string& step,
+                const std::string& so_far) {
   std::vector<std::string> names;
   for (std::size_t slot = 0; value.is_node() && slot < graph.slots(value.node()).size(); ++slot) {
     const NodeId id = value.node();
-    const std::string own = step_to(graph, id, slot);
-    if (own == step) return graph.slots(id)[slot];
+    const std::string own = locals.step_to(id, slot);
+    if (own == step || step_to(graph, id, slot) == step) return graph.slots(id)[slot];
     if (graph.slot_key(id, slot).is_node() && step_to_key(graph, id, slot) == step)
       return graph.slot_key(id, slot);
     if (own.starts_with('.')) names.push_back(own.substr(1));
@@ -43,9 +44,10 @@ PathTree::Id PathTree::extend(Id from, const Graph& graph, NodeId node, std::siz
 
 std::string PathTree::last_step(Id path_id) const {
   const Link& last = paths_[path_id];
-  return last.graph == nullptr
-             ? starts_[last.slot]
-             : (last.to_key != 0 ? step_to_key : step_to)(*last.graph, last.node, last.slot);
+  if (last.graph == nullptr) return starts_[last.slot];
+  if (last.to_key != 0) return step_to_key(*last.graph, last.node, last.slot);
+  return names_locals_ ? locals_of(*last.graph).step_to(last.node, last.slot)
+                       : step_to(*last.graph, last.node, last.slot);
 }
 
 std::string PathTree::spell(Id path_id) const {
@@ -84,9 +86,10 @@ std::vector<Section> select(const Graph& graph, std::string_view path) {
   if (!above)
     fail("the save has no {}{}; a path starts with a state's name", steps[0].substr(1),
          suggestion(steps[0].substr(1), names));
+  const LocalNames locals(graph);
   while (above->steps.size() < steps.size()) {
     const std::string& step = steps[above->steps.size()];
-    above->value = take_step(graph, inside_cell(graph, above->value), step, join_path(above->steps));
+    above->value = take_step(graph, locals, inside_cell(graph, above->value), step, join_path(above->steps));
     above->steps.push_back(step);
   }
   above->value = inside_cell(graph, above->value);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "diff/local_names.hpp"
 #include "snapshot/path.hpp"
 
 namespace moonstate::detail {
@@ -10,6 +13,12 @@ class PathTree {
   using Id = std::uint32_t;
   static constexpr Id none = ~Id{0};
 
+  /// Unless `names_locals`, a frame's registers go by their numbers.
+  explicit PathTree(bool names_locals = true) : names_locals_(names_locals) {}
+
+  const LocalNames& locals_of(const Graph& graph) const {
+    return locals_.try_emplace(&graph, graph).first->second;
+  }
   Id start(std::span<const std::string> steps);
   Id extend(Id from, const Graph& graph, NodeId node, std::size_t slot, bool to_key = false);
   int depth(Id path_id) const { return paths_[path_id].depth; }
@@ -29,6 +38,8 @@ class PathTree {
     std::uint32_t to_key : 1;
   };
 
+  bool names_locals_;
+  mutable std::map<const Graph*, LocalNames> locals_;
   std::vector<Link> paths_;
   std::vector<std::string> starts_;
 };

@@ -38,12 +38,13 @@ Patterns::State Patterns::state_of(std::vector<std::size_t> places) {
   return known->second;
 }
 
-Patterns::State Patterns::after(State state, const std::string& step) {
+Patterns::State Patterns::after(State state, const std::string& step, const std::string& or_step) {
   if (step.empty() || ignored_[state]) return state;
   std::vector<std::size_t> next;
   for (const std::size_t place : places_[state]) {
     if (steps_[place] == "**") next.push_back(place);
-    if (steps_[place] == "*" || steps_[place] == step) next.push_back(place + 1);
+    if (steps_[place] == "*" || steps_[place] == step || (!or_step.empty() && steps_[place] == or_step))
+      next.push_back(place + 1);
   }
   return state_of(std::move(next));
 }

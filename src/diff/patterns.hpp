@@ -16,7 +16,8 @@ class Patterns {
 
   /// The state at the root. In state 0, nothing further can match.
   State start() const { return start_; }
-  State after(State state, const std::string& step);
+  /// A step may have a second spelling.
+  State after(State state, const std::string& step, const std::string& or_step = "");
   bool is_ignored(State state) const { return ignored_[state]; }
 
  private:

@@ -3,8 +3,12 @@
 #include <moonstate/diff.hpp>
 #include <nlohmann/json.hpp>
 
+#include "diff/report_text.hpp"
+
 namespace moonstate {
 namespace {
+
+using detail::markdown_cell;
 
 constexpr std::array<const char*, 4> kind_names = {"changed", "added", "removed", "moved"};
 
@@ -23,16 +27,6 @@ std::string text_line(const Change& change, bool color) {
     case Change::Kind::moved: return fmt::format("{}: moved from position {}\n", path, before);
     default: return fmt::format("{}: {} -> {}\n", path, before, after);
   }
-}
-
-/// As entities inside a code element, where neither Markdown nor a mention can start.
-std::string markdown_cell(const std::string& text) {
-  std::string cell;
-  for (const char letter : text)
-    cell += std::string_view("\\`*_[]<>&|~!@#$:\r\n").find(letter) == std::string_view::npos
-                ? std::string(1, letter)
-                : fmt::format("&#{};", int{letter});
-  return text.empty() ? "" : "<code>" + cell + "</code>";
 }
 
 std::string json_report(std::span<const Change> changes) {

@@ -283,7 +283,7 @@ class Reader {
     if (name == "format") {
       const std::int64_t format = take_member(value.get_int64(), name, "an integer");
       if (format > format_version) throw NewerFormat(format);
-      if (format != format_version)
+      if (format < value_format)
         fail(Code::damaged, "the save is in format {}, but this moonstate reads format {}", format,
              format_version);
       has_format_ = true;

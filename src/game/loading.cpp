@@ -1,6 +1,7 @@
 #include "game/loading.hpp"
 
 #include "format/host_json.hpp"
+#include "game/patched_save.hpp"
 #include "game/shared_defaults.hpp"
 #include "script/modules/modules.hpp"
 #include "snapshot/expect.hpp"
@@ -47,9 +48,11 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     : engine_(engine), undo_(engine), program_(std::move(program)), purpose_(purpose), options_(options) {
   expect_known_layout();
   check_header(snapshot);
-  if (!options_.stale_tasks)
-    options_.stale_tasks = purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks;
-  const Graph& document = snapshot.graph();
+  const PatchedSave patched(snapshot.graph(), *program_);
+  const Graph& document = patched.document();
+  const LoadTerms terms{options.stale_tasks.value_or(
+                            purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks),
+                        program_->manifest().edition, &patched.outline()};
   const auto saved = expect_list(document, document.get(document.root, "states"), "`states`");
   // Boot may make things in the host, which its own data then overwrites.
   const Engine::Closed closed(engine);
@@ -59,8 +62,8 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     report_dropped(report_, {Code::host_mismatch, "<host>", "", 0,
                              "the host's data, since this game has no `load_host`"});
   std::vector<Rehearsal> rehearsals;
-  for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(document, state));
-  boot_and_resolve(document, saved);
+  for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(document, state, terms));
+  boot_and_resolve(document, saved, terms);
   const bool has_undone_boot = restore_host(document);
   for (std::size_t i = 0; i < states_.size(); ++i) {
     states_[i].restore();
@@ -97,11 +100,11 @@ void Load::check_header(const Snapshot& snapshot) const {
          snapshot.version(), manifest.version);
 }
 
-Rehearsal Load::rehearse_changed_modules(const Graph& document, Datum saved) {
+Rehearsal Load::rehearse_changed_modules(const Graph& document, Datum saved, const LoadTerms& terms) {
   const std::vector<LateModule> changed = find_changed_modules(*program_, document, saved);
   if (changed.empty()) return {};
   const Engine::HostUndo host_undo(engine_);
-  SavedState copy(engine_, program_, document, saved, options_.stale_tasks.value());
+  SavedState copy(engine_, program_, document, saved, terms);
   // The real load will list them, with those of the other states.
   if (!copy.plan.refusals.empty()) return {};
   restore_host(document);
@@ -109,12 +112,11 @@ Rehearsal Load::rehearse_changed_modules(const Graph& document, Datum saved) {
   return rehearse(*copy.state, changed, report_);
 }
 
-void Load::boot_and_resolve(const Graph& document, std::span<const Datum> saved) {
+void Load::boot_and_resolve(const Graph& document, std::span<const Datum> saved, const LoadTerms& terms) {
   std::vector<Problem> refusals;
   for (const Datum state : saved) {
     try {
-      Plan& plan =
-          states_.emplace_back(engine_, program_, document, state, options_.stale_tasks.value()).plan;
+      Plan& plan = states_.emplace_back(engine_, program_, document, state, terms).plan;
       std::ranges::move(plan.refusals, std::back_inserter(refusals));
       append(report_, std::move(plan.report));
     } catch (const Error& error) {

@@ -31,8 +31,8 @@ class Load {
   };
 
   void check_header(const Snapshot& snapshot) const;
-  Rehearsal rehearse_changed_modules(const Graph& document, Datum saved);
-  void boot_and_resolve(const Graph& document, std::span<const Datum> saved);
+  Rehearsal rehearse_changed_modules(const Graph& document, Datum saved, const LoadTerms& terms);
+  void boot_and_resolve(const Graph& document, std::span<const Datum> saved, const LoadTerms& terms);
   /// Returns whether that has undone something that boot did to the host.
   bool restore_host(const Graph& document);
   void report_orphans(GameState& state);

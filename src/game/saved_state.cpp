@@ -34,7 +34,7 @@ Random read_random(const Graph& document, Datum owner) {
 }
 
 SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, const Graph& document,
-                       Datum saved, StaleTasks stale_tasks)
+                       Datum saved, const LoadTerms& terms)
     : document_(&document) {
   const Datum boot = document.get(saved, Tag::boot);
   engine.tick = read_tick(document, boot);
@@ -47,7 +47,7 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
   state->note_boot_objects();
   const HeapHeadroom headroom(state->runtime->vm.heap());
   plan = resolve(document, *state, state->baseline.get(),
-                 policy_for_load(document, saved, *state->baseline, stale_tasks));
+                 policy_for_load(document, saved, *state->baseline, terms));
 }
 
 void SavedState::restore() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "game/engine.hpp"
+#include "persist/resolve/resolve.hpp"
 
 namespace moonstate::detail {
 
@@ -14,7 +15,7 @@ class SavedState {
   /// Repeats its boot, with the tick and the generator that it first had, and plans the rest. The state's
   /// collector stays stopped.
   SavedState(Engine& engine, std::shared_ptr<const Program> program, const Graph& document, Datum saved,
-             StaleTasks stale_tasks);
+             const LoadTerms& terms);
 
   /// Unless the plan has refusals. The tasks that carry on are waiting again after it.
   void restore();

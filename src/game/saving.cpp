@@ -20,7 +20,8 @@ Datum add_texts(Graph& graph, const std::vector<std::string>& texts) {
 
 }  // namespace
 
-Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host) : fields_(document_fields(*graph_)) {
+Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host)
+    : fields_(document_fields(*graph_, format_version)) {
   expect_known_layout();
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
@@ -34,6 +35,7 @@ Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host) : field
     fields_.push_back(field("host", add_json(graph, engine.options().save_host())));
   for (const auto& state : engine.stack) {
     StateCapture captured = state->capture(graph);
+    outline_.add_state(graph, captured, state->catalog, *state->runtime->program);
     const bool has_tasks = !graph.items(captured.tasks.node()).empty();
     // The list and its entries are only structure.
     captured.origins.stamps[captured.tasks.node() - captured.origins.first] = 0;
@@ -65,9 +67,13 @@ Snapshot Draft::finish() {
     part.boot.push_back({graph.intern("tables"), difference.notes});
     part.fields.insert(part.fields.end(), {{Tag::boot, graph.add_record(part.boot)},
                                            {Tag::changes, difference.changes},
+                                           {Tag::functions, difference.functions},
                                            {graph.intern("aliases"), difference.aliases}});
     states.push_back(graph.add_record(part.fields));
+    for (const FunctionCode* code : difference.codes) outline_.add_function(*code);
+    for (const std::string& root : difference.roots) outline_.add_root(root);
   }
+  fields_.push_back({graph.intern("outline"), outline_.write(graph)});
   fields_.push_back({graph.intern("states"), graph.add_list(states)});
   graph.root = graph.add_record(fields_);
   refuse_unsavable(graph);

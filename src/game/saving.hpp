@@ -1,6 +1,7 @@
 #pragma once
 
 #include "game/engine.hpp"
+#include "persist/outline/outline_writer.hpp"
 
 namespace moonstate::detail {
 
@@ -24,6 +25,7 @@ class Draft {
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::vector<Field> fields_;
   std::vector<Part> parts_;
+  OutlineWriter outline_;
 };
 
 }  // namespace moonstate::detail

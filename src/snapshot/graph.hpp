@@ -118,11 +118,13 @@ class Graph {
   std::vector<Arrival> arrivals_;
 };
 
-inline constexpr std::int64_t format_version = 1;
+/// Format 2 only adds to a game's save, so a lone value stays readable for older releases.
+inline constexpr std::int64_t value_format = 1;
+inline constexpr std::int64_t format_version = 2;
 
 /// The fields with which every document starts.
-inline std::vector<Field> document_fields(Graph& graph) {
-  return {{graph.intern("format"), Datum::of_integer(format_version)}};
+inline std::vector<Field> document_fields(Graph& graph, std::int64_t format = value_format) {
+  return {{graph.intern("format"), Datum::of_integer(format)}};
 }
 
 /// The canonical order of keys: tags, numbers, strings bytewise, false, true, then nodes, which all tie.

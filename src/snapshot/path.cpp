@@ -263,7 +263,7 @@ std::vector<Section> sections_of(const Graph& graph) {
   }
   for (const auto [key, value] : graph.fields(graph.root.node())) {
     const std::string_view name = key.is(Kind::string) ? graph.text(key) : "states";
-    if (name == "states" || name == "format") continue;
+    if (name == "states" || name == "format" || name == "outline") continue;
     const bool plain = name == "value" || name == "data";
     all.push_back({{plain ? fmt::format(".{}", name) : fmt::format(".<{}>", name)}, value});
   }

@@ -52,20 +52,27 @@ std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t vers
 /// What a save by a build of this `version` must not lose of the slot's files.
 std::vector<detail::KeptCopy> copies_to_keep(const std::filesystem::path& file, std::int64_t version) {
   std::vector<detail::KeptCopy> copies;
-  const auto beside = [&](const std::string& suffix) { return std::filesystem::path(file) += suffix; };
+  const auto keep_if_newer = [&](const std::filesystem::path& original) {
+    const std::string suffix = suffix_if_newer(original, version);
+    if (suffix.empty()) return;
+    std::string own = read_file(original);
+    const auto holds_another = [&](const std::filesystem::path& place) {
+      const auto planned =
+          std::ranges::find(copies, place, [](const detail::KeptCopy& copy) { return copy.file; });
+      return planned != copies.end() || (is_there(place) && read_file(place) != own);
+    };
+    std::filesystem::path place = std::filesystem::path(file) += suffix;
+    for (int copy = 2; holds_another(place); ++copy)
+      place = std::filesystem::path(file) += fmt::format("{}-{}", suffix, copy);
+    copies.push_back({place, std::move(own), true});
+  };
   std::string bytes = is_there(file) ? read_file(file) : "";
-  const std::string suffix = suffix_if_newer(file, version);
-  if (!suffix.empty()) {
-    std::filesystem::path place = beside(suffix);
-    for (int copy = 2; is_there(place) && read_file(place) != bytes; ++copy)
-      place = beside(fmt::format("{}-{}", suffix, copy));
-    copies.push_back({place, bytes, true});
-  }
+  keep_if_newer(file);
   // A damaged save must not push out a good backup.
   if (bytes.empty() || !detail::is_whole(bytes)) return copies;
-  const std::string of_backup = suffix_if_newer(backup_of(file), version);
-  if (!of_backup.empty() && of_backup != suffix && !is_there(beside(of_backup)))
-    copies.push_back({beside(of_backup), read_file(backup_of(file)), true});
+  // Beside a whole save that is kept, its own backup adds nothing.
+  if (copies.empty() || suffix_if_newer(backup_of(file), version) != suffix_if_newer(file, version))
+    keep_if_newer(backup_of(file));
   copies.push_back({backup_of(file), std::move(bytes)});
   return copies;
 }

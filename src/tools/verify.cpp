@@ -1,9 +1,9 @@
 #include <ctime>
 #include <moonstate/tools.hpp>
-#include <random>
 
 #include "common/fail.hpp"
 #include "snapshot/path.hpp"
+#include "tools/scratch_slots.hpp"
 #include "vm/protect.hpp"
 
 namespace moonstate {
@@ -52,18 +52,9 @@ void skew_clock(lua_State* L) {
 class Run {
  public:
   Run(const Source& source, const std::function<Options(bool)>& make_options, bool is_twin)
-      : source_(source),
-        make_options_(make_options),
-        is_twin_(is_twin),
-        saves_(std::filesystem::temp_directory_path() /
-               fmt::format("moonstate-verify-{:08x}", std::random_device()())),
-        game(make_game()) {}
+      : source_(source), make_options_(make_options), is_twin_(is_twin), game(make_game()) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
-  ~Run() {
-    std::error_code ignored;
-    std::filesystem::remove_all(saves_, ignored);
-  }
 
   /// What `loaded()` prints is no part of play.
   void save_and_load() {
@@ -77,7 +68,7 @@ class Run {
   Game make_game() {
     Options options = make_options_ ? make_options_(is_twin_) : Options();
     limits_ = options.limits;
-    options.saves = saves_;
+    options.saves = slots_.folder;
     options.print = [this](std::string_view line) { lines.emplace_back(line); };
     // Two runs that fail alike would agree.
     options.on_error = [own = options.on_error](const ScriptError& error) {
@@ -96,7 +87,7 @@ class Run {
   const Source& source_;
   const std::function<Options(bool)>& make_options_;
   bool is_twin_;
-  std::filesystem::path saves_;
+  detail::ScratchSlots slots_;
   Limits limits_;
 
  public:

@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(text_reads_as_people_keep_it) {
 
 BOOST_AUTO_TEST_CASE(what_is_wrong_is_named) {
   for (const auto& [text, cause] : std::map<std::string, std::string>{
-           {R"({"format":2,"value":1})", "format 2"},
+           {R"({"format":3,"value":1})", "format 3"},
            {R"({"format":1,"value":{"$ref":9}})", "9"},
            {R"({"format":1,"value":{"$oops":1}})", "$oops"},
            {R"({"format":1,"value":{"a":1,"a":2}})", "twice"},

@@ -1,16 +1,31 @@
-// Loads tampered saves into the games of the format's fixtures, plays on, and saves again.
+// Loads tampered saves into the games of the fixtures, patched ones too, plays on, and saves again.
 #include <moonstate/moonstate.hpp>
 #include <random>
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
 
+namespace {
+
+std::string save_before_patch(int ticks) {
+  moonstate::Game game(moonstate::Source::folder(MOONSTATE_ROOT "/fixtures/patched/before"),
+                       {.print = [](std::string_view) {}});
+  game.start();
+  for (int tick = 0; tick < ticks; ++tick) game.tick();
+  return game.snapshot().to_text();
+}
+
+}  // namespace
+
 /// Mostly moves whole JSON values about, since changed bytes seldom get past the reader.
 extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most,
                                                unsigned seed) {
   std::minstd_rand random(seed);
+  static const std::array stories = {save_before_patch(0), save_before_patch(2)};
+  if (random() % 256 == 0) return stories.at(random() % 2).copy(data, most);
   nlohmann::json document = nlohmann::json::parse(data, data + size, nullptr, false);
   if (!document.is_object() || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
   std::vector<nlohmann::json*> values = {&document["states"]};
+  if (document.contains("outline")) values.push_back(&document["outline"]);
   for (std::size_t next = 0; next < values.size(); ++next) {
     for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end();
          ++part)
@@ -20,6 +35,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std
   const nlohmann::json other = *values[random() % values.size()];
   if (victim.is_number_integer() && random() % 2 == 0) {
     victim = victim.get<std::int16_t>() + static_cast<int>(random() % 9) - 4;
+  } else if (victim.is_string() && !victim.get_ref<std::string&>().empty() && random() % 2 == 0) {
+    auto& text = victim.get_ref<std::string&>();
+    text[random() % text.size()] = "cCtsiTELNG.012"[random() % 14];
   } else if (victim.is_structured() && !victim.empty() && random() % 3 == 0) {
     victim.erase(std::next(victim.begin(), static_cast<std::ptrdiff_t>(random() % victim.size())));
   } else if (victim.is_object() && other.is_object() && random() % 2 == 0) {
@@ -27,16 +45,19 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std
   } else {
     victim = other;
   }
-  return document.dump().copy(data, most);
+  return document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace).copy(data, most);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace moonstate;
   static const Source source = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/game");
   static const Source patched = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/patched-game");
+  static const Source story = Source::folder(MOONSTATE_ROOT "/fixtures/patched/after");
   try {
     const Snapshot snapshot = Snapshot::from_bytes({data, size}, {.save_bytes = 1 << 20});
-    Game game(snapshot.game() == "patched" ? patched : source,
+    Game game(snapshot.game() == "story"     ? story
+              : snapshot.game() == "patched" ? patched
+                                             : source,
               {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
                .saves = "/dev/null/no slots",
                .stale_tasks = static_cast<StaleTasks>(size % 3),

@@ -24,4 +24,5 @@ set_tests_properties(plays PROPERTIES PASS_REGULAR_EXPRESSION "The end")
 if(TARGET moonstate::command)
   moonstate_add_golden_test(opening GAME ../../examples/demo TICKS 9
                             INPUT ../../examples/demo/input.jsonl EXPECT ../../fixtures/demo-tick-9.json)
+  moonstate_add_patch_test(patch GAME ../../fixtures/patched/before PATCHED ../../fixtures/patched/after TICKS 5)
 endif()

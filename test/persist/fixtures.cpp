@@ -19,21 +19,21 @@ void gather_values(nlohmann::json& root, std::vector<nlohmann::json*>& values) {
   }
 }
 
-void tamper(const std::string& game, const std::string& save, int rounds) {
-  const auto original = nlohmann::json::parse(read_file(format_1(save)));
+void tamper(const std::string& game, const std::string& save, int rounds, const char* part = "states") {
+  const auto original = nlohmann::json::parse(save);
   std::mt19937 random(1);  // NOLINT(cert-msc*)
   int refused = 0;
   for (int round = 0; round < rounds; ++round) {
     nlohmann::json document = original;
     std::vector<nlohmann::json*> values;
-    gather_values(document["states"], values);
+    gather_values(document[part], values);
     nlohmann::json& victim = *values[random() % values.size()];
     const nlohmann::json other = *values[random() % values.size()];
     victim = victim.is_number_integer() && random() % 2 == 0
                  ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4)
                  : other;
-    Play play(Source::folder(format_1(game)), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
-                                               .on_error = [](const ScriptError&) {}});
+    Play play(Source::folder(game), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
+                                     .on_error = [](const ScriptError&) {}});
     refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
     error_of([&] { play.ticks(6), play.bytes(); });
   }
@@ -56,7 +56,8 @@ BOOST_AUTO_TEST_CASE(the_saves_of_format_1_load_for_good) {
     BOOST_TEST(printed == read_file(format_1("after-tick-3.txt")));
   }
   const std::string text = read_file(format_1("tick-3.json"));
-  for (const std::string_view tag : detail::tag_names)
+  for (const std::string_view tag :
+       std::span(detail::tag_names).first(static_cast<std::size_t>(detail::Tag::functions)))
     BOOST_TEST(contains(text, '"' + std::string(tag) + '"'));
   for (const char* tag : {"$id", "$ref", "$at", "$items", "$pairs", "$int", "$float", "$bytes", "\"deep\"",
                           "\"floats\"", "\"order\""})
@@ -71,8 +72,20 @@ BOOST_AUTO_TEST_CASE(the_hashes_of_format_1_see_through_a_patch_for_good) {
 }
 
 BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
-  tamper("game", "tick-3.json", rounds_here(600));
-  tamper("patched-game", "before-patch.json", rounds_here(200));
+  tamper(format_1("game"), read_file(format_1("tick-3.json")), rounds_here(600));
+  tamper(format_1("patched-game"), read_file(format_1("before-patch.json")), rounds_here(200));
+}
+
+BOOST_AUTO_TEST_CASE(a_task_carries_on_through_a_patch_and_its_tampered_save_never_crashes) {
+  Play before(Source::folder(in_project("fixtures/patched/before")));
+  before.ticks(1);
+  const std::string save = before.game.snapshot().to_text();
+  Play after(Source::folder(in_project("fixtures/patched/after")));
+  BOOST_TEST(after.load(save).lines().empty());
+  BOOST_TEST(after.ticks(4) ==
+             "1\tright\t2\t11\t7\textra|2\tleft\t3\t21\t6\textra|2\tright\t4\t31\t5\textra|dawn|over\trat|");
+  for (const char* part : {"states", "outline"})
+    tamper(in_project("fixtures/patched/after"), save, rounds_here(200), part);
 }
 
 BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {

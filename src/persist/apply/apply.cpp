@@ -40,6 +40,11 @@ void Applier::run() {
     fill(id);
     std::reverse(unfilled_.begin() + first_child, unfilled_.end());
   }
+  for (const auto& [table, field] : plan_.added_fields) {
+    for (const Datum part : {table, field.key, field.value}) push(part);
+    lua_rawset(L_, -3);
+    lua_settop(L_, top);
+  }
   set_metatables();
   if (traits_.has_stamps) stamp_objects();
 }

@@ -102,6 +102,12 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
     if (std::ranges::count(frame.site->closes, place++) != 0 && lua_toboolean(thread, -1) != 0)
       closes_.push_back(lua_gettop(thread));
   }
+  for (const auto& [own, literal] : frame.literals) {
+    if (luaL_loadbufferx(L_, literal.data(), literal.size(), "=literal", "t") != LUA_OK) lua_error(L_);
+    lua_call(L_, 0, 1);
+    lua_xmove(L_, thread, 1);
+    lua_replace(thread, lua_gettop(thread) - place + own);
+  }
 }
 
 void Applier::fill_coroutine(const Plan::Coroutine& coroutine) {

@@ -148,7 +148,8 @@ Datum Capture::add_frame(Raw thread, const FrameView& frame) {
     const Datum slots = add_slots(thread, frame.first_register, resumable == nullptr ? 0 : resumable->slots);
     return graph_.add_record({field("function", function), field("registers", slots)});
   }
-  const int count = traits_.code->site(*code, frame.at)->registers;
+  const int count = origins.waits.try_emplace({code, frame.at}, *traits_.code->site(*code, frame.at))
+                        .first->second.registers;
   const Datum registers = add_slots(thread, frame.first_register, count);
   const auto is_own = [&](int slot) {
     return slot >= frame.first_register && slot < frame.first_register + count;

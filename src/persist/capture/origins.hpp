@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "snapshot/datum.hpp"
-#include "vm/raw.hpp"
+#include "vm/layout/call_site.hpp"
 
 namespace moonstate::detail {
 
@@ -36,6 +36,8 @@ struct Origins {
   std::vector<std::uint64_t> stamps;
   /// In the order of their nodes.
   std::vector<Closure> closures;
+  /// The functions and instructions at which frames wait.
+  std::map<std::pair<const FunctionCode*, int>, CallSite> waits;
 
   NodeId end() const { return first + static_cast<NodeId>(objects.size()); }
   const Origin& object(NodeId id) const { return objects[id - first]; }

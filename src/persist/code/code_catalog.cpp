@@ -43,25 +43,14 @@ Namesakes tell_apart(const std::vector<FunctionCode*>& codes) {
 
 }  // namespace
 
-std::string_view file_of_function(std::string_view name) {
-  const std::size_t suffix = name.find(".lua:");
-  return name.substr(0, suffix != std::string_view::npos ? suffix + 4 : name.find(':'));
-}
-
-std::string describe_function(std::string_view name) {
-  const std::string_view file = file_of_function(name);
-  if (file.size() == name.size()) return fmt::format("the top level of {}", file);
-  return fmt::format("the function '{}' in {}", name.substr(file.size() + 1), file);
-}
-
 void CodeCatalog::add(const std::string& file, ChunkFacts facts) {
   const auto added = std::make_shared<FileCode>();
   added->functions.reserve(facts.functions.size());
   std::map<std::string, std::vector<FunctionCode*>> groups;
   for (FunctionFacts& function : facts.functions) {
     const std::string name = function.name.empty() ? file : file + ":" + function.name;
-    groups[name].push_back(
-        &added->functions.emplace_back(FunctionCode{file, name, "", 0, std::move(function)}));
+    groups[name].push_back(&added->functions.emplace_back(
+        FunctionCode{file, name, "", 0, added->functions.size(), std::move(function)}));
   }
   for (const auto& [name, codes] : groups) added->by_name.emplace(name, tell_apart(codes));
   added->alias_locals = std::move(facts.alias_locals);
@@ -107,6 +96,10 @@ const CallSite* CodeCatalog::site(const FunctionCode& function, std::int64_t at)
     known = sites_.emplace(std::pair(&function, at), read_site_(function.facts.prototype, at)).first;
   const std::optional<CallSite>& found = known->second;
   return found ? &*found : nullptr;
+}
+
+std::optional<int> CodeCatalog::find_call(const FunctionCode& function, bool iterates, std::size_t ordinal) {
+  return instruction_of_call(function.facts.prototype, iterates, ordinal);
 }
 
 bool CodeCatalog::is_alias(std::string_view file, std::string_view local) const {

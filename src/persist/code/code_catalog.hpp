@@ -4,6 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "snapshot/function_name.hpp"
 #include "vm/layout/call_site.hpp"
 
 // The names that saves give to a game's code. In go the facts of compiled files; out come functions, by their
@@ -19,6 +20,8 @@ struct FunctionCode {
   std::string fingerprint;
   /// Its `$nth`: its place among the functions of that name, from 1; 0 if it is the only one.
   int nth = 0;
+  /// Its place among the functions of its file, and so in that file's outline.
+  std::size_t index = 0;
   FunctionFacts facts;
 };
 
@@ -43,6 +46,8 @@ struct FileCode {
 
 class CodeCatalog {
  public:
+  using Files = std::map<std::string, std::shared_ptr<const FileCode>, std::less<>>;
+
   /// `compile` is asked for a file that has not been added, and throws Error if it cannot. Tests without a
   /// Lua give their own `read_site`.
   explicit CodeCatalog(
@@ -51,6 +56,7 @@ class CodeCatalog {
       : compile_(std::move(compile)), read_site_(std::move(read_site)) {}
 
   bool has(std::string_view file) const { return files_.contains(file); }
+  const Files& files() const { return files_; }
   void add(const std::string& file, ChunkFacts facts);
   /// The files that it has so far stay through `forget_late_files`.
   void end_boot() { late_files_.clear(); }
@@ -62,6 +68,9 @@ class CodeCatalog {
   /// Null unless a function can wait at that instruction.
   const CallSite* site(const FunctionCode& function, std::int64_t at);
 
+  /// The instruction of the site that has this `ordinal`.
+  static std::optional<int> find_call(const FunctionCode& function, bool iterates, std::size_t ordinal);
+
   /// Whether a file sets this local or global to something that it did not make there.
   bool is_alias(std::string_view file, std::string_view local) const;
   bool is_alias(std::string_view global) const { return alias_globals_.contains(global); }
@@ -69,7 +78,7 @@ class CodeCatalog {
  private:
   std::function<ChunkFacts(const std::string&)> compile_;
   std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site_;
-  std::map<std::string, std::shared_ptr<const FileCode>, std::less<>> files_;
+  Files files_;
   /// Apart from the others, so that a file which cannot be compiled now may be added later.
   std::map<std::string, FileCode, std::less<>> failed_files_;
   std::vector<std::string> late_files_;
@@ -77,10 +86,5 @@ class CodeCatalog {
   std::unordered_map<const Prototype*, const FunctionCode*> by_prototype_;
   std::map<std::pair<const FunctionCode*, std::int64_t>, std::optional<CallSite>> sites_;
 };
-
-/// The file in a `$fn`.
-std::string_view file_of_function(std::string_view name);
-/// "the function 'patrol' in sentry.lua"
-std::string describe_function(std::string_view name);
 
 }  // namespace moonstate::detail

@@ -4,6 +4,7 @@
 
 #include "common/hash.hpp"
 #include "persist/identity/item_step.hpp"
+#include "snapshot/content.hpp"
 #include "snapshot/path.hpp"
 
 namespace moonstate::detail {
@@ -36,6 +37,7 @@ Datum NameWriter::write_flat(Graph& out, NodeId id, Datum last_step, bool notes_
     if (!step.is_nil()) steps.push_back(step);
     if (notes_passing && identity_of(out, step).key.is_nil()) passed_.insert(id);
   }
+  roots_.insert(id);
   steps.push_back(out.intern(baseline_.label_of_root(id)));
   std::ranges::reverse(steps);
   return steps.size() == 1 ? steps[0] : out.add_list(steps);
@@ -70,6 +72,20 @@ std::string NameWriter::label(NodeId id) const {
   std::ranges::replace(label, '<', '(');
   std::ranges::replace(label, '>', ')');
   return baseline_.label_of_root(id) + label;
+}
+
+NameWriter::Steps NameWriter::steps_to(NodeId id) const {
+  if (baseline_.depth(id) > longest_flat_name) return Steps::places;
+  Steps steps = Steps::keys;
+  for (; baseline_.edge(id).parent != no_node; id = baseline_.edge(id).parent) {
+    const Datum key = graph_.slot_key(baseline_.edge(id).parent, baseline_.edge(id).slot);
+    if (key.is(Kind::string) || key.is(Kind::tag)) continue;
+    if (!leads_to_item(graph_, baseline_.edge(id)) ||
+        !identity_of(graph_, Datum::of_node(id)).value.is(Kind::string))
+      return Steps::places;
+    steps = Steps::identities;
+  }
+  return steps;
 }
 
 bool NameWriter::has_item_step(NodeId id) const {

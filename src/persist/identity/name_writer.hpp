@@ -22,10 +22,17 @@ class NameWriter {
   Datum write_through(Graph& out, Edge last);
   /// The objects on the paths that `write` has taken, less those that a step tells by `id` or `name`.
   const std::set<NodeId>& passed() const { return passed_; }
+  /// The roots of all the names that it has written.
+  const std::set<NodeId>& roots() const { return roots_; }
   /// For people.
   std::string label(NodeId id) const;
   /// Whether a patch could leave the name without a sure meaning.
   bool has_item_step(NodeId id) const;
+
+  /// What an object's name goes by: only string keys and upvalues; also a record's `id` or `name` that is a
+  /// string; or also a place or a number, which a patch may shift.
+  enum class Steps { keys, identities, places };
+  Steps steps_to(NodeId id) const;
 
  private:
   Datum write_step(Graph& out, const Edge& edge);
@@ -36,6 +43,7 @@ class NameWriter {
   ItemLists lists_;
   std::unordered_map<NodeId, Datum> long_names_;
   std::set<NodeId> passed_;
+  std::set<NodeId> roots_;
 };
 
 }  // namespace moonstate::detail

@@ -37,6 +37,8 @@ struct FunctionEvidence {
   std::int64_t nth = 0;
   /// The code of the closure that today's boot has at the same path, if boot made the saved one.
   const FunctionCode* at_same_path = nullptr;
+  /// Whether that path has only string keys.
+  bool has_keyed_path = false;
 };
 
 /// A rule gives nothing to leave the question to the next.

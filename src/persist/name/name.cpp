@@ -4,6 +4,7 @@
 
 #include "persist/identity/owned_tables.hpp"
 #include "persist/identity/shortcuts.hpp"
+#include "persist/name/boot_functions.hpp"
 #include "persist/name/comparison.hpp"
 #include "vm/heap.hpp"
 
@@ -50,7 +51,10 @@ class Namer {
       want_contents(id);
     }
     rank_by_age(graph_, origins_, std::move(stamped), last_rank);
-    return {list_changes(changed), list_notes(whole), write_aliases(graph_, names_)};
+    Difference difference{list_changes(changed), list_notes(whole), write_aliases(graph_, names_),
+                          functions_.write()};
+    list_uses(difference);
+    return difference;
   }
 
  private:
@@ -65,6 +69,14 @@ class Namer {
   Role role(NodeId id) const {
     const NodeId boot = comparison_.boot_of(id);
     return boot == no_node ? Role::none : baseline_.role(boot);
+  }
+
+  void list_uses(Difference& difference) const {
+    difference.codes.insert(functions_.samples.begin(), functions_.samples.end());
+    for (const auto [id, code] : origins_.closures) {
+      if (role(id) != Role::named || is_wanted_[id - origins_.first]) difference.codes.insert(code);
+    }
+    for (const NodeId root : names_.roots()) difference.roots.push_back(baseline_.label_of_root(root));
   }
 
   void want(Datum value) {
@@ -92,15 +104,18 @@ class Namer {
              role(value.node()) == Role::named;
     };
     if (std::ranges::none_of(graph_.values(id), is_closure)) return;
-    std::vector<Field> fields = graph_.fields(id);
-    std::erase_if(fields, [&](const Field& field) {
-      if (!field.key.is(Kind::string) || !is_closure(field.value)) return false;
-      if (!comparison_.is_same(field.value, boot_.get(Datum::of_node(boot), graph_.text(field.key))))
-        return false;
-      if (baseline_.edge(boot).parent != no_node) notes_[id].function = graph_.get(field.value, Tag::fn);
-      return true;
-    });
-    graph_.define(id, std::vector(graph_.items(id).begin(), graph_.items(id).end()), fields);
+    std::vector<Field> kept;
+    std::vector<Field> dropped;
+    for (const Field& field : graph_.fields(id)) {
+      const bool is_boots =
+          field.key.is(Kind::string) && is_closure(field.value) &&
+          comparison_.is_same(field.value, boot_.get(Datum::of_node(boot), graph_.text(field.key)));
+      (is_boots ? dropped : kept).push_back(field);
+    }
+    graph_.define(id, std::vector(graph_.items(id).begin(), graph_.items(id).end()), kept);
+    if (dropped.empty() || baseline_.edge(boot).parent == no_node) return;
+    notes_[id].function = graph_.get(dropped.back().value, Tag::fn);
+    for (const Datum closure : functions_.add_whole(id, boot, dropped)) want(closure);
   }
 
   void rewrite_named(NodeId id) {
@@ -115,6 +130,7 @@ class Namer {
         fields.push_back({Tag::length, Datum::of_integer(std::ssize(items))});
       }
       add_cleared(changes.cleared, fields);
+      functions_.add_named(boot);
     } else if (graph_.has(id, Tag::fn)) {
       fields = code_fields(graph_, id);
     } else {
@@ -207,6 +223,7 @@ class Namer {
   const Graph& boot_;
   Comparison comparison_;
   NameWriter names_;
+  BootFunctionWriter functions_{graph_, names_};
   OwnedTables owned_;
   std::vector<bool> is_wanted_;
   std::vector<NodeId> wanted_;

@@ -11,6 +11,10 @@ struct Difference {
   Datum changes;
   Datum notes;
   Datum aliases;
+  Datum functions;
+  /// What the document refers to, for its outline: functions, and the labels of its names' roots.
+  std::set<const FunctionCode*> codes;
+  std::vector<std::string> roots;
 };
 
 /// Rewrites a capture in place, and ranks what play made by age after `last_rank`, which it advances.

@@ -28,18 +28,38 @@ bool CoroutinePlanner::has_code_for(Datum value) {
   return document_.get(value, Tag::fn).is_nil() || functions_.find(value.node()).code != nullptr;
 }
 
+bool CoroutinePlanner::has_same_shape(Datum frame, const FunctionCode& code) const {
+  return expect_text(document_, document_.get(frame, "code"), "a frame's `code`") ==
+         hex_word(code.facts.shape);
+}
+
+std::optional<Problem> CoroutinePlanner::staleness_of_frame(Datum frame, const FunctionMatch& match) {
+  const FunctionCode* code = match.code;
+  if (code == nullptr)
+    return Problem{Code::task_stale, "", match.problem.file, match.problem.line,
+                   "waits where " + match.problem.message};
+  const bool is_same = has_same_shape(frame, *code);
+  const bool is_first_edition = work_.policy.terms.edition == 1;
+  if (is_same && is_first_edition) return std::nullopt;
+  const FrameRoute* route = router_.find(frame, match, is_same);
+  const bool has_way = route == nullptr ? is_same : route->obstacle.empty();
+  if (has_way && !is_first_edition) return std::nullopt;
+  Problem problem{Code::task_stale, "", code->file, code->facts.line,
+                  fmt::format("waits inside {}, which has changed", describe_function(code->name))};
+  if (has_way) problem.fix = "with \"edition\": 2 in game.json, it would carry on";
+  if (route != nullptr && !is_first_edition) {
+    problem.line = route->line;
+    problem.message += ": " + route->obstacle;
+  }
+  return problem;
+}
+
 std::optional<Problem> CoroutinePlanner::staleness_of(Datum thread) {
   const auto frames = frames_of(thread);
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const Datum function = document_.get(*frame, "function");
     if (document_.get(function, Tag::fn).is_nil()) continue;
-    const auto& [code, problem] = functions_.find(function.node());
-    if (code == nullptr)
-      return Problem{Code::task_stale, "", problem.file, problem.line, "waits where " + problem.message};
-    if (expect_text(document_, document_.get(*frame, "code"), "a frame's `code`") !=
-        hex_word(code->facts.shape))
-      return Problem{Code::task_stale, "", code->file, code->facts.line,
-                     fmt::format("waits inside {}, which has changed", describe_function(code->name))};
+    if (auto problem = staleness_of_frame(*frame, functions_.find(function.node()))) return problem;
   }
   return std::nullopt;
 }
@@ -64,8 +84,9 @@ std::optional<Problem> CoroutinePlanner::staleness_of_task(Datum thread) {
 /// `link` joins the subject to the problem's message in a line of the report.
 void CoroutinePlanner::settle_stale(Problem problem, const std::string& subject, const std::string& link,
                                     bool restarts) {
-  if (work_.policy.stale_tasks == StaleTasks::fail) {
-    problem.fix = "stale tasks can be dropped or restarted instead";
+  if (work_.policy.terms.stale_tasks == StaleTasks::fail) {
+    problem.fix =
+        "stale tasks can be dropped or restarted instead" + (problem.fix.empty() ? "" : "; " + problem.fix);
     problem.message = fmt::format("{} {}; {}", subject, problem.message, problem.fix);
     return work_.plan.refusals.push_back(std::move(problem));
   }
@@ -94,7 +115,7 @@ void CoroutinePlanner::plan_task(Datum task) {
     work_.start_at(plan.waiting_tasks.emplace_back(task));
     return;
   }
-  const bool restarts = work_.policy.stale_tasks == StaleTasks::restart && start.is_node() &&
+  const bool restarts = work_.policy.terms.stale_tasks == StaleTasks::restart && start.is_node() &&
                         !document_.items(start.node()).empty() &&
                         has_code_for(document_.items(start.node())[0]);
   problem->path = work_.path_to(id);
@@ -148,7 +169,7 @@ Plan::Coroutine CoroutinePlanner::plan_suspended(NodeId id) {
   const auto frames = frames_of(thread);
   if (std::optional<Problem> problem = is_task_[id] ? std::nullopt : staleness_of(thread)) {
     const Datum body = document_.get(frames[0], "function");
-    const bool restarts = work_.policy.stale_tasks == StaleTasks::restart &&
+    const bool restarts = work_.policy.terms.stale_tasks == StaleTasks::restart &&
                           document_.get(frames[0], "tail").is_nil() && has_code_for(body);
     const std::string path = problem->path = work_.path_to(id);
     settle_stale(std::move(*problem), "the coroutine " + path, ", which ", restarts);
@@ -168,19 +189,56 @@ Plan::Coroutine CoroutinePlanner::plan_suspended(NodeId id) {
 
 Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
   Plan::Frame frame{document_.get(saved, "function"), registers_of(saved)};
-  frame.code = functions_.find(frame.function.node()).code;
-  const std::int64_t at = expect_integer(document_.get(saved, "at"), "a frame's `at`");
-  frame.site = work_.traits.code->site(*frame.code, at);
-  if (frame.site == nullptr) fail_for_frame("`at` is no place where its function can wait");
-  frame.at = static_cast<int>(at);
+  const FunctionMatch& match = functions_.find(frame.function.node());
+  frame.code = match.code;
   frame.varargs = expect_list(document_, document_.get(saved, "varargs"), "`varargs`");
   frame.was_tail_called = !document_.get(saved, "tail").is_nil();
+  if (const FrameRoute* route = work_.policy.terms.edition == 1
+                                    ? nullptr
+                                    : router_.find(saved, match, has_same_shape(saved, *match.code))) {
+    follow_route(*route, frame);
+  } else {
+    const std::int64_t at = expect_integer(document_.get(saved, "at"), "a frame's `at`");
+    frame.site = work_.traits.code->site(*frame.code, at);
+    if (frame.site == nullptr) fail_for_frame("`at` is no place where its function can wait");
+    frame.at = static_cast<int>(at);
+  }
   if (std::ssize(frame.registers) != frame.site->registers)
     fail_for_frame("the number of registers is wrong");
   if (!frame.varargs.empty() && !frame.code->facts.is_vararg) fail_for_frame("its function takes no varargs");
   for (const Datum value : frame.varargs) work_.reach(value);
   check_registers(frame);
   return frame;
+}
+
+void CoroutinePlanner::follow_route(const FrameRoute& route, Plan::Frame& frame) {
+  if (frame.registers.size() != route.old_registers) fail_for_frame("the number of registers is wrong");
+  std::vector<Datum>& registers = work_.plan.moved_registers.emplace_back();
+  for (const std::optional<std::size_t> source : route.sources) {
+    const Datum value = source ? frame.registers[*source] : Datum();
+    const bool is_severed =
+        inside_cell(document_, value) != value && !has_register(route.site->captured, registers.size());
+    if (is_severed && !route.site->is_tail_call) severed_cells_.emplace_back(value.node(), frame.code);
+    registers.push_back(is_severed ? inside_cell(document_, value) : value);
+  }
+  frame.registers = registers;
+  frame.literals = route.literals;
+  frame.site = route.site;
+  frame.at = route.at;
+  if (!frame.code->facts.is_vararg) frame.varargs = {};
+}
+
+void CoroutinePlanner::refuse_severed_cells() {
+  std::set<const FunctionCode*> refused;
+  for (const auto& [cell, code] : severed_cells_) {
+    if (work_.plan.actions[cell] == Plan::Action::none || !refused.insert(code).second) continue;
+    const std::string path = work_.path_to(cell);
+    work_.plan.refusals.push_back(
+        {Code::upvalue_missing, path, code->file, code->facts.line,
+         fmt::format("{}: a saved closure shares a local of {}, whose new code no longer shares it", path,
+                     describe_function(code->name)),
+         "keep that closure inside the function"});
+  }
 }
 
 void CoroutinePlanner::check_registers(const Plan::Frame& frame) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <moonstate/load.hpp>
 
 #include "persist/code/code_catalog.hpp"
@@ -74,6 +75,8 @@ struct Plan {
     int at = 0;
     std::span<const Datum> varargs;
     bool was_tail_called = false;
+    /// The registers of locals that a patch added, which are nil in `registers`, and their literals in Lua.
+    std::span<const std::pair<int, std::string>> literals;
     /// For a C function that called the next.
     const Resumable* resumable = nullptr;
   };
@@ -102,9 +105,14 @@ struct Plan {
   std::vector<NodeId> existing;
 
   std::unordered_map<NodeId, Removals> removals;
+  /// What tables get after their own entries.
+  std::vector<std::pair<Datum, Field>> added_fields;
   std::vector<Closure> closures;
   std::vector<Upvalue> upvalues;
   std::vector<Coroutine> coroutines;
+  /// What the spans of frames in changed functions point into.
+  std::list<std::vector<Datum>> moved_registers;
+  std::list<std::vector<std::pair<int, std::string>>> literals;
   /// The locals, as `file:name`, that a patch added to late modules, with their numbers. They are nil so far.
   std::map<std::string, NodeId> new_locals;
 

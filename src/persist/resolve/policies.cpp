@@ -19,7 +19,7 @@ Policy with_counterparts(Policy policy, const Baseline& present, const Counterpa
 
 }  // namespace
 
-Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot, StaleTasks stale_tasks) {
+Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot, const LoadTerms& terms) {
   const Datum globals = document.get(state, "globals");
   const Datum shared = document.get(state, "shared");
   if (document.has(expect_table(document, globals, "`globals`"), Tag::meta))
@@ -31,7 +31,8 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
                 .changes = document.get(state, Tag::changes),
                 .tasks = document.get(state, Tag::tasks),
                 .aliases = document.get(state, "aliases"),
-                .stale_tasks = stale_tasks};
+                .functions = document.get(state, Tag::functions),
+                .terms = terms};
   for (const LateModule& module : find_late_modules(document, state)) {
     policy.late_files.insert(module.file);
     // A patch may have boot require what play did before.

@@ -7,7 +7,7 @@ namespace moonstate::detail {
 
 /// One of a save's `states`, into a state that has just booted. A hot reload is this with stale tasks
 /// restarted.
-Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot, StaleTasks stale_tasks);
+Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot, const LoadTerms& terms);
 
 // These take a baseline of what the receiver holds now, and that of its boot.
 

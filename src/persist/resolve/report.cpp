@@ -6,8 +6,10 @@ namespace moonstate {
 
 std::vector<std::string> LoadReport::lines() const {
   std::vector<std::string> all;
-  for (const auto& [verb, list] :
-       {std::pair("dropped ", &dropped), {"restarted ", &restarted}, {"migrated ", &migrated}}) {
+  for (const auto& [verb, list] : {std::pair("dropped ", &dropped),
+                                   {"restarted ", &restarted},
+                                   {"migrated ", &migrated},
+                                   {"noted ", &noted}}) {
     for (const std::string& line : *list) all.push_back(verb + line);
   }
   return all;
@@ -24,7 +26,8 @@ void detail::report_restarted(LoadReport& report, Problem problem) {
 }
 
 void detail::append(LoadReport& report, LoadReport more) {
-  for (const auto list : {&LoadReport::dropped, &LoadReport::restarted, &LoadReport::migrated})
+  for (const auto list :
+       {&LoadReport::dropped, &LoadReport::restarted, &LoadReport::migrated, &LoadReport::noted})
     std::ranges::move(more.*list, std::back_inserter(report.*list));
   std::ranges::move(more.problems, std::back_inserter(report.problems));
 }

@@ -16,6 +16,13 @@ Resolution::Resolution(const Graph& its_document, const StateTraits& its_traits,
 
 void Resolution::fail_for_cell() { fail_invalid("an upvalue stands where a value must"); }
 
+std::string Resolution::path_to(NodeId id) {
+  const auto home = homes_.find(id);
+  return home == homes_.end()
+             ? paths_.path_to(id)
+             : paths_.path_to(home->second.first) + step_for_key(document, home->second.second);
+}
+
 void Resolution::start_at(Datum value) {
   reach(value);
   if (value.is_node()) plan.starts.push_back(value.node());

@@ -35,7 +35,9 @@ class Resolution {
   NameReader::Found find_boot(NodeId id, Raw::Type type, bool is_cell = false);
   /// For a node whose `$boot` leads nowhere.
   void refuse_name(NodeId id, bool is_ambiguous);
-  std::string path_to(NodeId id) { return paths_.path_to(id); }
+  std::string path_to(NodeId id);
+  /// Gives a path to a node that the document keeps apart from the table that holds it.
+  void note_home(NodeId id, NodeId table, Datum key) { homes_.try_emplace(id, table, key); }
   /// Null unless the value is a `$name` that the state has.
   const Permanent* permanent(Datum value) const;
   /// These count a permanent that is missing as either, since it is refused in its own place.
@@ -55,6 +57,7 @@ class Resolution {
   [[noreturn]] static void fail_for_cell();
 
   PathFinder paths_;
+  std::unordered_map<NodeId, std::pair<NodeId, Datum>> homes_;
 };
 
 /// The file that a boot object's name starts in, where its root says so.

@@ -1,6 +1,6 @@
 #include "persist/identity/shortcuts.hpp"
 #include "persist/resolve/coroutines.hpp"
-#include "persist/resolve/tables.hpp"
+#include "persist/resolve/table_functions.hpp"
 #include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
@@ -16,7 +16,9 @@ class Resolver {
     for (const Policy::Given& given : policy_.given) take_as_given(given);
     if (policy_.transfer != nullptr) read_transfer(*policy_.transfer);
     if (work_.names) read_aliases(policy_.aliases, *work_.names, false);
-    tables_.pair_owned_tables();
+    table_functions_.find_renamed_classes();
+    tables_.pair_owned_tables(table_functions_.tables_without_methods());
+    table_functions_.plan();
     for (const Datum task : expect_list(document_, policy_.tasks, "`$tasks`")) coroutines_.plan_task(task);
     for (const Datum value : policy_.values) work_.start_at(value);
     if (!policy_.changes.is_nil()) {
@@ -30,6 +32,7 @@ class Resolver {
       plan_node(id);
     }
     closures_.report_unused_locals();
+    coroutines_.refuse_severed_cells();
   }
 
  private:
@@ -145,6 +148,7 @@ class Resolver {
   const Policy& policy_;
   TablePlanner tables_{work_};
   FunctionFinder functions_{work_};
+  TableFunctionPlanner table_functions_{work_, functions_, tables_};
   ClosurePlanner closures_{work_, functions_};
   CoroutinePlanner coroutines_{work_, functions_, closures_};
   /// The given nodes whose partners take their contents.

@@ -1,11 +1,20 @@
 #pragma once
 
 #include "persist/name/transfer.hpp"
+#include "persist/outline/saved_outline.hpp"
 #include "persist/resolve/plan.hpp"
 
 // In go a document, the baseline of the state that is to take it, and a Policy; out comes a Plan. This is
 // the only place that decides what is the same. It touches no lua_State, and the document is untrusted.
 namespace moonstate::detail {
+
+/// What holds for all the states of one load.
+struct LoadTerms {
+  StaleTasks stale_tasks = StaleTasks::fail;
+  int edition = 1;
+  /// Null where the document comes from the running program.
+  const SavedOutline* outline = nullptr;
+};
 
 /// Which parts of a document to restore, and on what terms. policies.hpp makes one for each occasion.
 struct Policy {
@@ -22,12 +31,13 @@ struct Policy {
   /// Further values to restore.
   std::vector<Datum> values;
 
-  /// A state's `$boot.tables`, `$changes`, `$tasks` and `aliases`.
+  /// A state's `$boot.tables`, `$changes`, `$tasks`, `aliases` and `$functions`.
   Datum notes;
   Datum changes;
   Datum tasks;
   Datum aliases;
-  StaleTasks stale_tasks = StaleTasks::fail;
+  Datum functions;
+  LoadTerms terms;
   /// The files that were first required during play.
   std::set<std::string, std::less<>> late_files;
 

@@ -24,10 +24,11 @@ void TablePlanner::pair(Datum saved, NodeId boot) {
   unspread_.push_back(id);
 }
 
-void TablePlanner::pair_owned_tables() {
+void TablePlanner::pair_owned_tables(const std::set<NodeId>& without_methods) {
   for (const auto& [saved, boot] : work_.policy.merged) pair(saved, boot);
   read_notes();
   spread_pairs();
+  for (const NodeId id : without_methods) lost_classes_.erase(id);
   report_lost_classes();
 }
 
@@ -104,7 +105,10 @@ void TablePlanner::reach_entries(NodeId id) {
   for (; tags < keys.size() && keys[tags].is(Kind::tag); ++tags) {
     if (keys[tags] == Tag::meta) check_metatable(id, values[tags]);
   }
-  for (const Datum item : document_.items(id)) work_.reach(item);
+  // Counted first, since that is several times as fast for a long list of numbers.
+  if (const auto items = document_.items(id); std::ranges::any_of(items, &Datum::is_node)) {
+    for (const Datum item : items) work_.reach(item);
+  }
   for (const Datum value : values.subspan(tags)) work_.reach(value);
   for (auto key = keys.rbegin(); key != keys.rend() && key->is_node(); ++key) work_.reach(*key);
 }

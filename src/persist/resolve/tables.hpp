@@ -10,7 +10,8 @@ class TablePlanner {
   explicit TablePlanner(Resolution& resolution) : work_(resolution), document_(resolution.document) {}
 
   /// Finds the partners of the policy's `merged` tables, and of those in them. It comes before any `plan`.
-  void pair_owned_tables();
+  void pair_owned_tables(const std::set<NodeId>& without_methods);
+  NodeId partner_of(NodeId id) const { return pairs_[id]; }
   void plan(NodeId id);
   /// For a table that has its action.
   void reach_entries(NodeId id);

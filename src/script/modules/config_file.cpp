@@ -19,42 +19,42 @@ std::size_t comment_length(std::string_view text) {
   return std::min(std::min(text.find(end, 2), text.size()) + end.size(), text.size());
 }
 
-/// Moves the string with which `text` starts to `json`, in double quotes.
-void move_string(std::string_view& text, std::string& json) {
+/// Moves the string with which `text` starts to `strict`, in double quotes.
+void move_string(std::string_view& text, std::string& strict) {
   const char quote = text[0];
   std::size_t at = 1;
-  for (json += '"'; at < text.size() && text[at] != quote; ++at) {
+  for (strict += '"'; at < text.size() && text[at] != quote; ++at) {
     const bool is_escape = text[at] == '\\' && at + 1 < text.size();
     if (is_escape) ++at;
-    if ((is_escape && text[at] != '\'') || text[at] == '"') json += '\\';
-    json += text[at];
+    if ((is_escape && text[at] != '\'') || text[at] == '"') strict += '\\';
+    strict += text[at];
   }
-  if (at < text.size()) json += '"';
+  if (at < text.size()) strict += '"';
   text.remove_prefix(std::min(at + 1, text.size()));
 }
 
 /// Each line keeps its number.
 std::string to_strict_json(std::string_view text) {
-  std::string json;
+  std::string strict;
   std::size_t last_comma = std::string::npos;
   while (!text.empty()) {
     const char letter = text[0];
     if (const std::size_t length = comment_length(text); length != 0) {
-      for (const char hidden : text.substr(0, length)) json += hidden == '\n' ? '\n' : ' ';
+      for (const char hidden : text.substr(0, length)) strict += hidden == '\n' ? '\n' : ' ';
       text.remove_prefix(length);
       continue;
     }
-    if ((letter == '}' || letter == ']') && last_comma != std::string::npos) json[last_comma] = ' ';
+    if ((letter == '}' || letter == ']') && last_comma != std::string::npos) strict[last_comma] = ' ';
     if (std::string_view(" \t\r\n").find(letter) == std::string_view::npos)
-      last_comma = letter == ',' ? json.size() : std::string::npos;
+      last_comma = letter == ',' ? strict.size() : std::string::npos;
     if (letter == '"' || letter == '\'') {
-      move_string(text, json);
+      move_string(text, strict);
     } else {
-      json += letter;
+      strict += letter;
       text.remove_prefix(1);
     }
   }
-  return json;
+  return strict;
 }
 
 }  // namespace

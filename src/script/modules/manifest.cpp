@@ -34,6 +34,9 @@ Manifest read_manifest(std::string_view text) {
       if (!value.is_number() || number < 0 || number > 1e15 || number != std::floor(number))
         fail("\"version\" must be a whole number, 0 or more");
       manifest.version = static_cast<std::int64_t>(number);
+    } else if (key == "edition") {
+      if (number != 1 && number != 2) fail("\"edition\" must be 1 or 2");
+      manifest.edition = static_cast<int>(number);
     } else if (key == "tick_rate") {
       if (number < 0.001) fail("\"tick_rate\" must be a positive number");
       manifest.tick_rate = number;
@@ -43,7 +46,7 @@ Manifest read_manifest(std::string_view text) {
         check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
     } else if (key != "$schema") {
       fail("unknown key \"{}\"{}", key,
-           suggestion(key, {"name", "version", "start", "tick_rate", "libraries"}));
+           suggestion(key, {"name", "version", "edition", "start", "tick_rate", "libraries"}));
     }
   }
   return manifest;

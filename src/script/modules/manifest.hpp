@@ -11,6 +11,7 @@ namespace moonstate::detail {
 struct Manifest {
   std::string name;
   std::int64_t version = 1;
+  int edition = 1;
   std::string start;
   double tick_rate = 60;
   std::vector<std::string> libraries;

@@ -46,6 +46,12 @@ std::string joined(const std::string& folder, const std::string& path) {
   return normal_path(folder.empty() || path_of(path).has_root_path() ? path : folder + "/" + path);
 }
 
+/// Whether an alias's target starts with another alias. A folder whose own name has the `@` comes first.
+bool names_alias(const Program& program, const std::string& folder, const std::string& target) {
+  return target.starts_with('@') &&
+         std::ranges::count(program.list_all(folder), target.substr(0, target.find('/')) + "/") == 0;
+}
+
 bool is_under(std::string_view file, const std::string& folder) {
   const auto rest =
       path_of(file).lexically_normal().lexically_relative(path_of(folder.empty() ? "." : folder));
@@ -88,7 +94,7 @@ std::string alias_target(const Program& program, const std::string& alias, std::
       fail("the aliases of .luaurc form a cycle: @{} -> @{}", fmt::join(chain, " -> @"), name);
     chain.push_back(name);
     const std::string& target = program.aliases_in(*home).at(name);
-    if (!target.starts_with('@')) return joined(*home, (target.empty() ? "." : target) + rest);
+    if (!names_alias(program, *home, target)) return joined(*home, (target.empty() ? "." : target) + rest);
     const auto [next, below] = split_alias(target);
     name = next;
     rest.insert(0, below);
@@ -109,7 +115,7 @@ bool may_reach(const Program& program, std::string_view file) {
     if (!folder.empty() && std::ranges::count(entries, ".luaurc") == 0) continue;
     for (const auto& [alias, target] : program.aliases_in(folder)) {
       // An alias of an alias leads nowhere new.
-      if (target.starts_with('@')) continue;
+      if (names_alias(program, folder, target)) continue;
       const std::string home = joined(folder, target);
       if (is_under(file, home) || file == home + ".lua") return true;
       if (!is_under(joined(home, "any.lua"), "") && std::ranges::count(folders, home) == 0)

@@ -161,12 +161,6 @@ int run_script(lua_State* L) {
 
 }  // namespace
 
-std::string source_hash(std::string_view text) {
-  std::string same_everywhere(text);
-  std::erase(same_everywhere, '\r');
-  return hex_word(Hash().add(same_everywhere).value());
-}
-
 std::string_view calling_file(lua_State* L) {
   lua_Debug frame;
   for (int level = 0; lua_getstack(L, level, &frame) != 0; ++level) {

@@ -25,7 +25,4 @@ void push_module(lua_State* L, std::string_view file);
 /// The file of the nearest Lua function that is running; empty if it has none.
 std::string_view calling_file(lua_State* L);
 
-/// What a record's `source` would be for this text.
-std::string source_hash(std::string_view text);
-
 }  // namespace moonstate::detail

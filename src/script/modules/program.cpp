@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "common/hash.hpp"
 #include "common/near_name.hpp"
+#include "script/modules/module_paths.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -109,6 +110,37 @@ const std::string* Program::text(const std::string& file) const {
     fail("{}: it is UTF-16 text; save it as UTF-8", file);
   return &*text;
 }
+
+std::shared_ptr<const SourceFile> Program::file(const std::string& path) const {
+  if (const auto known = source_files_.find(path); known != source_files_.end()) return known->second;
+  try {
+    const std::string* found = path.ends_with(".lua") && may_reach(*this, path) ? text(path) : nullptr;
+    return found == nullptr ? nullptr : source_files_[path] = std::make_shared<SourceFile>(*found);
+  } catch (const Error&) {
+    // It may be no part of the game. If it is, running it gives the error.
+    return nullptr;
+  }
+}
+
+std::vector<std::string> Program::paths() const {
+  // Links may make a cycle.
+  constexpr std::size_t most_folders = 10000;
+  std::vector<std::string> files;
+  std::vector<std::string> folders = {""};
+  for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
+    const std::string folder = folders[next];
+    for (const std::string& entry : list_all(folder)) {
+      if (entry.starts_with('.')) continue;
+      const std::string path = folder.empty() ? entry : fmt::format("{}/{}", folder, entry);
+      if (entry.ends_with('/')) folders.push_back(path.substr(0, path.size() - 1));
+      if (entry.ends_with(".lua")) files.push_back(path);
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::string Program::module_name(const std::string& path) const { return dotted_name(*this, path); }
 
 std::vector<std::string> Program::list_all(const std::string& folder) const {
   return from_host(

@@ -4,6 +4,7 @@
 
 #include "script/modules/folder_source.hpp"
 #include "script/modules/manifest.hpp"
+#include "source/source_file.hpp"
 
 namespace moonstate::detail {
 
@@ -13,7 +14,7 @@ struct ScriptFile {
 };
 
 /// One version of a game's files. Each is read once, so all states agree on it until a reload.
-class Program {
+class Program final : public SourceTree {
  public:
   explicit Program(Source source);
 
@@ -30,6 +31,10 @@ class Program {
   const std::string* text(const std::string& file) const;
   /// Sorted, without hidden names.
   std::vector<std::string> list(const std::string& folder) const;
+
+  std::shared_ptr<const SourceFile> file(const std::string& path) const override;
+  std::vector<std::string> paths() const override;
+  std::string module_name(const std::string& path) const override;
 
   /// A hash of what has been read so far: as it was then, or as it is now.
   std::uint64_t digest(bool afresh) const;
@@ -56,6 +61,7 @@ class Program {
   mutable std::map<std::string, std::map<std::string, std::string>> aliases_;
   std::map<std::string, std::vector<ScriptFile>, std::less<>> states_;
   mutable std::map<std::string, File> files_;
+  mutable std::map<std::string, std::shared_ptr<const SourceFile>> source_files_;
   mutable std::size_t absences_ = 0;
   mutable std::map<std::string, std::vector<std::string>> folders_;
 };

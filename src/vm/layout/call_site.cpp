@@ -7,14 +7,30 @@
 
 namespace moonstate::detail {
 
+namespace {
+
+bool is_site(lua54::Instruction instruction, bool iterates) {
+  using lua54::Op;
+  return iterates ? instruction.op() == Op::generic_call
+                  : instruction.op() == Op::call || instruction.op() == Op::tail_call;
+}
+
+}  // namespace
+
+std::optional<int> instruction_of_call(const Prototype* function, bool iterates, std::size_t ordinal) {
+  for (int at = 0; at < function->code_size; ++at) {
+    if (is_site({*function, at}, iterates) && ordinal-- == 0) return at;
+  }
+  return std::nullopt;
+}
+
 std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   using lua54::Instruction;
   using lua54::Op;
   if (at < 0 || at >= function->code_size) return std::nullopt;
   const int here = static_cast<int>(at);
   const Instruction call(*function, here);
-  if (call.op() != Op::call && call.op() != Op::tail_call && call.op() != Op::generic_call)
-    return std::nullopt;
+  if (!is_site(call, false) && !is_site(call, true)) return std::nullopt;
   CallSite site;
   site.line = line_of(function, here);
   site.iterates = call.op() == Op::generic_call;
@@ -22,6 +38,9 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   site.results = site.iterates ? call.c() : call.op() == Op::call ? call.c() - 1 : LUA_MULTRET;
 
   const auto locals = lua54::locals_at(*function, here);
+  for (const lua54::LocalInfo* local : locals) {
+    if (std::ssize(site.locals) < site.registers) site.locals.emplace_back(lua54::text_of(local->name));
+  }
   const auto in_scope_of = [&](int reg, int place) {
     if (reg >= std::ssize(locals) || reg >= site.registers) return false;
     const lua54::LocalInfo& local = *locals[static_cast<std::size_t>(reg)];
@@ -32,6 +51,7 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
     const Instruction instruction(*function, place);
     const int a = instruction.a();
     const bool loops_here = instruction.target(place) <= here && here < place;
+    site.ordinal += place < here && is_site(instruction, site.iterates) ? 1U : 0U;
     switch (instruction.op()) {
       case Op::new_table: last_constructor.at(static_cast<std::size_t>(a)) = place; break;
       case Op::set_list:
@@ -61,7 +81,8 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
     }
   }
   // A tail call has closed its upvalues already.
-  if (call.op() == Op::tail_call) site.captured.clear();
+  site.is_tail_call = call.op() == Op::tail_call;
+  if (site.is_tail_call) site.captured.clear();
   std::ranges::sort(site.closes);
   return site;
 }

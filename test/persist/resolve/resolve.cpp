@@ -13,7 +13,7 @@ struct Resolved {
       : document(graph_of(R"("states": [{"name": "main", "shared": {}, )" + members + "}]")),
         saved(document.items(document.get(document.root, "states").node())[0]),
         plan(resolve(document, state, &state.boot(),
-                     policy_for_load(document, saved, state.boot(), stale_tasks))) {}
+                     policy_for_load(document, saved, state.boot(), {stale_tasks}))) {}
 
   NodeId global(std::string_view name) const {
     return document.get(document.get(saved, "globals"), name).node();

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <moonstate/problem.hpp>
+#include <nlohmann/json.hpp>
+
+// What the reports of the tools share.
+namespace moonstate::detail {
+
+/// As entities inside a code element, where neither Markdown nor a mention can start.
+std::string markdown_cell(const std::string& text);
+nlohmann::ordered_json json_of(const Problem& problem);
+
+}  // namespace moonstate::detail

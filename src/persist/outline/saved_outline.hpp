@@ -1,0 +1,34 @@
+#pragma once
+
+#include "snapshot/function_name.hpp"
+#include "source/function_matching.hpp"
+
+namespace moonstate::detail {
+
+/// A document's `outline`, beside today's files. That of format 1 is empty.
+class SavedOutline {
+ public:
+  /// Both must outlive it.
+  SavedOutline(const Graph& document, const SourceTree& its_today);
+
+  /// Whether the outline knows a file, and today's is another or none.
+  bool has_changed(std::string_view file) const { return changed_.contains(file); }
+  bool has_lost_a_file() const { return has_lost_a_file_; }
+  const OldProgram& program() const;
+  /// Empty if the file had not run.
+  std::string_view module_name(std::string_view file) const;
+  /// A closure's place among the `functions` of its file.
+  std::optional<std::size_t> index_of(Datum closure) const;
+
+  const SourceTree& today;
+
+ private:
+  const Graph& document_;
+  Datum files_;
+  std::set<std::string, std::less<>> changed_;
+  bool has_lost_a_file_ = false;
+  /// An unpatched load never needs it.
+  mutable std::optional<OldProgram> program_;
+};
+
+}  // namespace moonstate::detail
