@@ -6,5 +6,6 @@ files["examples"] = game
 files["fixtures"] = game
 -- These games set globals for other scripts, read unset ones, and hold unused values, all on purpose.
 files["fixtures/acceptance"] = { allow_defined = true, max_line_length = false, ignore = { "1", "2", "3", "4", "5" } }
+files["fixtures/patched"] = files["fixtures/acceptance"]
 -- Definitions for editors have no bodies.
 files["src/tools/game_meta.lua"] = { unused_args = false }

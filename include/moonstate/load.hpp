@@ -9,12 +9,17 @@ namespace moonstate {
 /// What a load does with a task that waits inside a function that has changed since the save.
 enum class StaleTasks { fail, drop, restart };
 
+/// What a load does where the migrations have left a stand-in for a record or a function that is gone.
+enum class Missing { fail, keep };
+
 /// For one load. A game can try strictly, ask its player, and try again.
 struct LoadOptions {
   /// In place of that of the game's Options.
   std::optional<StaleTasks> stale_tasks;
   /// Refuse a load that would drop or restart anything.
   bool strict = false;
+  /// In place of that of the game's Options.
+  std::optional<Missing> missing;
 };
 
 /// What a load or a reload did beyond restoring, one line for each case.
@@ -22,12 +27,19 @@ struct LoadReport {
   std::vector<std::string> dropped;
   std::vector<std::string> restarted;
   std::vector<std::string> migrated;
-  /// One for each that was dropped or restarted.
+  /// One for each that was dropped, restarted or kept.
   std::vector<Problem> problems;
   /// What a patch did that lost nothing, but that its author may not have meant.
   std::vector<std::string> noted;
 
-  /// All the lists of text, each line after its verb.
+  /// The stand-ins with which play goes on.
+  std::vector<std::string> kept;
+  /// Each global and late module that took values from the patch; and each change that did not arrive.
+  std::vector<std::string> followed;
+  std::vector<std::string> not_arrived;
+
+  /// All the lists of text, each line after its verb. Where a patch has changed much, the last four are cut
+  /// short.
   std::vector<std::string> lines() const;
 };
 

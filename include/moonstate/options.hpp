@@ -38,6 +38,8 @@ struct Options {
   /// fails, it is called again with what `save_host` gave just before.
   std::function<nlohmann::json()> save_host;
   std::function<void(const nlohmann::json& data)> load_host;
+
+  Missing missing = Missing::fail;
 };
 
 }  // namespace moonstate

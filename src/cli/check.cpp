@@ -55,8 +55,12 @@ nlohmann::ordered_json json_of(const std::string& file, const Finding& finding) 
       {"file", file}, {"loads", !finding.refusal}, {"problems", nlohmann::ordered_json::array()}};
   for (const Problem& problem : finding.refusal ? finding.refusal->problems() : finding.report.problems)
     json["problems"].push_back(detail::json_of(problem));
-  if (!finding.report.noted.empty()) json["noted"] = finding.report.noted;
-  if (!finding.report.migrated.empty()) json["migrated"] = finding.report.migrated;
+  for (const auto& [key, lines] : {std::pair("migrated", &LoadReport::migrated),
+                                   {"followed", &LoadReport::followed},
+                                   {"not_arrived", &LoadReport::not_arrived},
+                                   {"noted", &LoadReport::noted}}) {
+    if (!(finding.report.*lines).empty()) json[key] = finding.report.*lines;
+  }
   return json;
 }
 

@@ -16,6 +16,7 @@ struct Arguments {
   std::int64_t every = 1;
   std::size_t history_mib = 256;
   StaleTasks stale_tasks = StaleTasks::fail;
+  Missing missing = Missing::fail;
   Limits limits;
   DiffOptions diff;
   RenderOptions render;

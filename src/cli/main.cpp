@@ -50,6 +50,8 @@ void add_load_options(CLI::App& command, Arguments& arguments) {
   add_choice(command, "--stale-tasks", arguments.stale_tasks,
              {{"fail", StaleTasks::fail}, {"drop", StaleTasks::drop}, {"restart", StaleTasks::restart}},
              "What a load does with a task that waits in changed code");
+  add_choice(command, "--missing", arguments.missing, {{"fail", Missing::fail}, {"keep", Missing::keep}},
+             "Whether play goes on with stand-ins for records and functions that are gone");
   add_file_limits(command, arguments);
   command.add_option("--max-lua-bytes", arguments.limits.lua_bytes, "The Lua memory of each state")
       ->transform(at_least(0))

@@ -12,6 +12,7 @@ Options options_for(const Arguments& arguments) {
   options.seed = arguments.seed;
   options.saves = arguments.saves;
   options.stale_tasks = arguments.stale_tasks;
+  options.missing = arguments.missing;
   return options;
 }
 

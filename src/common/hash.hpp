@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +27,17 @@ class Hash {
  private:
   std::uint64_t state_ = 0x6d6f6f6e73746174U;
 };
+
+/// Lists of short hashes are one text, with this many hexadecimal digits for each.
+inline constexpr std::size_t short_hash_size = 8;
+inline std::string short_hash_text(std::uint32_t hash) { return fmt::format("{:08x}", hash); }
+inline std::optional<std::uint32_t> take_short_hash(std::string_view& text) {
+  if (text.size() < short_hash_size) return std::nullopt;
+  std::uint32_t hash = 0;
+  std::from_chars(text.data(), text.data() + short_hash_size, hash, 16);
+  text.remove_prefix(short_hash_size);
+  return hash;
+}
 
 inline constexpr std::size_t hex_word_size = 16;
 inline std::string hex_word(std::uint64_t word) { return fmt::format("{:016x}", word); }

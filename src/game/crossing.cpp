@@ -124,6 +124,7 @@ Delivery send(GameState& from, Crossing way) {
   const Datum shared = sender.roots[shared_root].value;
   const Datum records = sender.roots[modules_root].value;
   const Datum data = sender.extra;
+  const Datum stand_ins = sender.stand_ins;
   const auto private_files = private_files_of(captured, sender.roots);
   for (const char* root : {shared_root, lent_root, borrowed_root, walks_root}) sender.roots.erase(root);
   std::erase_if(sender.roots, [&](const auto& root) {
@@ -131,7 +132,7 @@ Delivery send(GameState& from, Crossing way) {
            !is_home(*from.baseline, sender.origins, root.first, root.second.value);
   });
   const Baseline present(std::move(captured), std::move(sender), from.catalog, true);
-  Delivery delivery{way, name_transfer(present, *from.baseline, shared, data, private_files), {}};
+  Delivery delivery{way, name_transfer(present, *from.baseline, shared, data, stand_ins, private_files), {}};
   add_files(present, records, delivery.transfer);
   protect(from.L(), [&](lua_State* L) { list_loans(L, present.origins(), delivery); });
   return delivery;
@@ -164,6 +165,11 @@ void receive(GameState& to, const Delivery& delivery) {
       applier.push(Datum::of_node(table));
       lua_pushinteger(L, place);
       lua_rawset(L, loans);
+    }
+    if (!transfer.stand_ins.is_nil()) {
+      const int papers = push_kept(L, Kept::stand_ins);
+      applier.push(transfer.stand_ins);
+      copy_entries(L, papers + 1, papers);
     }
     applier.push(transfer.data);
   };

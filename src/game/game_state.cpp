@@ -2,6 +2,7 @@
 
 #include "format/host_json.hpp"
 #include "persist/apply/apply.hpp"
+#include "persist/resolve/stand_ins.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/base_library.hpp"
 #include "script/modules/module_paths.hpp"
@@ -13,8 +14,9 @@
 namespace moonstate::detail {
 namespace {
 
-constexpr std::array<Native, 2> saved_natives = {
-    {{"coroutine.wrap", call_wrapped, 1}, {"string.gmatch", step_gmatch, 4}}};
+constexpr std::array<Native, 3> saved_natives = {{{"coroutine.wrap", call_wrapped, 1},
+                                                  {"string.gmatch", step_gmatch, 4},
+                                                  {missing_native, call_missing, 1}}};
 
 constexpr std::array<Resumable, 4> saved_resumables = {{{base_pcall, finish_pcall, 1, true, 0},
                                                         {base_xpcall, finish_pcall, 3, true, 2},
@@ -23,11 +25,10 @@ constexpr std::array<Resumable, 4> saved_resumables = {{{base_pcall, finish_pcal
 
 }  // namespace
 
-GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name,
-                     std::vector<std::string> modules, bool for_load)
+GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms)
     : boot_tick(world.tick),
       boot_random(world.random),
-      boot_modules(std::move(modules)),
+      boot_modules(std::move(terms.modules)),
       runtime(std::make_shared<Runtime>(world, std::move(program), std::move(name))),
       catalog([this](const std::string& file) { return compile(file); }) {
   code = &catalog;
@@ -39,13 +40,25 @@ GameState::GameState(World& world, std::shared_ptr<const Program> program, std::
   protect(L(), [&](lua_State* inner) {
     read_permanents(inner, inspector, push_kept(inner, Kept::permanents), permanents);
   });
-  runtime->boot(boot_modules);
-  if (for_load) lua_gc(L(), LUA_GCSTOP);
+  Graph before_world;
+  std::optional<StateCapture> at_first_draw;
+  BootNotes& notes = runtime->boot_notes = std::move(terms.notes);
+  notes.on_first_draw = [&] { at_first_draw = capture(before_world); };
+  try {
+    runtime->boot(boot_modules);
+  } catch (...) {
+    // A finalizer may still draw.
+    notes.on_first_draw = nullptr;
+    throw;
+  }
+  if (terms.is_for_load) lua_gc(L(), LUA_GCSTOP);
   const CollectorPause pause(L());
   Graph graph;
   StateCapture booted = capture(graph);
   catalog.end_boot();
   baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted), catalog, false);
+  if (at_first_draw) baseline->pin_changes_since(before_world, *at_first_draw);
+  baseline->pin(std::exchange(notes.pinned_globals, {}), std::exchange(notes.pinned_tables, {}));
   stamp_boot_objects();
 }
 

@@ -9,12 +9,19 @@ namespace moonstate::detail {
 class Applier;
 class HeapImage;
 
+struct BootTerms {
+  /// The files that its arrival needs.
+  std::vector<std::string> modules;
+  /// The collector is then left stopped.
+  bool is_for_load = false;
+  BootNotes notes;
+};
+
 /// One entry of the stack: a runtime, and what `persist` must know of it.
 class GameState final : public StateTraits {
  public:
-  /// Boots it, and notes the baseline. The collector is left stopped if `for_load`.
-  GameState(World& world, std::shared_ptr<const Program> program, std::string name,
-            std::vector<std::string> modules = {}, bool for_load = false);
+  /// Boots it, and notes the baseline.
+  GameState(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms = {});
 
   lua_State* L() const { return runtime->L(); }
   /// Adds to the catalog the files that have been compiled since the last time. May raise.

@@ -1,9 +1,8 @@
 #include "game/loading.hpp"
 
 #include "format/host_json.hpp"
-#include "game/patched_save.hpp"
 #include "game/shared_defaults.hpp"
-#include "script/modules/modules.hpp"
+#include "persist/resolve/rename_offers.hpp"
 #include "snapshot/expect.hpp"
 #include "snapshot/path.hpp"
 #include "vm/layout/self_test.hpp"
@@ -18,18 +17,28 @@ bool has_transients(GameState& state) {
   return has_any;
 }
 
-void run_migration(GameState& state, const std::string& file) {
-  protect(
-      state.L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
-  state.runtime->call(0, 1);
-  const auto add_arguments = [&](lua_State* L) {
-    if (!lua_isfunction(L, 1))
-      fail(Code::script_error, "{}: a migration must return a function(globals, state_name)", file);
-    push_kept(L, Kept::module_env);
-    push_text(L, state.runtime->name);
-  };
-  protect(state.L(), add_arguments, 1, 3);
-  state.runtime->call(2, 0);
+/// The one state of which the game that saved had run no script.
+std::string sole_new_state(const Program& program, const SavedOutline& outline) {
+  std::vector<std::string> names = program.state_names();
+  std::erase_if(names, [&](const std::string& name) {
+    return !std::ranges::all_of(program.scripts_of(name),
+                                [&](const ScriptFile& script) { return outline.lacks(script.file); });
+  });
+  if (program.state_names().size() == 1) return program.state_names()[0];
+  return names.size() == 1 ? names[0] : "NEW_NAME";
+}
+
+/// What a new script would have done in a new game.
+void note_new_scripts(const SavedState& saved, const SavedOutline& outline, LoadReport& report) {
+  const Baseline& boot = *saved.state->baseline;
+  for (const ScriptFile& script : saved.state->runtime->scripts) {
+    if (outline.lacks(script.file) && boot.graph().find_slot(boot.root(script.file), "enter"))
+      report.not_arrived.push_back(script.file +
+                                   ": a new script's `enter` does not run; it can set itself up in `loaded`");
+  }
+  for (const std::string& file : saved.state->runtime->boot_notes.files_with_new_tasks)
+    report.not_arrived.push_back(
+        file + ": its top level's tasks are not started; with \"edition\": 2 in game.json, they would be");
 }
 
 }  // namespace
@@ -48,11 +57,17 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     : engine_(engine), undo_(engine), program_(std::move(program)), purpose_(purpose), options_(options) {
   expect_known_layout();
   check_header(snapshot);
-  const PatchedSave patched(snapshot.graph(), *program_);
+  const Migrations migrations(*program_, snapshot.version());
+  const PatchedSave patched(snapshot.graph(), *program_, migrations);
   const Graph& document = patched.document();
+  const Missing missing = options.missing.value_or(engine.options().missing);
   const LoadTerms terms{options.stale_tasks.value_or(
                             purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks),
-                        program_->manifest().edition, &patched.outline()};
+                        program_->manifest().edition,
+                        &patched.outline(),
+                        &patched.notes(),
+                        migrations.next_file(),
+                        missing};
   const auto saved = expect_list(document, document.get(document.root, "states"), "`states`");
   // Boot may make things in the host, which its own data then overwrites.
   const Engine::Closed closed(engine);
@@ -62,8 +77,11 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     report_dropped(report_, {Code::host_mismatch, "<host>", "", 0,
                              "the host's data, since this game has no `load_host`"});
   std::vector<Rehearsal> rehearsals;
-  for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(document, state, terms));
-  boot_and_resolve(document, saved, terms);
+  for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(patched, state, terms));
+  std::vector<Problem> refusals = boot(patched, saved, terms);
+  migrations.check_renames(game_states());
+  find_patch(snapshot, patched.outline());
+  resolve(terms, std::move(refusals));
   const bool has_undone_boot = restore_host(document);
   for (std::size_t i = 0; i < states_.size(); ++i) {
     states_[i].restore();
@@ -78,7 +96,9 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
   repeating.reset();
   engine.random = read_random(document, document.root);
   for (const SavedState& each : states_) lua_gc(each.state->L(), LUA_GCRESTART);
-  migrate(snapshot.version());
+  migrations.run(game_states(), report_);
+  for (SavedState& each : states_) each.follow_patch(report_);
+  settle_stand_ins(missing);
   for (const SavedState& each : states_) {
     if (has_undone_boot) report_orphans(*each.state);
     each.state->boot_objects.clear();
@@ -100,31 +120,89 @@ void Load::check_header(const Snapshot& snapshot) const {
          snapshot.version(), manifest.version);
 }
 
-Rehearsal Load::rehearse_changed_modules(const Graph& document, Datum saved, const LoadTerms& terms) {
-  const std::vector<LateModule> changed = find_changed_modules(*program_, document, saved);
-  if (changed.empty()) return {};
+Rehearsal Load::rehearse_changed_modules(const PatchedSave& save, Datum saved, const LoadTerms& terms) {
+  const std::vector<LateModule> changed = find_changed_modules(*program_, save.document(), saved);
+  const Datum name = save.document().get(saved, "name");
+  // The real load will list what is wrong, with the problems of the other states.
+  if (changed.empty() || !name.is(Kind::string) ||
+      std::ranges::count(program_->state_names(), save.document().text(name)) == 0)
+    return {};
   const Engine::HostUndo host_undo(engine_);
-  SavedState copy(engine_, program_, document, saved, terms);
-  // The real load will list them, with those of the other states.
+  SavedState copy(engine_, program_, save, saved);
+  copy.resolve(terms, false);
   if (!copy.plan.refusals.empty()) return {};
-  restore_host(document);
+  restore_host(save.document());
   copy.restore();
-  return rehearse(*copy.state, changed, report_);
+  return rehearse(*copy.state, save.document(), changed, report_);
 }
 
-void Load::boot_and_resolve(const Graph& document, std::span<const Datum> saved, const LoadTerms& terms) {
+std::vector<Problem> Load::boot(const PatchedSave& save, std::span<const Datum> saved,
+                                const LoadTerms& terms) {
   std::vector<Problem> refusals;
   for (const Datum state : saved) {
     try {
-      Plan& plan = states_.emplace_back(engine_, program_, document, state, terms).plan;
-      std::ranges::move(plan.refusals, std::back_inserter(refusals));
-      append(report_, std::move(plan.report));
+      note_new_scripts(states_.emplace_back(engine_, program_, save, state), save.outline(), report_);
     } catch (const Error& error) {
       if (error.code() != Code::state_gone) throw;
-      refusals.push_back(error.problems().front());
+      const std::string prefix(Renames::state_prefix);
+      offer_rename(refusals.emplace_back(error.problems().front()), terms,
+                   prefix + std::string(save.document().text(save.document().get(state, "name"))),
+                   prefix + sole_new_state(*program_, save.outline()));
+    }
+  }
+  return refusals;
+}
+
+std::vector<GameState*> Load::game_states() const {
+  std::vector<GameState*> all;
+  for (const SavedState& each : states_) all.push_back(each.state.get());
+  return all;
+}
+
+void Load::find_patch(const Snapshot& snapshot, const SavedOutline& outline) {
+  nlohmann::json patch = {{"version", snapshot.version()},
+                          {"added", nlohmann::json::object()},
+                          {"removed", nlohmann::json::object()}};
+  for (const SavedState& each : states_) {
+    for (const std::string& file : each.added_files()) patch["added"][file] = true;
+  }
+  for (const std::string& file : outline.lost_files()) patch["removed"][file] = true;
+  // A file that has only moved is in neither, and no longer differs.
+  const bool has_changed = SavedOutline(snapshot.graph(), *program_).has_changes();
+  if (outline.is_empty() || has_changed || !patch["added"].empty() ||
+      snapshot.version() != program_->manifest().version)
+    patch_ = std::move(patch);
+}
+
+void Load::resolve(const LoadTerms& terms, std::vector<Problem> refusals) {
+  for (SavedState& each : states_) {
+    each.resolve(terms, !patch_.is_null());
+    std::ranges::move(each.plan.refusals, std::back_inserter(refusals));
+    append(report_, std::move(each.plan.report));
+  }
+  if (refusals.empty() && (!options_.strict || report_.problems.empty())) return;
+  for (SavedState& each : states_) {
+    for (const Problem& problem : each.problems_of_stand_ins()) {
+      if (std::ranges::count(refusals, problem) == 0) refusals.push_back(problem);
     }
   }
   if (options_.strict) refusals.insert(refusals.end(), report_.problems.begin(), report_.problems.end());
+  throw Error(std::move(refusals));
+}
+
+void Load::settle_stand_ins(Missing missing) {
+  std::vector<Problem> refusals;
+  for (SavedState& each : states_) {
+    for (StandIns::Cause& cause : each.causes_of_stand_ins()) {
+      // An edit cannot be blamed for what the running game already lacks.
+      if (missing == Missing::fail && !(cause.is_old && purpose_ == Purpose::reload)) {
+        refusals.push_back(std::move(cause.problem));
+        continue;
+      }
+      report_.kept.push_back("a stand-in: " + cause.problem.message);
+      report_.problems.emplace_back(std::move(cause.problem)).message = "kept " + report_.kept.back();
+    }
+  }
   if (!refusals.empty()) throw Error(std::move(refusals));
 }
 
@@ -165,15 +243,6 @@ void Load::report_orphans(GameState& state) {
   }
 }
 
-void Load::migrate(std::int64_t from) {
-  if (from >= program_->manifest().version) return;
-  for (const auto& [version, file] : program_->migrations()) {
-    if (version <= from || version > program_->manifest().version) continue;
-    for (const SavedState& each : states_) run_migration(*each.state, file);
-    report_.migrated.push_back(fmt::format("to version {} with {}", version, file));
-  }
-}
-
 LoadReport Load::commit() {
   const bool is_reload = purpose_ == Purpose::reload;
   undo_.engine = nullptr;
@@ -186,12 +255,13 @@ LoadReport Load::commit() {
   for (const SavedState& each : states_) stack.push_back(each.state);
   engine_.replace_stack(stack);
   for (SavedState& each : states_) each.end_stale_tasks();
+  const Values patch = program_->manifest().edition == 1 ? Values() : Values{Value(patch_)};
   for (const auto& state : stack) {
     // A reload empties transient globals as a load does.
-    if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded");
+    if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded", patch);
     if (is_reload) Engine::dispatch(*state, "reloaded");
   }
-  for (SavedState& each : states_) each.restart_stale_tasks();
+  for (SavedState& each : states_) each.start_tasks();
   return std::move(report_);
 }
 

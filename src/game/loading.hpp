@@ -31,12 +31,16 @@ class Load {
   };
 
   void check_header(const Snapshot& snapshot) const;
-  Rehearsal rehearse_changed_modules(const Graph& document, Datum saved, const LoadTerms& terms);
-  void boot_and_resolve(const Graph& document, std::span<const Datum> saved, const LoadTerms& terms);
+  Rehearsal rehearse_changed_modules(const PatchedSave& save, Datum saved, const LoadTerms& terms);
+  /// Returns the refusals of the states that are gone.
+  std::vector<Problem> boot(const PatchedSave& save, std::span<const Datum> saved, const LoadTerms& terms);
+  void find_patch(const Snapshot& snapshot, const SavedOutline& outline);
+  void resolve(const LoadTerms& terms, std::vector<Problem> refusals);
   /// Returns whether that has undone something that boot did to the host.
   bool restore_host(const Graph& document);
   void report_orphans(GameState& state);
-  void migrate(std::int64_t from);
+  void settle_stand_ins(Missing missing);
+  std::vector<GameState*> game_states() const;
   void refuse_losses() const;
 
   Engine& engine_;
@@ -47,6 +51,8 @@ class Load {
   LoadOptions options_;
   std::vector<SavedState> states_;
   LoadReport report_;
+  /// What `loaded` hears. Null where the program is the one that saved.
+  nlohmann::json patch_;
 };
 
 }  // namespace moonstate::detail

@@ -10,7 +10,8 @@ namespace moonstate::detail {
 std::vector<LateModule> find_changed_modules(const Program& program, const Graph& document, Datum saved);
 
 /// Runs them in a restored state that is to be thrown away. Those that fail go in the report.
-Rehearsal rehearse(GameState& copy, const std::vector<LateModule>& modules, LoadReport& report);
+Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<LateModule>& modules,
+                   LoadReport& report);
 
 /// Gives the real state, which has been restored, what is new. Fails if that leaves one of the plan's
 /// `new_locals` without its value.

@@ -33,26 +33,76 @@ Random read_random(const Graph& document, Datum owner) {
   return Random::from_text(expect_text(document, document.get(owner, "random"), "`random`"));
 }
 
-SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, const Graph& document,
-                       Datum saved, const LoadTerms& terms)
-    : document_(&document) {
+SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, const PatchedSave& save,
+                       Datum saved)
+    : save_(&save), saved_(saved) {
+  const Graph& document = save.document();
   const Datum boot = document.get(saved, Tag::boot);
   engine.tick = read_tick(document, boot);
   engine.random = read_random(document, boot);
-  std::vector<std::string> modules = read_boot_modules(document, boot, *program);
+  BootTerms terms{read_boot_modules(document, boot, *program), true};
+  for (const Datum seed : expect_list(document, document.get(saved, "seeds"), "`seeds`"))
+    terms.notes.seeds.push_back(expect_integer(seed, "a seed"));
+  terms.notes.is_new_file = [&save](std::string_view file) { return save.outline().lacks(file); };
+  terms.notes.defers_new_tasks = program->manifest().edition != 1;
   state = std::make_shared<GameState>(
       engine, std::move(program),
-      std::string(expect_text(document, document.get(saved, "name"), "a state's `name`")), std::move(modules),
-      true);
+      std::string(expect_text(document, document.get(saved, "name"), "a state's `name`")), std::move(terms));
   state->note_boot_objects();
+}
+
+std::vector<std::string> SavedState::added_files() const {
+  const Graph& boot = state->baseline->graph();
+  std::vector<std::string> files;
+  for (const Datum record : boot.values(state->baseline->root(modules_root))) {
+    const Datum file = boot.get(record, "file");
+    if (file.is(Kind::string) && save_->outline().lacks(boot.text(file))) files.emplace_back(boot.text(file));
+  }
+  return files;
+}
+
+void SavedState::resolve(const LoadTerms& terms, bool is_patched) {
   const HeapHeadroom headroom(state->runtime->vm.heap());
-  plan = resolve(document, *state, state->baseline.get(),
-                 policy_for_load(document, saved, *state->baseline, terms));
+  Untouched untouched = is_patched ? read_untouched(save_->saved(), saved_) : Untouched();
+  for (Untouched::Global& global : untouched.globals) {
+    const auto renamed = save_->notes().globals.find({saved_.node(), global.name});
+    if (renamed != save_->notes().globals.end()) global.name = renamed->second;
+  }
+  const auto make_plan = [&] {
+    Policy policy = policy_for_load(document(), saved_, *state->baseline, terms);
+    if (is_patched && !save_->outline().is_empty()) policy.untouched = &untouched;
+    if (stand_ins_) {
+      policy.stand_ins = &stand_ins_->closures;
+      policy.values.insert(policy.values.end(), stand_ins_->pairs.begin(), stand_ins_->pairs.end());
+    }
+    plan = detail::resolve(document(), *state, state->baseline.get(), policy);
+  };
+  make_plan();
+  if (plan.lost.empty()) return;
+  stand_ins_ = std::make_unique<StandIns>(save_->document(), saved_, *state->runtime->program);
+  // What only a stand-in's papers lead to is met a round later.
+  constexpr int most_rounds = 4;
+  for (int round = 0; round < most_rounds && stand_ins_->replace_lost(plan); ++round) make_plan();
+  stand_ins_->excuse_classes(plan);
+}
+
+std::vector<Problem> SavedState::problems_of_stand_ins() const {
+  std::vector<Problem> problems;
+  if (stand_ins_)
+    std::ranges::transform(stand_ins_->causes, std::back_inserter(problems), &StandIns::Cause::problem);
+  return problems;
 }
 
 void SavedState::restore() {
   state->runtime->vm.heap().skip_stamps_to(Stamp::first_of_load);
-  state->apply(*document_, plan, *state->baseline, [&](lua_State* L, Applier& applier) {
+  state->apply(document(), plan, *state->baseline, [&](lua_State* L, Applier& applier) {
+    following_.hold(L, applier, plan, state->baseline->graph());
+    const int papers = push_kept(L, Kept::stand_ins);
+    for (std::size_t at = 0; stand_ins_ && at < stand_ins_->pairs.size(); at += 2) {
+      applier.push(stand_ins_->pairs[at]);
+      applier.push(stand_ins_->pairs[at + 1]);
+      lua_rawset(L, papers);
+    }
     discard_all_tasks(L);
     for (const Datum task : plan.waiting_tasks) {
       applier.push(task);
@@ -65,6 +115,27 @@ void SavedState::restore() {
     applier.push_list(plan.restarting_tasks);
     restarting_tasks_ = handle_at(L, -1);
   });
+  tunings_ = std::move(plan.tunings);
+}
+
+void SavedState::follow_patch(LoadReport& report) { following_.run(*state, tunings_, report); }
+
+std::vector<StandIns::Cause> SavedState::causes_of_stand_ins() {
+  if (!stand_ins_) return {};
+  std::vector<bool> is_reached(stand_ins_->causes.size());
+  protect(state->L(), [&](lua_State* L) {
+    // Twice, since a finalizer keeps its object for one more round.
+    for (int round = 0; round < 2; ++round) lua_gc(L, LUA_GCCOLLECT);
+    for_each_entry(L, push_kept(L, Kept::stand_ins), [&] {
+      if (raw_field(L, -1, "problem") == LUA_TNUMBER)
+        is_reached.at(static_cast<std::size_t>(lua_tointeger(L, -1))) = true;
+    });
+  });
+  std::vector<StandIns::Cause> causes;
+  for (std::size_t i = 0; i < is_reached.size(); ++i) {
+    if (is_reached[i]) causes.push_back(stand_ins_->causes[i]);
+  }
+  return causes;
 }
 
 void SavedState::for_each_in(Handle& list, void (*take)(lua_State*, int)) {
@@ -79,6 +150,14 @@ void SavedState::for_each_in(Handle& list, void (*take)(lua_State*, int)) {
 
 void SavedState::end_stale_tasks() { for_each_in(ending_threads_, end_thread); }
 
-void SavedState::restart_stale_tasks() { for_each_in(restarting_tasks_, restart_task); }
+void SavedState::start_tasks() {
+  for_each_in(restarting_tasks_, restart_task);
+  protect(state->L(), [](lua_State* L) {
+    const int tasks = push_kept(L, Kept::new_tasks);
+    for (lua_Integer i = 1; lua_rawgeti(L, tasks, i) != LUA_TNIL; ++i, lua_settop(L, tasks))
+      restart_task(L, tasks + 1);
+    clear_table(L, tasks);
+  });
+}
 
 }  // namespace moonstate::detail

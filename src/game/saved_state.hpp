@@ -1,7 +1,9 @@
 #pragma once
 
 #include "game/engine.hpp"
-#include "persist/resolve/resolve.hpp"
+#include "game/following.hpp"
+#include "game/patched_save.hpp"
+#include "persist/resolve/stand_ins.hpp"
 
 namespace moonstate::detail {
 
@@ -9,27 +11,42 @@ namespace moonstate::detail {
 std::int64_t read_tick(const Graph& document, Datum owner);
 Random read_random(const Graph& document, Datum owner);
 
-/// One of a save's `states`, on its way into a new GameState.
+/// One of a save's `states`, on its way into a new GameState. Call its members in their order here.
 class SavedState {
  public:
-  /// Repeats its boot, with the tick and the generator that it first had, and plans the rest. The state's
-  /// collector stays stopped.
-  SavedState(Engine& engine, std::shared_ptr<const Program> program, const Graph& document, Datum saved,
-             const LoadTerms& terms);
+  /// Repeats its boot, with the tick, the generator and the seeds that it first had. The state's collector
+  /// stays stopped.
+  SavedState(Engine& engine, std::shared_ptr<const Program> program, const PatchedSave& save, Datum saved);
 
+  /// The files that its boot has run and that the game which saved had not.
+  std::vector<std::string> added_files() const;
+  /// Makes the plan. Its refusals are none where stand-ins can do for all that is not found.
+  void resolve(const LoadTerms& terms, bool is_patched);
+  /// What the load would be refused for without them.
+  std::vector<Problem> problems_of_stand_ins() const;
   /// Unless the plan has refusals. The tasks that carry on are waiting again after it.
   void restore();
-  /// Once the state is on the stack: runs the `<close>` handlers of stale tasks, and starts them again.
+  /// After the migrations.
+  void follow_patch(LoadReport& report);
+  /// Those of the stand-ins that can still be reached.
+  std::vector<StandIns::Cause> causes_of_stand_ins();
+  /// Once the state is on the stack: runs the `<close>` handlers of stale tasks.
   void end_stale_tasks();
-  void restart_stale_tasks();
+  /// Starts those again, and then those of new scripts.
+  void start_tasks();
 
   std::shared_ptr<GameState> state;
   Plan plan;
 
  private:
+  const Graph& document() const { return stand_ins_ ? stand_ins_->document : save_->document(); }
   void for_each_in(Handle& list, void (*take)(lua_State*, int));
 
-  const Graph* document_;
+  const PatchedSave* save_;
+  Datum saved_;
+  std::unique_ptr<StandIns> stand_ins_;
+  std::vector<Plan::Tuning> tunings_;
+  Following following_;
   Handle ending_threads_;
   Handle restarting_tasks_;
 };

@@ -19,6 +19,7 @@ class Draft {
     std::vector<Field> boot;
     Origins origins;
     Roots roots;
+    Datum stand_ins;
     std::shared_ptr<const Baseline> baseline;
   };
 

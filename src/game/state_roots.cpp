@@ -64,11 +64,12 @@ void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoot
   } else {
     find_global_classes(L, inspector, roots);
   }
+  for_each_entry(L, push_kept(L, Kept::stand_ins), [&] { roots.stand_ins = inspector.at(-3); });
   add(shared_root, {data, kept(Kept::shared)});
   for (const auto& [label, table] : {std::pair("(base)", Kept::base),
                                      {loaded_root, Kept::loaded},
                                      {modules_root, Kept::modules},
-                                     {"(transient)", Kept::transient},
+                                     {transient_root, Kept::transient},
                                      {walks_root, Kept::walks},
                                      {lent_root, Kept::lent},
                                      {borrowed_root, Kept::borrowed}}) {
@@ -95,6 +96,7 @@ void capture_from_roots(Capture& capture, const StateRoots& roots, StateCapture&
     result.roots[label] = {start.kind, value};
   }
   result.tasks = capture.add(roots.tasks);
+  result.stand_ins = capture.add(roots.stand_ins);
   result.extra = capture.add(roots.extra);
   capture.finish();
   result.origins = std::move(capture.origins);

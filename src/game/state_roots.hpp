@@ -25,6 +25,7 @@ struct StateRoots {
   std::set<std::string, std::less<>> transient;
   std::vector<ModuleSpans::Span> module_spans;
   Raw tasks;
+  Raw stand_ins;
   Raw extra;
   std::size_t heap_bytes = 0;
 };

@@ -98,7 +98,7 @@ void Engine::move_on(Request& request) {
   const Delivery delivery = send_data(is_push ? Crossing::up : Crossing::sideways);
   const auto& files = delivery.transfer.files;
   auto next =
-      std::make_shared<GameState>(*this, program, request.name, std::vector(files.begin(), files.end()));
+      std::make_shared<GameState>(*this, program, request.name, BootTerms{{files.begin(), files.end()}});
   receive(*next, delivery);
   if (!is_push) drop_top();
   stack.push_back(std::move(next));

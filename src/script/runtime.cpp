@@ -85,6 +85,10 @@ void Runtime::build(lua_State* L) {
   make_weak(L, Kept::walks, "k");
   make_weak(L, Kept::borrowed, "k");
   make_weak(L, Kept::objects, "v");
+  push_kept(L, Kept::stand_ins);
+  lua_getmetatable(L, push_kept(L, Kept::walks));
+  lua_setmetatable(L, -3);
+  lua_pop(L, 2);
   open_base(L);
   open_game_module(L);
   open_bindings(L);
@@ -106,6 +110,9 @@ void Runtime::boot(std::span<const std::string> modules) {
   protect(L(), scrub);
   for (const std::string& file : modules) require_file(file);
   counters->has_booted = true;
+  boot_notes.on_first_draw = nullptr;
+  boot_notes.is_new_file = nullptr;
+  boot_notes.seeds.resize(boot_notes.seeds_used);
 }
 
 void Runtime::require_file(const std::string& file) {

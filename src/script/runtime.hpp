@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "script/bindings/host_objects.hpp"
+#include "script/boot_notes.hpp"
 #include "script/library/traversal.hpp"
 #include "script/modules/program.hpp"
 #include "script/world.hpp"
@@ -41,6 +42,10 @@ enum class Kept {
   handles,
   objects,
   metatables,
+  /// From each stand-in to its papers.
+  stand_ins,
+  /// Entries of a task list, which a load is to start.
+  new_tasks,
   count,
 };
 
@@ -111,6 +116,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::unordered_map<std::size_t, Site> load_sites;
   /// How often boot has loaded each text, by its hash.
   std::unordered_map<lua_Integer, int> boot_loads;
+  BootNotes boot_notes;
+  /// Lua's own `os.clock`, `os.date` and `os.time`.
+  std::array<lua_CFunction, 3> clocks{};
   HostObjects objects;
   std::optional<KeyOrder> key_order;
   /// Last, since its finalizers use the rest.

@@ -54,6 +54,33 @@ std::uint64_t content_hash(const Graph& graph, Datum value, int depth, const Fun
   return hash_below(graph, value, depth, slots_read_at_top, parts);
 }
 
+std::uint32_t FieldHasher::hash_value(Datum value) const {
+  Hash hash;
+  hash.add(static_cast<std::uint64_t>(value.kind()));
+  if (value.is(Kind::string)) {
+    hash.add(graph_.text(value));
+  } else if (!value.is_node()) {
+    hash.add(value.bits());
+  }
+  return static_cast<std::uint32_t>(hash.value() >> 32);
+}
+
+std::uint32_t FieldHasher::hash_fields(NodeId table, const std::function<bool(Datum key)>& counts) {
+  const auto keys = graph_.keys(table);
+  const auto [known, is_new] = key_hashes_.try_emplace(graph_.shape(table));
+  for (std::size_t i = 0; is_new && i < keys.size(); ++i) known->second.push_back(hash_value(keys[i]));
+  Hash hash;
+  for (const Datum item : graph_.items(table)) hash.add(hash_value(item));
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Datum value = graph_.values(table)[i];
+    const bool is_function = keys[i].is(Kind::string) && value.is_node() && graph_.has(value.node(), Tag::fn);
+    if (is_function || (counts && (keys[i].is(Kind::string) || keys[i] == Tag::meta) && !counts(keys[i])))
+      continue;
+    hash.add(std::uint64_t{known->second[i]} << 32 | hash_value(value));
+  }
+  return static_cast<std::uint32_t>(hash.value() >> 32);
+}
+
 Datum inside_cell(const Graph& graph, Datum value) {
   return value.is_node() && graph.has(value.node(), Tag::cell) ? graph.get(value, Tag::cell) : value;
 }

@@ -18,6 +18,21 @@ struct FunctionParts {
 /// A hash of a value and of what lies up to `depth` (a small number) tables or functions below it.
 std::uint64_t content_hash(const Graph& graph, Datum value, int depth, const FunctionParts& parts = {});
 
+/// Hashes what tables hold themselves, alike in a baseline and in a save: an object counts only as being one,
+/// and a function under a string key not at all.
+class FieldHasher {
+ public:
+  explicit FieldHasher(const Graph& graph) : graph_(graph) {}
+
+  std::uint32_t hash_value(Datum value) const;
+  /// With `counts`, only the named fields whose keys it accepts.
+  std::uint32_t hash_fields(NodeId table, const std::function<bool(Datum key)>& counts = {});
+
+ private:
+  const Graph& graph_;
+  std::unordered_map<ShapeId, std::vector<std::uint32_t>> key_hashes_;
+};
+
 /// Any other value is given back.
 Datum inside_cell(const Graph& graph, Datum value);
 

@@ -40,6 +40,7 @@ class Walk {
     queue_.push_back(id);
     return true;
   }
+  bool has_reached(NodeId id) const { return id < is_reached_.size() && is_reached_[id]; }
   bool reach(Datum value) { return value.is_node() && reach(value.node()); }
 
   /// Calls `visit(node)` for each that is queued, and for each that it reaches in turn.

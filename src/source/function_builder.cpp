@@ -73,11 +73,13 @@ void FunctionBuilder::assign_to(std::size_t place) {
   OpenUse& own = open_uses_.back();
   if (own.place != place) return;
   own.is_write = true;
-  for (FunctionBuilder* function = outer_; !own.local && function != nullptr; function = function->outer_) {
+  if (own.local) return;
+  for (FunctionBuilder* function = outer_; function != nullptr; function = function->outer_) {
     if (!function->find_local(own.name)) continue;
     function->open_uses_.back().is_write = true;
     return;
   }
+  outline.assigned_globals.push_back(own.name);
 }
 
 std::optional<std::size_t> FunctionBuilder::generated_function(std::string_view name) const {

@@ -105,6 +105,8 @@ struct FunctionOutline {
   std::vector<Local> locals;
   /// The uses of globals and upvalues.
   std::vector<std::pair<std::string_view, NameUse>> outer_uses;
+  /// The globals that it assigns by their names.
+  std::vector<std::string_view> assigned_globals;
   /// The step of the first label to which a `goto` jumps back.
   std::optional<std::size_t> first_repeated_step;
 };

@@ -3,6 +3,7 @@
 #include <moonstate/error.hpp>
 
 #include "common/hash.hpp"
+#include "source/literals.hpp"
 
 namespace moonstate::detail {
 
@@ -22,6 +23,20 @@ const Outline& SourceFile::outline() const {
     }
   });
   return outline_;
+}
+
+const std::vector<std::uint32_t>& SourceFile::literals() const {
+  if (!outline().empty()) std::call_once(has_literals_, [this] { literals_ = hash_literals(text_); });
+  return literals_;
+}
+
+std::set<std::string_view> SourceFile::assigned_globals(bool with_top_level) const {
+  std::set<std::string_view> names;
+  for (const FunctionOutline& function : outline()) {
+    if (with_top_level || function.signs.parent >= 0)
+      names.insert(function.assigned_globals.begin(), function.assigned_globals.end());
+  }
+  return names;
 }
 
 }  // namespace moonstate::detail

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "source/outline.hpp"
 
@@ -16,12 +17,18 @@ class SourceFile {
   const std::string& hash() const { return hash_; }
   /// It is read at first use. Empty if the text is no Lua.
   const Outline& outline() const;
+  /// Likewise; see literals.hpp.
+  const std::vector<std::uint32_t>& literals() const;
+  /// Those that it assigns by name: in its functions, or also at its top level.
+  std::set<std::string_view> assigned_globals(bool with_top_level) const;
 
  private:
   std::string text_;
   std::string hash_;
   mutable std::once_flag is_read_;
   mutable Outline outline_;
+  mutable std::once_flag has_literals_;
+  mutable std::vector<std::uint32_t> literals_;
 };
 
 /// A game's Lua files as they are today.

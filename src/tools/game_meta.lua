@@ -86,4 +86,19 @@ function game.delete(slot) end
 ---@param ... string
 function game.transient(...) end
 
+---What boot put in these globals and tables stays as it was saved, at any depth, whatever a patch tunes.
+---@param ... string|table
+function game.pin(...) end
+
+---The old name of a stand-in for something that a patch has removed; nil for any other value.
+---@param value any
+---@return string? name
+function game.missing(value) end
+
+---What `loaded` gets in edition 2, unless the program is the one that saved.
+---@class moonstate.Patch
+---@field version integer That of the save.
+---@field added table<string, true> Scripts and modules, by their paths.
+---@field removed table<string, true>
+
 return game

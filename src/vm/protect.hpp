@@ -93,6 +93,15 @@ void for_each_entry(lua_State* L, int table, Visit visit) {
   for (lua_pushnil(L); lua_next(L, table) != 0; lua_settop(L, top + 1)) visit();
 }
 
+/// `to` is no relative index.
+inline void copy_entries(lua_State* L, int from, int to) {
+  for_each_entry(L, from, [&] {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+    lua_rawset(L, to);
+  });
+}
+
 inline void clear_table(lua_State* L, int table) {
   table = lua_absindex(L, table);
   for_each_entry(L, table, [&] {

@@ -38,6 +38,7 @@ class Session {
     Options options;
     if (std::ranges::count(flags, "drop") != 0) options.stale_tasks = StaleTasks::drop;
     if (std::ranges::count(flags, "restart") != 0) options.stale_tasks = StaleTasks::restart;
+    if (std::ranges::count(flags, "keep") != 0) options.missing = Missing::keep;
     return options;
   }
 

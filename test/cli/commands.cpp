@@ -24,8 +24,14 @@ BOOST_AUTO_TEST_CASE(files_follow_their_schemas) {
       "head -1 examples/demo/input.jsonl > line.json; " + check + "line.json schemas/input.schema.json\n" +
       "moonstate diff a.json b.json --format json > d.json || true; " + check +
       "d.json schemas/diff.schema.json");
-  BOOST_TEST(run("moonstate verify fixtures/patched/after --patched fixtures/patched/before --ticks 3 "
-                 "--format json > v.json") == 1);
+  const std::string cases = "cd fixtures/acceptance/content; ";
+  BOOST_TEST(run("(" + cases +
+                 "cd stand-in-left-by-the-migrations-is-refused; "
+                 "moonstate verify before --patched after --ticks 3 --format json) > v.json") == 1);
+  output_of("for file in fixtures/acceptance/content/*/after/migrations/*.json; do " + check +
+            "$file schemas/migration.schema.json; done");
+  BOOST_TEST(run(R"(echo '{"renamed": {"a.lua": "b"}}' > m.json; )" + check +
+                 "m.json schemas/migration.schema.json") == 1);
   output_of(check + "v.json schemas/verify.schema.json");
   BOOST_TEST(run("jq '.states[0].globals.x = {\"$oops\": 1}' a.json > bad.json; " + check +
                  "bad.json schemas/snapshot.schema.json") == 1);

@@ -81,9 +81,10 @@ BOOST_AUTO_TEST_CASE(a_task_carries_on_through_a_patch_and_its_tampered_save_nev
   before.ticks(1);
   const std::string save = before.game.snapshot().to_text();
   Play after(Source::folder(in_project("fixtures/patched/after")));
-  BOOST_TEST(after.load(save).lines().empty());
+  BOOST_TEST(after.load(save).problems.empty());
   BOOST_TEST(after.ticks(4) ==
-             "1\tright\t2\t11\t7\textra|2\tleft\t3\t21\t6\textra|2\tright\t4\t31\t5\textra|dawn|over\trat|");
+             "1\tright\t2\t11\t7\textra|2\tleft\t3\t21\t6\textra|2\tright\t4\t31\t5\textra|a cock "
+             "crows\t6|over\trat|");
   for (const char* part : {"states", "outline"})
     tamper(in_project("fixtures/patched/after"), save, rounds_here(200), part);
 }

@@ -21,7 +21,9 @@ BOOST_AUTO_TEST_CASE(the_manuals_save_has_the_plan_that_it_shows) {
   const Datum saved = document.items(document.get(document.root, "states").node())[0];
   const Play patched(version_of(files, true));
   Engine& engine = *patched.game.engine();
-  const SavedState loading(engine, engine.program, document, saved, {});
+  const PatchedSave save(document, *engine.program, Migrations(*engine.program, 1));
+  SavedState loading(engine, engine.program, save, saved);
+  loading.resolve({}, false);
   const NameWriter names(*loading.state->baseline);
   const auto is_planned = [&](Datum node, Plan::Action action, const std::string& partner) {
     const NodeId own = loading.plan.partners[node.node()];

@@ -49,15 +49,25 @@ void Applier::run() {
   if (traits_.has_stamps) stamp_objects();
 }
 
-void Applier::push(Datum value) {
+void Applier::push_scalar(const Graph& graph, Datum value) {
   switch (value.kind()) {
     case Kind::integer: return lua_pushinteger(L_, value.integer());
     case Kind::number: return lua_pushnumber(L_, value.number());
-    case Kind::string: return push_text(L_, document_.text(value));
+    case Kind::string: return push_text(L_, graph.text(value));
     case Kind::boolean: return lua_pushboolean(L_, value.boolean() ? 1 : 0);
-    case Kind::node: break;
     default: return lua_pushnil(L_);
   }
+}
+
+void Applier::push_boots(const Graph& baseline, Datum value) {
+  if (!value.is_node()) return push_scalar(baseline, value);
+  const Datum name = baseline.get(value, Tag::name);
+  if (name.is_nil()) return push_existing(value.node());
+  inspector_.push(traits_.find_permanent(baseline.text(name))->value);
+}
+
+void Applier::push(Datum value) {
+  if (!value.is_node()) return push_scalar(document_, value);
   const NodeId place = value.node() - plan_.first;
   if (is_made_[place]) {
     lua_rawgeti(L_, made_, lua_Integer{place} + 1);

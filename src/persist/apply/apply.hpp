@@ -20,12 +20,15 @@ class Applier {
   /// A scalar, or the object of a node that the plan has.
   void push(Datum value);
   void push_list(std::span<const Datum> values);
+  /// A value of the baseline, which if it is an object is among the plan's `existing`, or a permanent.
+  void push_boots(const Graph& baseline, Datum value);
 
   /// The partners that have a new stamp, with it.
   std::vector<std::pair<NodeId, std::uint64_t>> restamped;
 
  private:
   void push_existing(NodeId id) { inspector_.push(existing_.object(id).raw()); }
+  void push_scalar(const Graph& graph, Datum value);
   void make(NodeId id);
   void fill(NodeId id);
   void remove_entries(NodeId id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/fail.hpp"
+#include "snapshot/content.hpp"
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
@@ -155,6 +156,17 @@ NodeId Baseline::find(std::uint64_t stamp) const {
   const std::uint64_t era = Stamp::era(stamp);
   if (era == 0 || era >= by_stamp_.size() || (stamp & place_in_era) >= by_stamp_[era].size()) return no_node;
   return by_stamp_[era][stamp & place_in_era];
+}
+
+std::uint32_t Baseline::hash_of_fields(NodeId id) const {
+  std::call_once(has_field_hashes_, [this] {
+    FieldHasher hasher(graph_);
+    field_hashes_.resize(graph_.size());
+    for (NodeId table = 0; table < graph_.size(); ++table) {
+      if (roles_[table] == Role::whole) field_hashes_[table] = hasher.hash_fields(table);
+    }
+  });
+  return field_hashes_[id];
 }
 
 bool Baseline::is_own_cell(Datum value) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "persist/baseline/module_spans.hpp"
 #include "persist/capture/origins.hpp"
 #include "persist/code/code_catalog.hpp"
@@ -30,6 +32,7 @@ inline constexpr const char* globals_root = "(globals)";
 inline constexpr const char* shared_root = "(shared)";
 inline constexpr const char* loaded_root = "(loaded)";
 inline constexpr const char* modules_root = "(modules)";
+inline constexpr const char* transient_root = "(transient)";
 inline constexpr const char* walks_root = "(walks)";
 inline constexpr const char* lent_root = "(lent)";
 inline constexpr const char* borrowed_root = "(borrowed)";
@@ -40,6 +43,8 @@ struct StateCapture {
   Roots roots;
   ModuleSpans module_spans;
   Datum tasks;
+  /// A weak table from each stand-in to what it stands for. Nil if there is none.
+  Datum stand_ins;
   /// A further value that its caller asked for.
   Datum extra;
 };
@@ -58,6 +63,17 @@ class Baseline {
   };
   /// With `modules_only`, what no module made has no name.
   Baseline(Graph graph, StateCapture captured, const CodeCatalog& code, bool modules_only);
+
+  // These two say what no patch may tune, and come before `choose_stamps`. They are in pins.cpp.
+
+  /// Pins what has changed since an earlier capture, at boot's first random draw: that is a world.
+  void pin_changes_since(const Graph& earlier, const StateCapture& captured);
+  /// Pins these globals, the tables with these stamps, and all the tables that they own, which become whole.
+  void pin(const std::set<std::string>& globals, const std::set<std::uint64_t>& stamps);
+  bool is_pinned(NodeId id) const { return id < is_pinned_.size() && is_pinned_[id]; }
+  bool is_pinned(std::string_view global) const { return pinned_globals_.contains(global); }
+  /// The `hash_fields` of a table that is whole. Any thread may ask.
+  std::uint32_t hash_of_fields(NodeId id) const;
 
   /// Chooses the stamps that tell its objects from those of play, and by which `find` knows them. The caller
   /// gives them to the live objects.
@@ -103,6 +119,10 @@ class Baseline {
   std::vector<Edge> edges_;
   std::vector<std::uint32_t> depths_;
   std::vector<NodeId> claimed_;
+  std::vector<bool> is_pinned_;
+  std::set<std::string, std::less<>> pinned_globals_;
+  mutable std::once_flag has_field_hashes_;
+  mutable std::vector<std::uint32_t> field_hashes_;
   /// For each era, its nodes by the rest of their stamps.
   std::vector<std::vector<NodeId>> by_stamp_;
 };

@@ -1,5 +1,6 @@
 #include "persist/code/code_catalog.hpp"
 
+#include <algorithm>
 #include <moonstate/error.hpp>
 #include <utility>
 
@@ -88,6 +89,12 @@ const FileCode& CodeCatalog::file(std::string_view path) {
   }
   failed_files_.erase(failed);
   return *files_.find(path)->second;
+}
+
+const FunctionCode* CodeCatalog::find_named(std::string_view name) {
+  const std::vector<FunctionCode>& all = file(file_of_function(name)).functions;
+  const auto found = std::ranges::find(all, name, &FunctionCode::full_name);
+  return found == all.end() ? nullptr : &*found;
 }
 
 const CallSite* CodeCatalog::site(const FunctionCode& function, std::int64_t at) {

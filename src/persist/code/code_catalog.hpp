@@ -23,6 +23,8 @@ struct FunctionCode {
   /// Its place among the functions of its file, and so in that file's outline.
   std::size_t index = 0;
   FunctionFacts facts;
+
+  std::string full_name() const { return nth == 0 ? name : name + "#" + std::to_string(nth); }
 };
 
 /// The functions that have one `$fn`.
@@ -65,6 +67,8 @@ class CodeCatalog {
 
   const FunctionCode* find(const Prototype* prototype) const;
   const FileCode& file(std::string_view path);
+  /// By its `$fn`, and among namesakes `#` and its `$nth`. Null if there is none.
+  const FunctionCode* find_named(std::string_view name);
   /// Null unless a function can wait at that instruction.
   const CallSite* site(const FunctionCode& function, std::int64_t at);
 

@@ -9,10 +9,14 @@ std::optional<ItemMatch> item_by_unchanged_neighbours(ItemList& list, const Item
   return ItemMatch{evidence.place};
 }
 
-/// So it is if the patch has only given the items new fields, or new code.
+/// So it is if the patch has only given the items, or the tables in them, new fields or new code.
 std::optional<ItemMatch> item_by_unchanged_list(ItemList& list, const ItemEvidence& evidence) {
-  if (!evidence.whole_list || evidence.place >= list.size()) return std::nullopt;
-  if (list.hash_of_all(evidence.whole_list->keys) != evidence.whole_list->hash) return std::nullopt;
+  const auto is_unchanged = [&](const std::optional<ItemEvidence::Fields>& all, ItemList::Opening opening) {
+    return all && list.hash_of_all(all->keys, opening) == all->hash;
+  };
+  if (evidence.place >= list.size() || !(is_unchanged(evidence.whole_list, ItemList::Opening::lists) ||
+                                         is_unchanged(evidence.nested_list, ItemList::Opening::tables)))
+    return std::nullopt;
   return ItemMatch{evidence.place};
 }
 

@@ -66,50 +66,58 @@ std::uint64_t ItemList::hash_of_fields(std::size_t place, std::string_view keys)
   return hash.value();
 }
 
-/// Visits each value in the items, and in the lists that they own, after its table's number and its key. Such
-/// a list, or a record, is visited as nil and then part by part.
+/// Visits each value in the items, and in the tables that they own, after its table's number and its key. One
+/// that is opened is visited as nil, and then part by part if `visit` returns true.
 template <typename Visit>
-void ItemList::for_each_part(Visit visit) const {
+void ItemList::for_each_part(Opening opening, Visit visit) const {
   std::vector<std::pair<NodeId, int>> queue = {{table_, 0}};
   for (std::size_t next = 0; next < queue.size(); ++next) {
     const auto [id, depth] = queue[next];
     const std::size_t items = graph_.items(id).size();
     for (std::size_t slot = 0; slot < (depth == 0 ? items : graph_.slots(id).size()); ++slot) {
       const Datum value = graph_.slots(id)[slot];
-      const bool is_opened = slot < items && depth < content_depth && value.is_node() &&
-                             graph_.is_table(value.node()) && baseline_.edge(value.node()).parent == id &&
+      const Datum key = graph_.slot_key(id, slot);
+      const bool is_opened = (slot < items || (opening == Opening::tables && key.is(Kind::string))) &&
+                             depth < content_depth && value.is_node() && graph_.is_table(value.node()) &&
+                             baseline_.edge(value.node()).parent == id &&
                              baseline_.edge(value.node()).slot == slot;
-      if (is_opened) queue.emplace_back(value.node(), depth + 1);
-      visit(next, graph_.slot_key(id, slot), is_opened ? Datum() : value);
+      if (visit(next, key, is_opened ? Datum() : value) && is_opened)
+        queue.emplace_back(value.node(), depth + 1);
     }
   }
 }
 
-const std::optional<std::string>& ItemList::all_keys() {
-  if (std::exchange(has_sought_keys_, true)) return all_keys_;
+const std::optional<std::string>& ItemList::all_keys(Opening opening) {
+  const auto [entry, is_new] = all_keys_.try_emplace(opening);
+  std::optional<std::string>& text = entry->second;
+  if (!is_new) return text;
   std::set<std::string_view> keys;
-  for_each_part([&](std::size_t, Datum key, Datum) {
+  bool is_of_use = opening == Opening::lists;
+  for_each_part(opening, [&](std::size_t, Datum key, Datum value) {
     if (key.is(Kind::string) && keys.size() <= most_list_keys) keys.insert(graph_.text(key));
+    is_of_use = is_of_use || (key.is(Kind::string) && value.is_nil());
+    return true;
   });
   const auto has_comma = [](std::string_view key) { return key.find(',') != std::string_view::npos; };
-  if (keys.size() > most_list_keys || std::ranges::any_of(keys, has_comma)) return all_keys_;
-  all_keys_.emplace();
-  for (const std::string_view key : keys) all_keys_->append(key).push_back(',');
-  return all_keys_;
+  if (!is_of_use || keys.size() > most_list_keys || std::ranges::any_of(keys, has_comma)) return text;
+  text.emplace();
+  for (const std::string_view key : keys) text->append(key).push_back(',');
+  return text;
 }
 
-std::uint64_t ItemList::hash_of_all(const std::string& keys) {
-  const auto [found, is_new] = hashes_of_all_.try_emplace(keys);
+std::uint64_t ItemList::hash_of_all(const std::string& keys, Opening opening) {
+  const auto [found, is_new] = hashes_of_all_.try_emplace({keys, opening});
   if (!is_new) return found->second;
   std::set<std::string_view> counted;
   for_each_key(keys, [&](std::string_view key) { counted.insert(key); });
   const FunctionParts parts{false, parts_.cell};
   Hash hash;
-  for_each_part([&](std::size_t owner, Datum key, Datum value) {
-    if (key.is(Kind::tag) || (key.is(Kind::string) && !counted.contains(graph_.text(key)))) return;
+  for_each_part(opening, [&](std::size_t owner, Datum key, Datum value) {
+    if (key.is(Kind::tag) || (key.is(Kind::string) && !counted.contains(graph_.text(key)))) return false;
     hash.add(owner)
         .add(content_hash(graph_, key, 0))
         .add(content_hash(graph_, value, content_depth - 1, parts));
+    return true;
   });
   return found->second = hash.value();
 }

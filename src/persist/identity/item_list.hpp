@@ -29,14 +29,17 @@ class ItemList {
   // A list of keys is one text, with a comma after each.
 
   std::string scalar_keys(Datum record) const;
-  /// Those of all its records. Nothing if they are too many to write with each step.
-  const std::optional<std::string>& all_keys();
+  /// What of its records is read field by field: the lists in them, or also the tables under their keys.
+  enum class Opening { lists, tables };
+  /// Those of all its records. Nothing if they are too many to write with each step, or if `tables` opens no
+  /// more than `lists`.
+  const std::optional<std::string>& all_keys(Opening opening);
 
   std::uint64_t hash_of_contents(std::size_t place);
   std::uint64_t hash_of_others(std::size_t place);
   std::uint64_t hash_of_fields(std::size_t place, std::string_view keys) const;
   /// Neither a field with another key nor new code changes it.
-  std::uint64_t hash_of_all(const std::string& keys);
+  std::uint64_t hash_of_all(const std::string& keys, Opening opening);
 
   ItemMatch find_by_contents(std::uint64_t hash);
   ItemMatch find_by_fields(const std::string& keys, std::uint64_t hash);
@@ -49,7 +52,7 @@ class ItemList {
   template <typename HashOf>
   ItemMatch find(const std::string& kind, std::uint64_t hash, HashOf hash_of);
   template <typename Visit>
-  void for_each_part(Visit visit) const;
+  void for_each_part(Opening opening, Visit visit) const;
 
   const Baseline& baseline_;
   const Graph& graph_;
@@ -61,9 +64,8 @@ class ItemList {
   std::vector<std::uint64_t> contents_;
   std::uint64_t sum_ = 0;
   std::map<std::string, Index> indexes_;
-  bool has_sought_keys_ = false;
-  std::optional<std::string> all_keys_;
-  std::map<std::string, std::uint64_t> hashes_of_all_;
+  std::map<Opening, std::optional<std::string>> all_keys_;
+  std::map<std::pair<std::string, Opening>, std::uint64_t> hashes_of_all_;
 };
 
 /// The lists of one baseline, each made when it is first needed.

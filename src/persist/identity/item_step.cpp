@@ -37,16 +37,18 @@ Datum write_item_step(Graph& out, ItemList& list, std::size_t place, bool is_key
   const bool has_twin = list.find_by_contents(contents).is_ambiguous;
   const std::string match = hex_word(contents) + hex_word(list.hash_of_others(place)) +
                             (keys.empty() ? "" : hex_word(list.hash_of_fields(place, keys)));
-  Datum whole_list;
-  if (!list.is_of_entries() && (keys.empty() || has_twin)) {
-    if (const auto& all = list.all_keys()) whole_list = out.intern(hex_word(list.hash_of_all(*all)) + *all);
-  }
+  const auto whole_list = [&](ItemList::Opening opening) {
+    if (list.is_of_entries() || !(keys.empty() || has_twin)) return Datum();
+    const auto& all = list.all_keys(opening);
+    return all ? out.intern(hex_word(list.hash_of_all(*all, opening)) + *all) : Datum();
+  };
   const char* entry_part = is_key ? "key" : "entry";
   return out.add_record({{out.intern(list.is_of_entries() ? entry_part : "item"),
                           Datum::of_integer(static_cast<std::int64_t>(place) + 1)},
                          {out.intern("match"), out.add_string(match)},
                          {out.intern("fields"), keys.empty() ? Datum() : out.intern(keys)},
-                         {out.intern("all"), whole_list},
+                         {out.intern("all"), whole_list(ItemList::Opening::lists)},
+                         {out.intern("nested"), whole_list(ItemList::Opening::tables)},
                          {out.intern("twin"), has_twin ? Datum::of_boolean(true) : Datum()}});
 }
 
@@ -64,8 +66,11 @@ ItemEvidence read_item_step(const Graph& from, Datum step) {
                         .has_twin = !from.get(step, "twin").is_nil()};
   if (const Datum keys = from.get(step, "fields"); keys.is(Kind::string) && from.text(keys).ends_with(','))
     evidence.scalar_fields = {std::string(from.text(keys)), word_in(match, 2)};
-  if (const Datum all = from.get(step, "all"); all.is(Kind::string) && all.size() >= hex_word_size)
-    evidence.whole_list = {std::string(from.text(all).substr(hex_word_size)), word_in(from.text(all), 0)};
+  for (const auto& [key, fields] :
+       {std::pair("all", &evidence.whole_list), {"nested", &evidence.nested_list}}) {
+    if (const Datum all = from.get(step, key); all.is(Kind::string) && all.size() >= hex_word_size)
+      *fields = {std::string(from.text(all).substr(hex_word_size)), word_in(from.text(all), 0)};
+  }
   return evidence;
 }
 

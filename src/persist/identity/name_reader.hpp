@@ -4,6 +4,10 @@
 
 namespace moonstate::detail {
 
+/// The record of `lib/items.lua:#sword`: of the tables that this file owns, the one with that `id` or `name`,
+/// or else under that key. `no_node` unless one of them is nearest to its root.
+NodeId find_record(const Baseline& baseline, std::string_view label);
+
 /// Follows the names of one document, which NameWriter wrote, in today's baseline.
 class NameReader {
  public:
@@ -13,6 +17,8 @@ class NameReader {
     bool is_ambiguous = false;
     /// Of the name's steps so far.
     std::uint64_t hash = 0;
+    /// Without a node: the first step that led nowhere, if one did.
+    Datum lost_step;
   };
 
   NameReader(const Graph& document, const Baseline& baseline)
@@ -29,6 +35,7 @@ class NameReader {
   void settle(Datum name, NodeId node) { found_[name.node()] = {node}; }
 
  private:
+  NodeId find_root(std::string_view label);
   Found walk(Datum name);
   Found follow(NodeId parent, Datum step);
   Found through_cell(Found at) const;
@@ -37,6 +44,7 @@ class NameReader {
   const Baseline& baseline_;
   const Graph& graph_;
   ItemLists lists_;
+  std::map<std::string_view, NodeId> records_;
   std::unordered_map<NodeId, Found> found_;
   std::unordered_map<std::uint64_t, Found> redirects_;
   std::unordered_map<std::uint64_t, Found> cell_redirects_;

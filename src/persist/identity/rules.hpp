@@ -25,8 +25,9 @@ struct ItemEvidence {
   /// Whether another item had the same contents.
   bool has_twin = false;
   std::optional<Fields> scalar_fields;
-  /// Over all the items of the list.
+  /// Over all the items of the list; and the same with the tables in them read field by field.
   std::optional<Fields> whole_list;
+  std::optional<Fields> nested_list;
 };
 
 /// What a save says of a closure's code.

@@ -48,10 +48,29 @@ Comparison::Changes Comparison::changes_of(NodeId table) const {
   return changes;
 }
 
+bool Comparison::has_same_keys(NodeId table) const {
+  const ShapeId shape = graph_.shape(table);
+  const NodeId boot = boot_of(table);
+  if (shape >= same_shapes_.size()) same_shapes_.resize(graph_.shape_count(), ~ShapeId{0});
+  if (same_shapes_[shape] == boot_.shape(boot)) return true;
+  const bool is_same_shape =
+      std::ranges::equal(graph_.keys(table), boot_.keys(boot),
+                         [&](Datum now, Datum then) { return same_scalar(graph_, now, boot_, then); });
+  if (is_same_shape) same_shapes_[shape] = boot_.shape(boot);
+  return is_same_shape;
+}
+
 bool Comparison::has_changed(NodeId id) const {
   const Datum now = Datum::of_node(id);
   const Datum then = Datum::of_node(boot_of(id));
-  if (graph_.is_table(id)) return !changes_of(id).is_empty();
+  if (graph_.is_table(id)) {
+    const auto slots = graph_.slots(id);
+    if (slots.size() != boot_.slots(then.node()).size()) return true;
+    if (!has_same_keys(id)) return !changes_of(id).is_empty();
+    return !std::ranges::equal(slots, boot_.slots(then.node()), [&](Datum ours, Datum theirs) {
+      return ours.is_node() || ours.is(Kind::string) ? is_same(ours, theirs) : ours == theirs;
+    });
+  }
   if (graph_.has(id, Tag::cell)) return !is_same(graph_.get(now, Tag::cell), boot_.get(then, Tag::cell));
   return graph_.has(id, Tag::type) &&
          !same_tree(graph_, graph_.get(now, Tag::data), boot_, boot_.get(then, Tag::data));

@@ -26,10 +26,13 @@ class Comparison {
   bool has_changed(NodeId id) const;
 
  private:
+  bool has_same_keys(NodeId table) const;
   const Graph& graph_;
   const Graph& boot_;
   NodeId first_;
   std::vector<NodeId> boots_;
+  /// For a shape of the capture, the last of boot's that was found to have the same scalar keys.
+  mutable std::vector<ShapeId> same_shapes_;
 };
 
 }  // namespace moonstate::detail

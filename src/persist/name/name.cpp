@@ -5,7 +5,7 @@
 #include "persist/identity/owned_tables.hpp"
 #include "persist/identity/shortcuts.hpp"
 #include "persist/name/boot_functions.hpp"
-#include "persist/name/comparison.hpp"
+#include "persist/name/untouched.hpp"
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
@@ -36,7 +36,10 @@ class Namer {
         continue;
       }
       const Origin& origin = origins_.object(id);
-      if (role(id) == Role::whole) whole.push_back(id);
+      if (role(id) == Role::whole) {
+        whole.push_back(id);
+        if (comparison_.has_changed(id)) is_touched_.set(id, true);
+      }
       if (origin.upvalue == 0 && origins_.stamp(id) != 0) stamped.push_back(id);
       if (origin.upvalue == 0 && origin.type == Raw::lua_function)
         drop_file_locals(graph_, id, baseline_, [&](NodeId cell) { return comparison_.boot_of(cell); });
@@ -53,6 +56,11 @@ class Namer {
     rank_by_age(graph_, origins_, std::move(stamped), last_rank);
     Difference difference{list_changes(changed), list_notes(whole), write_aliases(graph_, names_),
                           functions_.write()};
+    const auto globals = std::ranges::find(whole, baseline_.root(globals_root),
+                                           [&](NodeId id) { return comparison_.boot_of(id); });
+    if (globals != whole.end())
+      difference.untouched =
+          write_untouched(graph_, Datum::of_node(*globals), referred_, baseline_, comparison_, is_touched_);
     list_uses(difference);
     return difference;
   }
@@ -193,7 +201,9 @@ class Namer {
     std::vector<NodeId> noted;
     const auto has_moved = [&](NodeId id) {
       const NodeId boot = comparison_.boot_of(id);
-      return baseline_.edge(boot).parent != no_node && (!is_in_place[boot] || has_doubt_.contains(id));
+      const bool is_data_root =
+          baseline_.edge(boot).parent == no_node && baseline_.kind_of_root(boot) == Root::Kind::data;
+      return !is_data_root && (!is_in_place[boot] || has_doubt_.contains(id));
     };
     std::ranges::copy_if(whole, std::back_inserter(noted),
                          [&](NodeId id) { return has_moved(id) || notes_.contains(id); });
@@ -206,6 +216,7 @@ class Namer {
         return all.empty() ? Datum() : graph_.add_list(all);
       };
       const bool needs_reference = has_moved(id) || !note.function.is_nil() || names_.has_item_step(boot);
+      if (needs_reference) referred_.push_back(id);
       list.push_back(graph_.add_record(
           {{graph_.intern("table"), names_.write(graph_, boot)},
            {graph_.intern("is"), needs_reference ? Datum::of_node(id) : Datum()},
@@ -229,6 +240,9 @@ class Namer {
   std::vector<NodeId> wanted_;
   std::unordered_map<NodeId, Note> notes_;
   std::set<NodeId> has_doubt_;
+  NodeMap<bool> is_touched_;
+  /// The `is` of the notes.
+  std::vector<NodeId> referred_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ struct Difference {
   Datum notes;
   Datum aliases;
   Datum functions;
+  Datum untouched;
   /// What the document refers to, for its outline: functions, and the labels of its names' roots.
   std::set<const FunctionCode*> codes;
   std::vector<std::string> roots;

@@ -30,11 +30,12 @@ class TransferNamer {
     }
   }
 
-  Transfer run(Datum shared, Datum data) {
+  Transfer run(Datum shared, Datum data, Datum stand_ins) {
     Graph& graph = transfer_.graph;
     walk(transfer_.shared = shared);
     transfer_.shared_tables = transfer_.tables.size();
     walk(transfer_.data = data);
+    if (stand_ins.is_node()) add_papers(stand_ins.node());
     transfer_.aliases = write_aliases(graph, names_);
     transfer_.boot_aliases = write_aliases(graph, boot_names_);
     std::uint32_t last_rank = 0;
@@ -60,6 +61,20 @@ class TransferNamer {
         }
       }
     });
+  }
+
+  void add_papers(NodeId stand_ins) {
+    std::vector<Field> left = source_.fields(stand_ins);
+    std::vector<Field> taken;
+    // Papers may lead to further stand-ins.
+    for (bool has_more = true; has_more;) {
+      has_more = std::erase_if(left, [&](const Field& field) {
+                   if (!field.key.is_node() || !walk_.has_reached(field.key.node())) return false;
+                   walk(taken.emplace_back(field).value);
+                   return true;
+                 }) != 0;
+    }
+    transfer_.stand_ins = transfer_.graph.add_record(taken);
   }
 
   bool copy_object(NodeId id) {
@@ -99,7 +114,10 @@ class TransferNamer {
       const bool has_changed = is_known && since_boot_.has_changed(id);
       const bool has_code = std::ranges::any_of(
           source_.slots(id), [&](Datum value) { return !source_.get(value, Tag::fn).is_nil(); });
-      if (present_.edge(id).parent != no_node && !is_metatable_[id] && (has_changed || !has_code)) {
+      // Play may have changed a late module's list, and the receiver's may then have no such place.
+      const bool is_doubtful = !is_known && names_.steps_to(id) == NameWriter::Steps::places;
+      if (present_.edge(id).parent != no_node && !is_metatable_[id] &&
+          (has_changed || !has_code || is_doubtful)) {
         stamped_.push_back(id);
         transfer_.records.push_back({id, name, has_changed || !is_known});
         return true;
@@ -131,8 +149,8 @@ class TransferNamer {
 }  // namespace
 
 Transfer name_transfer(const Baseline& present, const Baseline& boot, Datum shared, Datum data,
-                       const std::set<std::string, std::less<>>& private_files) {
-  return TransferNamer(present, boot, private_files).run(shared, data);
+                       Datum stand_ins, const std::set<std::string, std::less<>>& private_files) {
+  return TransferNamer(present, boot, private_files).run(shared, data, stand_ins);
 }
 
 }  // namespace moonstate::detail

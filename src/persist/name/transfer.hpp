@@ -18,6 +18,8 @@ struct Transfer {
   Graph graph;
   Datum shared;
   Datum data;
+  /// A table from each stand-in that it holds to its papers, or nil.
+  Datum stand_ins;
   Datum aliases;
   Datum boot_aliases;
   /// The names that are of boot, and whether each is of a cell.
@@ -36,6 +38,6 @@ struct Transfer {
 /// `present` names what the sender's modules hold now, and its graph has both values. A function of one of
 /// `private_files` is refused.
 Transfer name_transfer(const Baseline& present, const Baseline& boot, Datum shared, Datum data,
-                       const std::set<std::string, std::less<>>& private_files);
+                       Datum stand_ins, const std::set<std::string, std::less<>>& private_files);
 
 }  // namespace moonstate::detail

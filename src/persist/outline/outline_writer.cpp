@@ -1,5 +1,6 @@
 #include "persist/outline/outline_writer.hpp"
 
+#include "common/hash.hpp"
 #include "persist/outline/outline_text.hpp"
 
 namespace moonstate::detail {
@@ -18,6 +19,7 @@ void OutlineWriter::add_state(const Graph& graph, const StateCapture& captured, 
     // After a load, a module that play required is compiled only if a function needs it.
     if (is_new) entry->second.source = sources.file(entry->first);
     entry->second.module = graph.text(name);
+    entry->second.is_late |= !graph.get(record, "source").is_nil();
     files_of_modules_[entry->second.module] = entry->first;
   }
   for (const auto& [place, site] : captured.origins.waits) {
@@ -111,6 +113,15 @@ Datum OutlineWriter::write_waits(Graph& graph, const FunctionOutline& function, 
                            field("vararg", waits.code->facts.is_vararg ? Datum::of_boolean(true) : Datum())});
 }
 
+Datum OutlineWriter::write_late(Graph& graph, const SourceFile& source) {
+  std::string literals;
+  for (const std::uint32_t hash : source.literals()) literals += short_hash_text(hash);
+  std::vector<Datum> globals;
+  for (const std::string_view name : source.assigned_globals(true)) globals.push_back(graph.intern(name));
+  return graph.add_record({{graph.intern("literals"), graph.add_string(literals)},
+                           {graph.intern("globals"), globals.empty() ? Datum() : graph.add_list(globals)}});
+}
+
 Datum OutlineWriter::write(Graph& graph) const {
   std::optional<BodyCounts> counts;
   std::vector<Field> entries;
@@ -119,6 +130,7 @@ Datum OutlineWriter::write(Graph& graph) const {
     std::vector<Field> fields = {
         {graph.intern("source"), graph.add_string(file.source->hash())},
         {graph.intern("module"), file.module.empty() ? Datum() : graph.add_string(file.module)}};
+    if (file.is_late) fields.push_back({graph.intern("late"), write_late(graph, *file.source)});
     if ((file.has_root || !file.functions.empty()) && file.has_outline()) {
       if (!counts) counts = count_bodies();
       add_functions(graph, file, *counts, fields);

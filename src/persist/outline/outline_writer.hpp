@@ -30,6 +30,7 @@ class OutlineWriter {
     /// Empty unless it has run.
     std::string module;
     bool has_root = false;
+    bool is_late = false;
     /// By their places in the file.
     std::map<std::size_t, const FunctionCode*> functions;
     std::map<std::size_t, Waits> waits;
@@ -44,6 +45,7 @@ class OutlineWriter {
   BodyCounts count_bodies() const;
   static void add_functions(Graph& graph, const File& file, const BodyCounts& counts,
                             std::vector<Field>& fields);
+  static Datum write_late(Graph& graph, const SourceFile& source);
   static Datum write_waits(Graph& graph, const FunctionOutline& function, const Waits& waits);
 
   std::map<std::string, File, std::less<>> files_;

@@ -1,27 +1,36 @@
 #include "persist/outline/renaming.hpp"
 
+#include "common/fail.hpp"
 #include "persist/baseline/baseline.hpp"
-#include "snapshot/expect.hpp"
 #include "snapshot/node_map.hpp"
+#include "snapshot/record_id.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 class Renamer {
  public:
-  Renamer(const Graph& document, const Renames& renames)
-      : old_(document), new_(document), renames_(renames) {}
+  Renamer(const Graph& document, const Renames& renames, const SourceTree& today,
+          const KeepsGlobal& keeps_global, RenameNotes& notes)
+      : old_(document),
+        new_(document),
+        renames_(renames),
+        today_(today),
+        keeps_global_(keeps_global),
+        notes_(notes) {}
 
   Graph run() {
-    for (NodeId id = 0; id < old_.size(); ++id) {
-      if (old_.keys(id).empty() || !old_.keys(id)[0].is(Kind::tag)) continue;
-      const Datum node = Datum::of_node(id);
-      rename_text(node, old_.find_slot(id, old_, Tag::fn));
-      rename_name(node, old_.find_slot(id, old_, Tag::boot));
-      for (const Datum key : items(old_.get(node, Tag::cleared))) rename_name(key, slot(key, "object"));
+    Walk walk(old_);
+    for (const Datum state : items(old_.get(old_.root, "states"))) {
+      rename_state(state);
+      walk.reach(state);
+      walk.visit_each([&](NodeId id) {
+        if (!old_.keys(id).empty() && old_.keys(id)[0].is(Kind::tag)) rename_tagged(id);
+        for_each_child(old_, id, [&](Edge, NodeId child) { walk.reach(child); });
+      });
+      rename_in_state(state);
     }
-    for (const Datum state : items(old_.get(old_.root, "states"))) rename_in_state(state);
-    rename_keys(old_.get(old_.root, "outline"), renames_.files);
+    rename_keys(old_.get(old_.root, "outline"), [&](std::string_view file) { return now(file); });
     return std::move(new_);
   }
 
@@ -34,22 +43,82 @@ class Renamer {
   Slot slot(Datum owner, std::string_view key) const {
     return owner.is_node() ? old_.find_slot(owner.node(), key) : std::nullopt;
   }
-
-  /// A file, a module, or a function or local of a file.
-  std::string renamed(std::string_view label) const {
-    if (const auto module = renames_.modules.find(label); module != renames_.modules.end())
-      return module->second;
-    const std::string_view file = file_of_function(label);
-    const auto moved = renames_.files.find(file);
-    return moved == renames_.files.end() ? std::string(label)
-                                         : moved->second + std::string(label.substr(file.size()));
+  std::string_view text(Datum value) const { return value.is(Kind::string) ? old_.text(value) : ""; }
+  std::string now(std::string_view name) const { return renames_.follow(name).name; }
+  std::string global_now(std::string_view name) const {
+    std::string renamed = renames_.follow_global(name);
+    return renamed != name && keeps_global_(state_, name, renamed) ? std::string(name) : renamed;
   }
 
+  void set_text(Datum owner, Slot place, const std::string& renamed) {
+    const Datum was = place ? old_.slots(owner.node())[*place] : Datum();
+    if (place && was.is(Kind::string) && renamed != text(was))
+      new_.set_slot(owner.node(), *place, new_.intern(renamed));
+  }
   void rename_text(Datum owner, Slot place) {
-    const Datum text = place ? old_.slots(owner.node())[*place] : Datum();
-    if (!place || !text.is(Kind::string)) return;
-    if (const std::string now = renamed(old_.text(text)); now != old_.text(text))
-      new_.set_slot(owner.node(), *place, new_.intern(now));
+    if (place) set_text(owner, place, now(text(old_.slots(owner.node())[*place])));
+  }
+
+  void rename_state(Datum state) {
+    const std::string folder = fmt::format("{}{}", Renames::state_prefix, text(old_.get(state, "name")));
+    state_ = now(folder).substr(Renames::state_prefix.size());
+    set_text(state, slot(state, "name"), state_);
+    late_files_.clear();
+    const Datum records = old_.get(old_.get(state, Tag::changes), modules_root);
+    for (const Datum record : records.is_node() ? old_.values(records.node()) : std::span<const Datum>())
+      late_files_.insert(text(old_.get(record, "file")));
+  }
+
+  void rename_tagged(NodeId id) {
+    const Datum node = Datum::of_node(id);
+    rename_name(node, old_.find_slot(id, old_, Tag::boot));
+    for (const Datum key : items(old_.get(node, Tag::cleared))) rename_name(key, slot(key, "object"));
+    if (old_.get(node, Tag::fn).is(Kind::string)) rename_closure(node);
+  }
+
+  void rename_closure(Datum closure) {
+    const std::string_view name = text(old_.get(closure, Tag::fn));
+    const std::string_view file = file_of_function(name);
+    const std::string file_now = now(file);
+    set_text(closure, old_.find_slot(closure.node(), old_, Tag::fn),
+             file_now + std::string(name.substr(file.size())));
+    const Datum nth = old_.get(closure, Tag::nth);
+    const std::string whole =
+        nth.is(Kind::integer) ? fmt::format("{}#{}", name, nth.integer()) : std::string(name);
+    for (std::size_t end = whole.size(); end > file.size() && end != std::string::npos;
+         end = whole.rfind('/', end - 1)) {
+      const Renames::Followed renamed = renames_.follow(whole.substr(0, end));
+      if (!renamed.is_own) continue;
+      const bool is_own = end == whole.size();
+      notes_.functions[closure.node()] = {renamed.name + std::string(is_own ? "" : name.substr(end)), is_own};
+      break;
+    }
+    // Only a late module's locals are saved with its closures.
+    if (!late_files_.contains(file)) return;
+    rename_keys(closure, [&](std::string_view local) {
+      const std::string renamed = now(fmt::format("{}:{}", file, local));
+      return file_of_function(renamed) == file_now ? renamed.substr(file_now.size() + 1) : std::string(local);
+    });
+  }
+
+  std::string id_in(Datum step) const {
+    const Datum id = step.is_node() ? identity_of(old_, step).value : step;
+    return id.is(Kind::integer) ? std::to_string(id.integer()) : std::string(text(id));
+  }
+
+  /// Has a name start at the last renamed record on its way, if there is one.
+  bool start_at_record(Datum name) {
+    const auto steps = items(name);
+    for (std::size_t at = steps.size() - 1; at > 0 && !renames_.records().empty(); --at) {
+      const Renames::Followed record = renames_.follow(
+          fmt::format("{}{}{}", file_of_function(text(steps[0])), Renames::record_mark, id_in(steps[at])));
+      if (!record.is_own) continue;
+      std::vector<Datum> shorter(steps.begin() + static_cast<std::ptrdiff_t>(at), steps.end());
+      shorter[0] = new_.intern(record.name);
+      new_.define_list(name.node(), shorter);
+      return true;
+    }
+    return false;
   }
 
   void rename_name(Datum owner, Slot place) {
@@ -60,23 +129,58 @@ class Renamer {
       // Long names share their beginnings.
       if (items(name).empty() || is_renamed_[name.node()]) return;
       is_renamed_.set(name.node(), true);
+      if (start_at_record(name)) return;
       owner = name;
-      const Datum root = items(name)[0];
-      if (root.is(Kind::string) && items(name).size() > 1 &&
-          (old_.text(root) == loaded_root || old_.text(root) == modules_root))
-        rename_text(name, 1);
+      const std::string_view root = items(name).size() > 1 ? text(items(name)[0]) : "";
+      if (root == loaded_root || root == modules_root) rename_text(name, 1);
+      if (root == globals_root) set_text(name, 1, global_now(text(items(name)[1])));
     }
   }
 
-  /// Last, since it moves the table's slots. A key keeps its name if the new one is taken.
-  void rename_keys(Datum table, const Renames::Names& names) {
-    if (!table.is_node()) return;
+  /// Last, since it moves the table's slots. A key keeps its name if the new one is taken: it is returned.
+  template <typename NameNow>
+  std::string rename_keys(Datum table, NameNow name_now) {
+    if (!table.is_node()) return "";
     std::vector<Field> fields = new_.fields(table.node());
-    for (Field& field : fields) {
-      const auto found = field.key.is(Kind::string) ? names.find(new_.text(field.key)) : names.end();
-      if (found != names.end() && !slot(table, found->second)) field.key = new_.intern(found->second);
+    std::vector<std::string> names;
+    std::map<std::string, int> claims;
+    for (const Field& field : fields)
+      ++claims[names.emplace_back(field.key.is(Kind::string) ? name_now(std::string(new_.text(field.key)))
+                                                             : "")];
+    std::string refused;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!fields[i].key.is(Kind::string) || names[i] == new_.text(fields[i].key)) continue;
+      if (claims[names[i]] > 1) refused = new_.text(fields[i].key);
+      if (claims[names[i]] == 1) fields[i].key = new_.intern(names[i]);
     }
-    new_.define(table.node(), std::vector(items(table).begin(), items(table).end()), fields);
+    const auto own = new_.items(table.node());
+    new_.define(table.node(), std::vector(own.begin(), own.end()), fields);
+    return refused;
+  }
+
+  /// A global's records are saved whole, so it is their `id`, `name` or key that changes.
+  void rename_whole_records(Datum globals, const std::string& record) {
+    const std::string renamed = now(record);
+    const std::string from = record.substr(file_of_function(record).size() + Renames::record_mark.size());
+    const std::string to = renamed.substr(file_of_function(renamed).size() + Renames::record_mark.size());
+    const auto file = today_.file(std::string(file_of_function(renamed)));
+    Walk walk(old_);
+    const auto reach = [&](Datum value) {
+      if (value.is_node() && old_.is_table(value.node()) && !old_.has(value.node(), Tag::boot))
+        walk.reach(value);
+    };
+    const auto own = file ? file->assigned_globals(true) : std::set<std::string_view>();
+    for (const auto [key, value] : old_.fields(globals.node())) {
+      if (own.contains(global_now(text(key)))) reach(value);
+    }
+    walk.visit_each([&](NodeId id) {
+      const Datum table = Datum::of_node(id);
+      std::ranges::for_each(old_.slots(id), reach);
+      if (const Field identity = identity_of(old_, table); text(identity.value) == from)
+        new_.set_slot(id, new_.find_slot(id, text(identity.key)).value(), new_.intern(to));
+      if (old_.get(table, from).is_node())
+        rename_keys(table, [&](const std::string& key) { return key == from ? to : key; });
+    });
   }
 
   void rename_in_state(Datum state) {
@@ -96,29 +200,38 @@ class Renamer {
     const Datum records = old_.get(old_.get(state, Tag::changes), modules_root);
     for (const Datum record : records.is_node() ? old_.values(records.node()) : std::span<const Datum>())
       rename_text(record, slot(record, "file"));
-    rename_keys(records, renames_.modules);
-    rename_keys(old_.get(old_.get(state, Tag::changes), loaded_root), renames_.modules);
+    for (const Datum modules : {records, old_.get(old_.get(state, Tag::changes), loaded_root)})
+      rename_keys(modules, [&](std::string_view module) { return now(module); });
+    const Datum globals = old_.get(state, "globals");
+    if (!globals.is_node()) return;
+    for (const std::string& record : renames_.records()) rename_whole_records(globals, record);
+    const std::string refused = rename_keys(globals, [&](const std::string& name) {
+      std::string renamed = global_now(name);
+      if (renamed != name) notes_.globals[{state.node(), name}] = renamed;
+      return renamed;
+    });
+    if (!refused.empty())
+      fail("migrations: \"{}\" cannot become \"{}\", since the save's state '{}' has such a global too",
+           refused, global_now(refused), state_);
   }
 
   const Graph& old_;
   Graph new_;
   const Renames& renames_;
+  const SourceTree& today_;
+  const KeepsGlobal& keeps_global_;
+  RenameNotes& notes_;
   NodeMap<bool> is_renamed_;
+  /// Of the state that it is in.
+  std::string state_;
+  std::set<std::string_view> late_files_;
 };
 
 }  // namespace
 
-Renames find_moves(const SavedOutline& outline) {
-  Renames renames;
-  if (!outline.has_lost_a_file()) return renames;
-  for (const auto& [from, to] : find_moved_files(outline.program(), outline.today)) {
-    renames.files.emplace(from, to);
-    if (const std::string_view module = outline.module_name(from); !module.empty())
-      renames.modules.emplace(module, outline.today.module_name(to));
-  }
-  return renames;
+Graph rename(const Graph& document, const Renames& renames, const SourceTree& today,
+             const KeepsGlobal& keeps_global, RenameNotes& notes) {
+  return Renamer(document, renames, today, keeps_global, notes).run();
 }
-
-Graph rename(const Graph& document, const Renames& renames) { return Renamer(document, renames).run(); }
 
 }  // namespace moonstate::detail

@@ -1,22 +1,32 @@
 #pragma once
 
-#include "persist/outline/saved_outline.hpp"
+#include <functional>
+
+#include "persist/outline/renames.hpp"
+#include "snapshot/graph.hpp"
 
 namespace moonstate::detail {
 
-/// What things of a save are called today.
-struct Renames {
-  using Names = std::map<std::string, std::string, std::less<>>;
-
-  Names files;
-  /// Keys of `package.loaded`.
-  Names modules;
+/// The function that a rename gives to a closure, whose `$fn` still has to find its outline.
+struct RenamedFunction {
+  /// A `$fn`, and with `#` any `$nth`.
+  std::string name;
+  /// False if only a function around it was renamed.
+  bool is_own = false;
+};
+/// What a renamed document does not show.
+struct RenameNotes {
+  std::unordered_map<NodeId, RenamedFunction> functions;
+  /// Today's name of a global, by its state's node and its saved name.
+  std::map<std::pair<NodeId, std::string>, std::string> globals;
 };
 
-/// The files that are gone from their paths, and clearly live on at others.
-Renames find_moves(const SavedOutline& outline);
+/// Whether a state still has a global of this name of its own, so that a rename is not meant for it.
+using KeepsGlobal = std::function<bool(std::string_view state, std::string_view from, std::string_view to)>;
 
-/// The document as it would be, had the game that saved it used today's names.
-Graph rename(const Graph& document, const Renames& renames);
+/// The document as it would be, had the game that saved it used today's names. Its nodes keep their numbers.
+/// The names of a renamed record start at a root such as `lib/items.lua:#blade`.
+Graph rename(const Graph& document, const Renames& renames, const SourceTree& today,
+             const KeepsGlobal& keeps_global, RenameNotes& notes);
 
 }  // namespace moonstate::detail

@@ -11,7 +11,7 @@ SavedOutline::SavedOutline(const Graph& document, const SourceTree& its_today)
   for (const auto [key, entry] : document.fields(expect_table(document, files_, "`outline`"))) {
     const std::string path(expect_text(document, key, "a key of `outline`"));
     const auto file = today.file(path);
-    has_lost_a_file_ = has_lost_a_file_ || !file;
+    if (!file) lost_files_.push_back(path);
     if (expect_text(document, document.get(entry, "source"), "a file's `source`") !=
         (file ? file->hash() : ""))
       changed_.insert(path);
@@ -38,6 +38,15 @@ const OldProgram& SavedOutline::program() const {
 std::string_view SavedOutline::module_name(std::string_view file) const {
   const Datum name = document_.get(document_.get(files_, file), "module");
   return name.is_nil() ? "" : expect_text(document_, name, "`module`");
+}
+
+std::string SavedOutline::file_of_module(std::string_view name) const {
+  for (const Datum path : is_empty() ? std::span<const Datum>() : document_.keys(files_.node())) {
+    if (module_name(document_.text(path)) == name) return std::string(document_.text(path));
+  }
+  std::string path(name);
+  std::ranges::replace(path, '.', '/');
+  return path + ".lua";
 }
 
 std::optional<std::size_t> SavedOutline::index_of(Datum closure) const {

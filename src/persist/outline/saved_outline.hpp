@@ -13,7 +13,14 @@ class SavedOutline {
 
   /// Whether the outline knows a file, and today's is another or none.
   bool has_changed(std::string_view file) const { return changed_.contains(file); }
-  bool has_lost_a_file() const { return has_lost_a_file_; }
+  bool has_changes() const { return !changed_.empty(); }
+  bool is_empty() const { return files_.is_nil(); }
+  /// Never where it is empty.
+  bool lacks(std::string_view file) const { return !is_empty() && document_.get(files_, file).is_nil(); }
+  /// Those that it knows and that are gone.
+  const std::vector<std::string>& lost_files() const { return lost_files_; }
+  /// The file of a module that had run, or else where one of that name would be.
+  std::string file_of_module(std::string_view name) const;
   const OldProgram& program() const;
   /// Empty if the file had not run.
   std::string_view module_name(std::string_view file) const;
@@ -26,7 +33,7 @@ class SavedOutline {
   const Graph& document_;
   Datum files_;
   std::set<std::string, std::less<>> changed_;
-  bool has_lost_a_file_ = false;
+  std::vector<std::string> lost_files_;
   /// An unpatched load never needs it.
   mutable std::optional<OldProgram> program_;
 };

@@ -1,15 +1,20 @@
 #include "persist/resolve/closures.hpp"
 
+#include "persist/resolve/stand_ins.hpp"
 #include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
 
 void ClosurePlanner::refuse(NodeId id, const FunctionMatch& match) {
-  if (refused_.insert(&match).second) {
+  const auto [refusal, is_first] = refused_.emplace(&match, work_.plan.refusals.size());
+  if (is_first) {
     Problem& problem = work_.plan.refusals.emplace_back(match.problem);
     problem.path = work_.path_to(id);
     problem.message = fmt::format("{}: {}", problem.path, problem.message);
   }
+  const bool has_own_name =
+      match.problem.code == Code::function_gone && match.was != nullptr && match.was->is_declared;
+  work_.note_lost(id, refusal->second, has_own_name ? Comeback::by_name : Comeback::by_code);
   // What it holds may have problems too.
   for (const auto [key, cell] : document_.fields(id)) {
     if (key.is(Kind::string)) reach_cell(cell);
@@ -17,6 +22,8 @@ void ClosurePlanner::refuse(NodeId id, const FunctionMatch& match) {
 }
 
 void ClosurePlanner::plan(NodeId id) {
+  if (work_.policy.stand_ins != nullptr && work_.policy.stand_ins->contains(id))
+    return plan_as_native(id, missing_native);
   const FunctionMatch& match = functions_.find(id);
   if (match.code == nullptr) return refuse(id, match);
   const FunctionCode& code = *match.code;
@@ -81,13 +88,15 @@ Plan::Upvalue ClosurePlanner::plan_upvalue(NodeId id, const FunctionCode& code, 
     const auto number = static_cast<NodeId>(plan.new_locals.size());
     return {new_local, plan.new_locals.emplace(code.file + ":" + upvalue.name, number).first->second};
   }
-  if (refused_.insert(&upvalue).second) {
+  const auto [refusal, is_first] = refused_.emplace(&upvalue, plan.refusals.size());
+  if (is_first) {
     plan.refusals.push_back(
         {Code::upvalue_missing, work_.path_to(id), code.file, code.facts.line,
          fmt::format("{} now uses the upvalue '{}', which the save does not have",
                      describe_function(code.name), upvalue.name),
          fmt::format("make '{}' a local of the file, or compute it inside the function", upvalue.name)});
   }
+  work_.note_lost(id, refusal->second, Comeback::by_code);
   return {top_level};
 }
 
@@ -108,12 +117,14 @@ void ClosurePlanner::reach_cell(Datum cell, NodeId partner) {
 }
 
 void ClosurePlanner::plan_native(NodeId id) {
-  const Datum name = document_.get(Datum::of_node(id), Tag::native);
+  plan_as_native(id, expect_text(document_, document_.get(Datum::of_node(id), Tag::native), "`$native`"));
+}
+
+void ClosurePlanner::plan_as_native(NodeId id, std::string_view name) {
   const auto natives = work_.traits.natives;
-  const auto native = std::ranges::find(natives, expect_text(document_, name, "`$native`"), &Native::name);
+  const auto native = std::ranges::find(natives, name, &Native::name);
   if (native == natives.end() || std::ssize(document_.items(id)) != native->upvalues)
-    fail_invalid("there is no `$native` {} with {} upvalues", spell(document_, name),
-                 document_.items(id).size());
+    fail_invalid("there is no `$native` {} with {} upvalues", spell_string(name), document_.items(id).size());
   work_.decide(id, Plan::Action::make_native);
   work_.plan.details.set(id, static_cast<std::uint32_t>(native - natives.begin()));
   for (const Datum upvalue : document_.items(id)) work_.reach(upvalue);

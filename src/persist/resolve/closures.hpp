@@ -19,6 +19,7 @@ class ClosurePlanner {
 
  private:
   void refuse(NodeId id, const FunctionMatch& match);
+  void plan_as_native(NodeId id, std::string_view name);
   bool plan_as_boots(NodeId id, const FunctionCode& code);
   NodeId sole_closure_of(const FunctionCode& code);
   NodeId file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const;
@@ -29,8 +30,8 @@ class ClosurePlanner {
   FunctionFinder& functions_;
   /// `no_node` for code of which boot made several.
   std::unordered_map<const FunctionCode*, NodeId> boot_closures_;
-  /// What has been refused once: a FunctionMatch or an UpvalueFacts. Its first path speaks for the others.
-  std::set<const void*> refused_;
+  /// The one refusal of a FunctionMatch or an UpvalueFacts. Its first path speaks for the others.
+  std::map<const void*, std::size_t> refused_;
   std::vector<NodeId> late_closures_;
 };
 

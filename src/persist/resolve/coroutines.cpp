@@ -191,6 +191,10 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
   Plan::Frame frame{document_.get(saved, "function"), registers_of(saved)};
   const FunctionMatch& match = functions_.find(frame.function.node());
   frame.code = match.code;
+  // No stand-in can do for a function that is running.
+  if (const auto* stand_ins = work_.policy.stand_ins;
+      stand_ins != nullptr && stand_ins->contains(frame.function.node()))
+    work_.plan.refusals.push_back(stand_ins->at(frame.function.node()));
   frame.varargs = expect_list(document_, document_.get(saved, "varargs"), "`varargs`");
   frame.was_tail_called = !document_.get(saved, "tail").is_nil();
   if (const FrameRoute* route = work_.policy.terms.edition == 1

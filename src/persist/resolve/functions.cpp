@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "persist/resolve/rename_offers.hpp"
+#include "persist/resolve/stand_ins.hpp"
 #include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
@@ -34,6 +36,20 @@ FunctionMatch match_among_namesakes(CodeCatalog& catalog, const FunctionEvidence
                    all.size() == 1 ? "what were several functions" : fmt::format("{} functions", all.size()),
                    fix),
        fix}};
+}
+
+/// A stand-in was saved without an outline, and another function may have its `$fn` by now.
+FunctionMatch match_stand_in(CodeCatalog& catalog, const FunctionEvidence& evidence,
+                             std::string_view comeback) {
+  const FileCode& file = catalog.file(file_of_function(evidence.name));
+  const auto named = file.by_name.find(evidence.name);
+  const FunctionCode* code = nullptr;
+  if (named != file.by_name.end() && comeback != Comeback::never) {
+    code = function_by_fingerprint(named->second, evidence);
+    if (code == nullptr && comeback == Comeback::by_name)
+      code = function_by_sole_name(named->second, evidence);
+  }
+  return {code, code == nullptr ? function_is_gone(catalog, evidence.name) : Problem()};
 }
 
 }  // namespace
@@ -106,6 +122,8 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
 }
 
 FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evidence) {
+  if (const std::string_view comeback = comeback_of(work_.document, closure.node()); !comeback.empty())
+    return match_stand_in(*work_.traits.code, evidence, comeback);
   const SavedOutline* outline = work_.policy.terms.outline;
   const std::string_view file = file_of_function(evidence.name);
   const auto index =
@@ -114,6 +132,35 @@ FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evide
   FunctionMatch found = match_in_outline(evidence, *index);
   found.was = &outline->program().find(file)->second.functions[*index];
   return found;
+}
+
+/// A function inside a renamed one has no word of the author's, so its own evidence must still tell.
+const FunctionCode* FunctionFinder::match_renamed(const RenamedFunction& renamed,
+                                                  const FunctionEvidence& evidence,
+                                                  const FunctionMatch& unaided) {
+  if (renamed.is_own) return work_.traits.code->find_named(renamed.name);
+  const FileCode& file = work_.traits.code->file(file_of_function(renamed.name));
+  const auto named = file.by_name.find(renamed.name);
+  if (named == file.by_name.end() || (unaided.code != nullptr && unaided.code->name == renamed.name))
+    return nullptr;
+  const bool is_declared = unaided.was == nullptr || unaided.was->is_declared;
+  return (is_declared ? find_function : function_by_fingerprint)(named->second, evidence);
+}
+
+void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence) {
+  const LoadTerms& terms = work_.policy.terms;
+  const std::string path(file_of_function(evidence.name));
+  if (offer_file_rename(match.problem, terms, *work_.traits.code, path) || path == evidence.name) return;
+  std::vector<const FunctionCode*> unclaimed;
+  for (const FunctionCode& code : work_.traits.code->file(path).functions) {
+    if (match.was != nullptr && code.index != 0 && !is_taken(code) &&
+        std::ranges::count(code.name, '/') == std::ranges::count(evidence.name, '/'))
+      unclaimed.push_back(&code);
+  }
+  offer_rename(
+      match.problem, terms,
+      evidence.nth == 0 ? std::string(evidence.name) : fmt::format("{}#{}", evidence.name, evidence.nth),
+      unclaimed.size() == 1 ? unclaimed[0]->full_name() : path + ":NEW_NAME");
 }
 
 const FunctionCode* FunctionFinder::find_sample(Datum sample) {
@@ -141,10 +188,19 @@ const FunctionMatch& FunctionFinder::find(NodeId closure) {
         !name.is_node() ||
         std::ranges::all_of(document.items(name.node()), [](Datum step) { return step.is(Kind::string); });
   }
+  const RenameNotes* notes = work_.policy.terms.renamed;
+  const RenamedFunction* renamed =
+      notes != nullptr && notes->functions.contains(closure) ? &notes->functions.at(closure) : nullptr;
   const auto [entry, is_new] = matches_.try_emplace(
-      {evidence.name, evidence.fingerprint, evidence.nth, evidence.at_same_path, evidence.has_keyed_path});
-  if (is_new) entry->second = match(node, evidence);
-  return entry->second;
+      {evidence.name, evidence.fingerprint, evidence.nth, evidence.at_same_path, evidence.has_keyed_path,
+       comeback_of(document, closure), renamed == nullptr ? std::string_view() : renamed->name});
+  FunctionMatch& found = entry->second;
+  if (!is_new) return found;
+  found = match(node, evidence);
+  if (const FunctionCode* code = renamed == nullptr ? nullptr : match_renamed(*renamed, evidence, found))
+    found.code = code;
+  if (found.code == nullptr) offer_rename_for(found, evidence);
+  return found;
 }
 
 }  // namespace moonstate::detail

@@ -29,10 +29,14 @@ class FunctionFinder {
   FunctionMatching& matching();
   const FunctionCode* code_at(const FunctionAt& function);
   FunctionMatch match(Datum closure, const FunctionEvidence& evidence);
+  const FunctionCode* match_renamed(const RenamedFunction& renamed, const FunctionEvidence& evidence,
+                                    const FunctionMatch& unaided);
+  void offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence);
   FunctionMatch match_in_outline(const FunctionEvidence& evidence, std::size_t index);
   const FunctionCode* break_tie(const FunctionEvidence& evidence, const std::vector<FunctionAt>& candidates);
 
-  using Key = std::tuple<std::string_view, std::string_view, std::int64_t, const FunctionCode*, bool>;
+  using Key = std::tuple<std::string_view, std::string_view, std::int64_t, const FunctionCode*, bool,
+                         std::string_view, std::string_view>;
 
   Resolution& work_;
   std::map<Key, FunctionMatch> matches_;

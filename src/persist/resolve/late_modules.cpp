@@ -5,6 +5,7 @@
 #include "persist/name/name.hpp"
 #include "snapshot/content.hpp"
 #include "snapshot/field_paths.hpp"
+#include "snapshot/path.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -12,8 +13,9 @@ namespace {
 /// Walks the tables of the new runs beside the saved ones.
 class LateMerge {
  public:
-  LateMerge(Rehearsal& rehearsal, const Baseline& present)
+  LateMerge(Rehearsal& rehearsal, const Baseline& present, LoadReport& report)
       : rehearsal_(rehearsal),
+        report_(report),
         new_(rehearsal.graph),
         origins_(rehearsal.captured.origins),
         present_(present),
@@ -23,17 +25,17 @@ class LateMerge {
     for (const LateModule& module : rehearsal_.modules) {
       const Datum fresh = new_.get(new_root(loaded_root), module.name);
       find_paths(fresh, module);
-      unpaired_.emplace_back(old_.get(old_root(loaded_root), module.name), fresh);
+      offer({old_.get(old_root(loaded_root), module.name), fresh, module.name});
       update_record(module);
     }
     share_locals(new_locals);
     for (const auto [key, value] : new_.fields(new_root(globals_root).node())) {
       if (key.is(Kind::string))
-        unpaired_.emplace_back(old_.get(old_root(globals_root), new_.text(key)), value);
+        offer({old_.get(old_root(globals_root), new_.text(key)), value, std::string(new_.text(key))});
     }
     pair_tables();
     // New globals and the modules that the new code requires stay.
-    for (const char* root : {globals_root, loaded_root, modules_root}) add_new_entries(root);
+    for (const char* root : {globals_root, loaded_root, modules_root, transient_root}) add_new_entries(root);
     use_old_objects();
     for (const auto& [table, fields] : additions_) new_.define(table, {}, fields);
     // Only what is new counts when the document is searched for what cannot be saved.
@@ -58,6 +60,38 @@ class LateMerge {
     std::uint32_t hash;
     const std::set<std::string>* had;
   };
+
+  /// A saved value, and what stands in its place in the new run.
+  struct Counterpart {
+    Datum saved;
+    Datum fresh;
+    /// For people, less its middle if it is long.
+    std::string path;
+    std::string key;
+  };
+
+  void offer(Counterpart values) {
+    constexpr std::size_t longest_path = 200;
+    if (values.path.size() > longest_path) values.path.replace(longest_path / 4, longest_path / 2, "...");
+    if (values.saved.is_node()) unpaired_.push_back(std::move(values));
+  }
+
+  /// Whether the saved value is to give way to a literal that the patch has put in its place.
+  bool follows_literal(TunedLiterals::Place place, const Counterpart& values) {
+    if (values.saved.is_nil() || same_scalar(old_, values.saved, new_, values.fresh) ||
+        !rehearsal_.literals.has_come(place, new_, values.fresh))
+      return false;
+    const bool is_untouched = rehearsal_.literals.has_gone(place, old_, values.saved);
+    if (is_untouched && rehearsal_.follows_literals) {
+      report_.followed.push_back(
+          fmt::format("{}: {} -> {}", values.path, spell(old_, values.saved), spell(new_, values.fresh)));
+      return true;
+    }
+    report_.not_arrived.push_back(values.path + (is_untouched
+                                                     ? ": only a module of edition 2 that pins nothing does"
+                                                     : ": play has changed it"));
+    return false;
+  }
 
   Datum new_root(const char* label) const { return rehearsal_.captured.roots.at(label).value; }
   Datum old_root(const char* label) const { return Datum::of_node(present_.root(label)); }
@@ -110,10 +144,13 @@ class LateMerge {
     for (const auto& [label, saved] : find_file_locals(old_, present_.origins(), 0)) {
       const auto fresh = rehearsal_.locals.find(label);
       if (fresh == rehearsal_.locals.end()) continue;
+      const Counterpart values{old_.slots(saved)[0], new_.slots(fresh->second)[0], label};
+      const bool is_filled =
+          new_locals.contains(label) ||
+          follows_literal({"", std::string_view(label).substr(label.rfind(':') + 1)}, values);
       policy_.given.push_back(
-          {fresh->second, saved,
-           new_locals.contains(label) ? Plan::Action::fill_cell : Plan::Action::use_cell});
-      unpaired_.emplace_back(old_.slots(saved)[0], new_.slots(fresh->second)[0]);
+          {fresh->second, saved, is_filled ? Plan::Action::fill_cell : Plan::Action::use_cell});
+      offer(values);
     }
   }
 
@@ -131,22 +168,26 @@ class LateMerge {
         references[child] += child != id && !edge.is_key ? 1 : 0;
       });
     }
-    std::deque<std::pair<Datum, Datum>> waiting;
+    std::deque<Counterpart> waiting;
     std::set<NodeId> taken;
     while (!unpaired_.empty() || !waiting.empty()) {
       const bool has_waited = unpaired_.empty();
-      const auto [saved, fresh] = (has_waited ? waiting : unpaired_).front();
+      Counterpart next = std::move((has_waited ? waiting : unpaired_).front());
       (has_waited ? waiting : unpaired_).pop_front();
-      if (!can_pair(saved, fresh)) continue;
-      if (!has_waited && references[fresh.node()] > 1 && new_.items(fresh.node()).empty()) {
-        waiting.emplace_back(saved, fresh);
-      } else if (taken.insert(saved.node()).second || !has_waited) {
-        pair_contents(saved, fresh);
+      if (!can_pair(next.saved, next.fresh)) continue;
+      if (!has_waited && references[next.fresh.node()] > 1 && new_.items(next.fresh.node()).empty()) {
+        waiting.push_back(std::move(next));
+      } else if (taken.insert(next.saved.node()).second || !has_waited) {
+        pair_contents(next);
       }
     }
   }
 
-  void pair_contents(Datum saved, Datum fresh) {
+  void pair_contents(const Counterpart& tables) {
+    const Datum saved = tables.saved;
+    const Datum fresh = tables.fresh;
+    const Datum id = identity_of(new_, fresh).value;
+    const std::string_view record = id.is(Kind::string) ? new_.text(id) : tables.key;
     std::vector<Field>& added = pair(fresh, saved);
     const auto path = paths_.find(fresh.node());
     for (const Field field : new_.fields(fresh.node())) {
@@ -158,14 +199,16 @@ class LateMerge {
           path != paths_.end()
               ? !path->second.had->contains(fmt::format("{:08x}", path_hash(path->second.hash, key)))
               : !new_.get(field.value, Tag::fn).is_nil();
-      if (kept.is_nil() && is_added) added.push_back(field);
-      if (kept.is_node()) unpaired_.emplace_back(kept, field.value);
+      Counterpart values{kept, field.value, tables.path + step_for_key(new_, field.key), std::string(key)};
+      if (kept.is_nil() ? is_added : follows_literal({record, key}, values)) added.push_back(field);
+      offer(std::move(values));
     }
     const auto saved_records = records_by_identity(old_, saved.node());
     const auto fresh_records = records_by_identity(new_, fresh.node());
     for (const auto& [identity, slot] : std::map(fresh_records.begin(), fresh_records.end())) {
       if (const auto own = saved_records.find(identity); own != saved_records.end())
-        unpaired_.emplace_back(old_.items(saved.node())[own->second], new_.items(fresh.node())[slot]);
+        offer({old_.items(saved.node())[own->second], new_.items(fresh.node())[slot],
+               tables.path + step_to(old_, saved.node(), own->second)});
     }
   }
 
@@ -176,7 +219,9 @@ class LateMerge {
       // Play had removed it from `package.loaded`.
       const bool was_unloaded = root == std::string_view(loaded_root) &&
                                 !old_.get(old_root(modules_root), new_.text(field.key)).is_nil();
-      if (!was_unloaded) added.push_back(field);
+      const bool was_cleared =
+          root == std::string_view(globals_root) && rehearsal_.old_globals.contains(new_.text(field.key));
+      if (!was_unloaded && !was_cleared) added.push_back(field);
     }
   }
 
@@ -208,14 +253,14 @@ class LateMerge {
   }
 
   Rehearsal& rehearsal_;
+  LoadReport& report_;
   Graph& new_;
   const Origins& origins_;
   const Baseline& present_;
   const Graph& old_;
   std::deque<std::set<std::string>> had_;
   std::unordered_map<NodeId, Path> paths_;
-  /// A saved value, and what stands in its place in the new run.
-  std::deque<std::pair<Datum, Datum>> unpaired_;
+  std::deque<Counterpart> unpaired_;
   std::map<NodeId, std::vector<Field>> additions_;
   Policy policy_;
 };
@@ -230,9 +275,14 @@ std::vector<LateModule> find_late_modules(const Graph& document, Datum state) {
       const Datum value = document.get(record.value, key);
       return std::string(value.is(Kind::string) ? document.text(value) : "");
     };
-    if (record.key.is(Kind::string) && !text("source").empty())
-      modules.push_back({std::string(document.text(record.key)), text("file"), text("source"), text("had")});
+    if (!record.key.is(Kind::string) || text("source").empty()) continue;
+    const Datum end = document.get(record.value, "last");
+    modules.push_back(
+        {std::string(document.text(record.key)), text("file"), text("source"), text("had"),
+         document.get(document.get(document.get(document.root, "outline"), text("file")), "late"),
+         end.is_node() ? document.birth(end.node()).rank : 0});
   }
+  std::ranges::stable_sort(modules, {}, &LateModule::rank);
   return modules;
 }
 
@@ -250,8 +300,8 @@ std::map<std::string, NodeId> find_file_locals(const Graph& graph, const Origins
 }
 
 Policy policy_for_late_modules(Rehearsal& rehearsal, const Baseline& present,
-                               const std::map<std::string, NodeId>& new_locals) {
-  return LateMerge(rehearsal, present).run(new_locals);
+                               const std::map<std::string, NodeId>& new_locals, LoadReport& report) {
+  return LateMerge(rehearsal, present, report).run(new_locals);
 }
 
 }  // namespace moonstate::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "persist/resolve/resolve.hpp"
+#include "persist/resolve/tuned_literals.hpp"
 
 // A module that was first required during play may have read live state, so a load cannot repeat it, and it
 // is saved whole. If its source has changed, it is run in a second copy of the loaded state, which is then
@@ -13,9 +14,13 @@ struct LateModule {
   /// Hashes of its text and of the paths of its fields, when it last ran.
   std::string source;
   std::string had;
+  /// Its `late` in the outline; nil in format 1.
+  Datum old_text;
+  /// Its place in the order in which they came to their ends.
+  std::uint32_t rank = 0;
 };
 
-/// Those of one of a save's `states`.
+/// Those of one of a save's `states`, each after those that it required.
 std::vector<LateModule> find_late_modules(const Graph& document, Datum state);
 
 /// The copy of a state, after its changed modules have run.
@@ -28,6 +33,11 @@ struct Rehearsal {
   std::vector<LateModule> modules;
   /// The cells of the new runs' locals, by `file:name`.
   std::map<std::string, NodeId> locals;
+  /// The globals that their old texts assigned. If the save lacks one, play has cleared it.
+  std::set<std::string, std::less<>> old_globals;
+  TunedLiterals literals;
+  /// Whether untouched values take those.
+  bool follows_literals = false;
 };
 
 /// The cell of each file-level local that closures younger than a stamp have, by `file:name`.
@@ -36,6 +46,6 @@ std::map<std::string, NodeId> find_file_locals(const Graph& graph, const Origins
 
 /// It cuts the rehearsal's tables down to their new fields. `new_locals` are those of the load's Plan.
 Policy policy_for_late_modules(Rehearsal& rehearsal, const Baseline& present,
-                               const std::map<std::string, NodeId>& new_locals);
+                               const std::map<std::string, NodeId>& new_locals, LoadReport& report);
 
 }  // namespace moonstate::detail

@@ -92,6 +92,35 @@ struct Plan {
     std::optional<Datum> error;
   };
 
+  /// A table or a closure that is not found, for which a stand-in could do.
+  struct Lost {
+    /// Its place in `refusals`.
+    std::size_t refusal;
+    /// Its `$missing`, should it be saved again.
+    std::string_view comeback;
+    /// A table that is saved whole, and has lost only its methods.
+    bool is_class = false;
+  };
+
+  /// Entries of one table that are to follow the patch after the migrations, all or none.
+  struct Tuning {
+    struct Entry {
+      /// Of the document, unless `was` is nil; `was` is of the document and `now` of the baseline.
+      Datum key;
+      Datum was;
+      Datum now;
+    };
+
+    NodeId table;
+    std::vector<Entry> entries;
+    /// The path of its global, and for the first few of each global what they change.
+    std::string global;
+    std::string words;
+    /// It removes a global's table only if nothing else holds that. If something does, these are reported.
+    bool unless_held = false;
+    std::vector<Problem> losses;
+  };
+
   NodeMap<Action> actions;
   NodeMap<NodeId, no_node> partners;
   /// A node's place in `closures`, in `coroutines` or among the state's natives.
@@ -120,6 +149,11 @@ struct Plan {
   std::vector<Datum> waiting_tasks;
   std::vector<Datum> ending_threads;
   std::vector<Datum> restarting_tasks;
+
+  std::vector<Tuning> tunings;
+  std::map<NodeId, Lost> lost;
+  /// The entries of `$changes` that are dropped.
+  std::vector<NodeId> dropped_changes;
 
   std::vector<Problem> refusals;
   LoadReport report;

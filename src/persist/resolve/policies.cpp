@@ -7,7 +7,8 @@ namespace moonstate::detail {
 namespace {
 
 Policy policy_for_transfer(const Transfer& transfer, const Baseline& boot) {
-  return {.values = {transfer.shared, transfer.data}, .transfer = &transfer, .boot = &boot};
+  return {
+      .values = {transfer.shared, transfer.data, transfer.stand_ins}, .transfer = &transfer, .boot = &boot};
 }
 
 Policy with_counterparts(Policy policy, const Baseline& present, const Counterparts& tables,

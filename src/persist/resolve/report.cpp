@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "persist/resolve/plan.hpp"
@@ -6,11 +8,17 @@ namespace moonstate {
 
 std::vector<std::string> LoadReport::lines() const {
   std::vector<std::string> all;
-  for (const auto& [verb, list] : {std::pair("dropped ", &dropped),
-                                   {"restarted ", &restarted},
-                                   {"migrated ", &migrated},
-                                   {"noted ", &noted}}) {
+  for (const auto& [verb, list] :
+       {std::pair("dropped ", &dropped), {"restarted ", &restarted}, {"migrated ", &migrated}}) {
     for (const std::string& line : *list) all.push_back(verb + line);
+  }
+  constexpr std::size_t most_listed = 20;
+  for (const auto& [verb, list] : {std::pair("kept ", &kept),
+                                   {"followed the patch in ", &followed},
+                                   {"did not follow the patch in ", &not_arrived},
+                                   {"noted ", &noted}}) {
+    for (std::size_t i = 0; i < std::min(list->size(), most_listed); ++i) all.push_back(verb + (*list)[i]);
+    if (list->size() > most_listed) all.push_back(fmt::format("{}{} more", verb, list->size() - most_listed));
   }
   return all;
 }
@@ -27,7 +35,8 @@ void detail::report_restarted(LoadReport& report, Problem problem) {
 
 void detail::append(LoadReport& report, LoadReport more) {
   for (const auto list :
-       {&LoadReport::dropped, &LoadReport::restarted, &LoadReport::migrated, &LoadReport::noted})
+       {&LoadReport::dropped, &LoadReport::restarted, &LoadReport::migrated, &LoadReport::noted,
+        &LoadReport::kept, &LoadReport::followed, &LoadReport::not_arrived})
     std::ranges::move(more.*list, std::back_inserter(report.*list));
   std::ranges::move(more.problems, std::back_inserter(report.problems));
 }

@@ -1,6 +1,8 @@
 #include "persist/resolve/resolution.hpp"
 
 #include "common/fail.hpp"
+#include "persist/resolve/rename_offers.hpp"
+#include "persist/resolve/stand_ins.hpp"
 
 namespace moonstate::detail {
 
@@ -36,7 +38,7 @@ void Resolution::decide(NodeId id, Plan::Action action, NodeId partner) {
 
 NameReader::Found Resolution::find_boot(NodeId id, Raw::Type type, bool is_cell) {
   const Datum name = document.get(Datum::of_node(id), Tag::boot);
-  if (name.is_nil() || !names) return {};
+  if (name.is_nil() || !names || comeback_of(document, id) == Comeback::never) return {};
   const NameReader::Found found = names->find(name, is_cell);
   if (found.node == no_node) return found;
   const Origin& origin = baseline->origins().object(found.node);
@@ -51,7 +53,27 @@ void Resolution::refuse_name(NodeId id, bool is_ambiguous) {
   problem.message = fmt::format("{} refers to {}, which {}", problem.path, spell_name(document, name),
                                 is_ambiguous ? "can no longer be told from others like it; " + problem.fix
                                              : "the game's scripts no longer make");
+  if (!is_ambiguous) offer_rename_for(problem, name);
   plan.refusals.push_back(std::move(problem));
+  if (!document.is_table(id) && !document.has(id, Tag::fn)) return;
+  note_lost(id, plan.refusals.size() - 1, document.is_table(id) ? Comeback::by_name : Comeback::by_code);
+}
+
+void Resolution::note_lost(NodeId id, std::size_t refusal, std::string_view comeback) {
+  if (const std::string_view own = comeback_of(document, id); !own.empty()) comeback = own;
+  if (const Datum name = document.get(Datum::of_node(id), Tag::boot); !name.is_nil() && baseline != nullptr) {
+    if (!plain_names_) plain_names_.emplace(document, *baseline);
+    if (plain_names_->find(name).node != no_node &&
+        (document.is_table(id) || plan.refusals[refusal].code == Code::record_gone ||
+         plan.refusals[refusal].code == Code::record_ambiguous))
+      comeback = Comeback::never;
+  }
+  plan.lost.try_emplace(id, Plan::Lost{refusal, comeback});
+}
+
+void Resolution::offer_rename_for(Problem& problem, Datum name) {
+  if (names && traits.code != nullptr)
+    offer_rename_of_name(problem, policy.terms, *traits.code, *names, name);
 }
 
 const Permanent* Resolution::permanent(Datum value) const {

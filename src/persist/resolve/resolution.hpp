@@ -35,6 +35,10 @@ class Resolution {
   NameReader::Found find_boot(NodeId id, Raw::Type type, bool is_cell = false);
   /// For a node whose `$boot` leads nowhere.
   void refuse_name(NodeId id, bool is_ambiguous);
+  /// Notes that a refusal is for this node, and on what evidence it may one day be found.
+  void note_lost(NodeId id, std::size_t refusal, std::string_view comeback);
+  /// Adds the rename that would mend a problem with this name, if one would.
+  void offer_rename_for(Problem& problem, Datum name);
   std::string path_to(NodeId id);
   /// Gives a path to a node that the document keeps apart from the table that holds it.
   void note_home(NodeId id, NodeId table, Datum key) { homes_.try_emplace(id, table, key); }
@@ -57,6 +61,8 @@ class Resolution {
   [[noreturn]] static void fail_for_cell();
 
   PathFinder paths_;
+  /// It knows no aliases, as a later load of a stand-in will not.
+  std::optional<NameReader> plain_names_;
   std::unordered_map<NodeId, std::pair<NodeId, Datum>> homes_;
 };
 

@@ -1,4 +1,5 @@
 #include "persist/identity/shortcuts.hpp"
+#include "persist/resolve/content.hpp"
 #include "persist/resolve/coroutines.hpp"
 #include "persist/resolve/table_functions.hpp"
 #include "snapshot/expect.hpp"
@@ -31,8 +32,12 @@ class Resolver {
       work_.unplanned.pop_back();
       plan_node(id);
     }
+    for (const NodeId id : ambiguous_changes_) settle_ambiguous_change(id);
     closures_.report_unused_locals();
     coroutines_.refuse_severed_cells();
+    std::map<NodeId, Problem> lost_methods = tables_.take_lost_methods();
+    if (policy_.untouched != nullptr) plan_content(work_, lost_methods);
+    for (auto& entry : lost_methods) report_dropped(work_.plan.report, std::move(entry.second));
   }
 
  private:
@@ -90,17 +95,30 @@ class Resolver {
     const Raw::Type type = document_.has(id, Tag::type) ? Raw::userdata : Raw::table;
     const NameReader::Found boot = work_.find_boot(id, is_cell ? Raw::lua_function : type, is_cell);
     if (boot.node == no_node && !boot.is_ambiguous) {
-      report_dropped(work_.plan.report,
-                     {Code::change_dropped, work_.path_to(id), file_of_name(document_, name), 0,
+      Problem problem{Code::change_dropped, work_.path_to(id), file_of_name(document_, name), 0,
                       fmt::format("the changes to {}, which the game's scripts no longer make",
-                                  spell_name(document_, name))});
-      return;
+                                  spell_name(document_, name))};
+      work_.offer_rename_for(problem, name);
+      work_.plan.dropped_changes.push_back(id);
+      return report_dropped(work_.plan.report, std::move(problem));
     }
-    // A table is refused when its turn comes.
-    if (boot.node == no_node && (is_cell || type != Raw::table)) work_.refuse_name(id, true);
+    if (boot.node == no_node) return ambiguous_changes_.push_back(id);
     if (!is_cell) return work_.start_at(change);
     closures_.reach_cell(change);
     work_.plan.starts.push_back(id);
+  }
+
+  /// Unless a value refers to it, no migration could see its stand-in, and play's changes would just be lost.
+  void settle_ambiguous_change(NodeId id) {
+    if (work_.plan.lost.contains(id)) return;
+    work_.refuse_name(id, true);
+    work_.plan.lost.erase(id);
+    if (policy_.terms.missing == Missing::fail || work_.plan.actions[id] != Plan::Action::none) return;
+    Problem problem = std::move(work_.plan.refusals.back());
+    work_.plan.refusals.pop_back();
+    problem.message.insert(0, "changes: ");
+    work_.plan.dropped_changes.push_back(id);
+    report_dropped(work_.plan.report, std::move(problem));
   }
 
   void plan_node(NodeId id) {
@@ -153,6 +171,7 @@ class Resolver {
   CoroutinePlanner coroutines_{work_, functions_, closures_};
   /// The given nodes whose partners take their contents.
   std::vector<NodeId> filled_;
+  std::vector<NodeId> ambiguous_changes_;
   std::set<std::string> host_refusals_;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "persist/name/transfer.hpp"
+#include "persist/name/untouched.hpp"
+#include "persist/outline/renaming.hpp"
 #include "persist/outline/saved_outline.hpp"
 #include "persist/resolve/plan.hpp"
 
@@ -14,6 +16,10 @@ struct LoadTerms {
   int edition = 1;
   /// Null where the document comes from the running program.
   const SavedOutline* outline = nullptr;
+  const RenameNotes* renamed = nullptr;
+  /// Where a rename must be put to mend this save.
+  std::string migration_file;
+  Missing missing = Missing::fail;
 };
 
 /// Which parts of a document to restore, and on what terms. policies.hpp makes one for each occasion.
@@ -40,6 +46,11 @@ struct Policy {
   LoadTerms terms;
   /// The files that were first required during play.
   std::set<std::string, std::less<>> late_files;
+
+  /// Null unless the globals may follow a patch. Their table is the first that is `merged`.
+  const Untouched* untouched = nullptr;
+  /// The closures that stand-ins replace, each with the problem of that.
+  const std::map<NodeId, Problem>* stand_ins = nullptr;
 
   /// Where the document is a Transfer: that, and what the receiver's boot left.
   const Transfer* transfer = nullptr;

@@ -127,7 +127,9 @@ void TableFunctionPlanner::plan() {
     for (const auto [key, closure] : fields_of(entry, "others")) {
       if (table.is_nil() || document_.get(closure, Tag::fn).is_nil())
         fail_invalid("`others` must hold the functions of a table");
-      if (is_sure &&
+      const bool is_stand_in =
+          work_.policy.stand_ins != nullptr && work_.policy.stand_ins->contains(closure.node());
+      if (is_sure && !is_stand_in &&
           follows_patch(closure, work_.baseline->graph().get(Datum::of_node(partner), document_.text(key))))
         continue;
       work_.note_home(closure.node(), table.node(), key);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "persist/identity/owned_tables.hpp"
+#include "persist/resolve/rename_offers.hpp"
 #include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
@@ -29,7 +30,7 @@ void TablePlanner::pair_owned_tables(const std::set<NodeId>& without_methods) {
   read_notes();
   spread_pairs();
   for (const NodeId id : without_methods) lost_classes_.erase(id);
-  report_lost_classes();
+  std::erase_if(lost_classes_, [&](const auto& entry) { return pairs_[entry.first] != no_node; });
 }
 
 void TablePlanner::read_notes() {
@@ -45,8 +46,15 @@ void TablePlanner::read_notes() {
     }
     pair(saved, boot);
     notes_by_saved_[saved.node()] = note;
-    if (const Datum method = document_.get(entry, "method"); method.is(Kind::string))
-      lost_classes_[saved.node()] = method;
+    if (document_.get(entry, "method").is(Kind::string)) lost_classes_[saved.node()] = entry;
+    // A pinned module or local.
+    if (const Datum name = document_.get(entry, "table"); boot == no_node && name.is(Kind::string)) {
+      Problem problem{Code::change_dropped, work_.path_to(saved.node()), file_of_name(document_, name), 0,
+                      fmt::format("the place of {}, which the game's scripts no longer make",
+                                  spell_name(document_, name))};
+      work_.offer_rename_for(problem, name);
+      report_dropped(work_.plan.report, std::move(problem));
+    }
     // A table that has moved may be held only by boot's own objects, which nothing in the save leads through.
     work_.start_at(saved);
   }
@@ -73,14 +81,30 @@ void TablePlanner::spread_pairs() {
   unspread_ = {};
 }
 
-void TablePlanner::report_lost_classes() {
-  std::erase_if(lost_classes_, [&](const auto& entry) { return pairs_[entry.first] != no_node; });
-  for (const auto& [id, method] : lost_classes_) {
-    const std::string_view name = document_.text(method);
-    Problem problem{Code::function_gone, work_.path_to(id), std::string(file_of_function(name))};
-    problem.message = fmt::format("{}, and the other functions of {}", describe_function(name), problem.path);
-    report_dropped(work_.plan.report, std::move(problem));
+Problem TablePlanner::problem_of_class(NodeId id, NodeId where, std::string_view words) {
+  const std::string_view method = document_.text(document_.get(lost_classes_.at(id), "method"));
+  Problem problem{Code::function_gone,
+                  work_.path_to(where),
+                  std::string(file_of_function(method)),
+                  0,
+                  describe_function(method) + std::string(words),
+                  "keep the class in the game's scripts"};
+  const Datum name = document_.get(lost_classes_.at(id), "table");
+  const auto steps = name.is_node() ? document_.items(name.node()) : std::span<const Datum>();
+  if (steps.size() == 2 && steps[0].is(Kind::string) && document_.text(steps[0]) == globals_root &&
+      steps[1].is(Kind::string))
+    offer_rename(problem, work_.policy.terms, document_.text(steps[1]), "NEW_NAME");
+  return problem;
+}
+
+std::map<NodeId, Problem> TablePlanner::take_lost_methods() {
+  std::map<NodeId, Problem> problems;
+  for (const auto& entry : lost_classes_) {
+    const NodeId id = entry.first;
+    if (!work_.plan.lost.contains(id))
+      problems[id] = problem_of_class(id, id, ", and the other functions of " + work_.path_to(id));
   }
+  return problems;
 }
 
 void TablePlanner::plan(NodeId id) {
@@ -118,12 +142,9 @@ void TablePlanner::check_metatable(NodeId id, Datum metatable) {
   work_.reach(metatable);
   if (!work_.may_be_table(metatable)) fail_invalid("the metatable of {} is no table", work_.path_to(id));
   // One object speaks for all of its class.
-  if (const auto lost = lost_classes_.extract(metatable.node())) {
-    const std::string_view name = document_.text(lost.mapped());
-    work_.plan.refusals.push_back(
-        {Code::function_gone, work_.path_to(id), std::string(file_of_function(name)), 0,
-         describe_function(name) + " is gone, with its class", "keep the class in the game's scripts"});
-  }
+  if (!lost_classes_.contains(metatable.node()) || work_.plan.lost.contains(metatable.node())) return;
+  work_.plan.lost[metatable.node()] = {work_.plan.refusals.size(), "", true};
+  work_.plan.refusals.push_back(problem_of_class(metatable.node(), id, " is gone, with its class"));
 }
 
 /// Of what boot put in the table, only named fields stay, as defaults for those that the save does not know.

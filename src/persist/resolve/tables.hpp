@@ -11,6 +11,8 @@ class TablePlanner {
 
   /// Finds the partners of the policy's `merged` tables, and of those in them. It comes before any `plan`.
   void pair_owned_tables(const std::set<NodeId>& without_methods);
+  /// What to report of the classes that are gone and that no object has.
+  std::map<NodeId, Problem> take_lost_methods();
   NodeId partner_of(NodeId id) const { return pairs_[id]; }
   void plan(NodeId id);
   /// For a table that has its action.
@@ -26,7 +28,7 @@ class TablePlanner {
   void pair(Datum saved, NodeId boot);
   void read_notes();
   void spread_pairs();
-  void report_lost_classes();
+  Problem problem_of_class(NodeId id, NodeId where, std::string_view words);
   void plan_merge(NodeId id, NodeId boot);
   void plan_changes(NodeId id, NodeId boot);
   void check_metatable(NodeId id, Datum metatable);
@@ -38,7 +40,7 @@ class TablePlanner {
   std::vector<NodeId> unspread_;
   std::unordered_map<NodeId, Note> notes_by_saved_;
   std::unordered_map<NodeId, Note> notes_by_boot_;
-  /// Tables whose methods are gone, with one of those.
+  /// Tables whose methods are gone, with their notes.
   std::map<NodeId, Datum> lost_classes_;
 };
 

@@ -127,6 +127,28 @@ int open_clock(lua_State* L) {
   return 1;
 }
 
+template <std::size_t Place>
+int read_clock(lua_State* L) {
+  Runtime& runtime = Runtime::of(L);
+  runtime.boot_notes.has_read_clock = true;
+  return runtime.clocks[Place](L);
+}
+
+/// So that a seed which may have come from the time is known.
+void watch_clocks(lua_State* L) {
+  constexpr std::array<luaL_Reg, 3> watched = {
+      {{"clock", read_clock<0>}, {"date", read_clock<1>}, {"time", read_clock<2>}}};
+  lua_getglobal(L, LUA_OSLIBNAME);
+  for (std::size_t place = 0; place < watched.size(); ++place) {
+    lua_getfield(L, -1, watched[place].name);
+    Runtime::of(L).clocks[place] = lua_tocfunction(L, -1);
+    lua_pushcfunction(L, watched[place].func);
+    lua_setfield(L, -3, watched[place].name);
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+}
+
 int open_package(lua_State* L) {
   lua_newtable(L);
   push_kept(L, Kept::loaded);
@@ -187,6 +209,7 @@ void open_base(lua_State* L) {
   open_library(L, LUA_UTF8LIBNAME, luaopen_utf8, {});
   open_library(L, LUA_LOADLIBNAME, open_package, {});
   open_library(L, LUA_OSLIBNAME, has_library(runtime, "os") ? luaopen_os : open_clock, {});
+  watch_clocks(L);
   if (has_library(runtime, "io")) open_library(L, LUA_IOLIBNAME, luaopen_io, {});
   if (has_library(runtime, "debug")) open_library(L, LUA_DBLIBNAME, luaopen_debug, {});
   lua_getglobal(L, LUA_STRLIBNAME);

@@ -66,14 +66,6 @@ void make_environment(lua_State* L, int metatable) {
   lua_setmetatable(L, -2);
 }
 
-void copy_entries(lua_State* L, int from, int to) {
-  for_each_entry(L, from, [&] {
-    lua_pushvalue(L, -2);
-    lua_insert(L, -2);
-    lua_rawset(L, to);
-  });
-}
-
 }  // namespace
 
 void open_environments(lua_State* L) {

@@ -50,7 +50,10 @@ std::uint64_t Random::next() {
 }
 
 int math_random(lua_State* L) {
-  Random& random = Runtime::of(L).world.random;
+  Runtime& runtime = Runtime::of(L);
+  if (runtime.boot_notes.on_first_draw)
+    guarded(L, [&] { std::exchange(runtime.boot_notes.on_first_draw, {})(); });
+  Random& random = runtime.world.random;
   std::uint64_t bits = random.next();
   const int count = lua_gettop(L);
   if (count > 2) return luaL_error(L, "wrong number of arguments");
@@ -80,7 +83,14 @@ int math_randomseed(lua_State* L) {
   } else if (is_integer == 0) {
     first = std::bit_cast<lua_Integer>(luaL_checknumber(L, 1));
   }
-  const lua_Integer second = luaL_optinteger(L, 2, 0);
+  lua_Integer second = luaL_optinteger(L, 2, 0);
+  if (BootNotes& notes = Runtime::of(L).boot_notes;
+      notes.has_read_clock && !Runtime::of(L).counters->has_booted) {
+    if (notes.seeds.size() < notes.seeds_used + 2)
+      guarded(L, [&] { notes.seeds.insert(notes.seeds.end(), {first, second}); });
+    first = notes.seeds[notes.seeds_used++];
+    second = notes.seeds[notes.seeds_used++];
+  }
   random = Random::seeded(static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(second));
   lua_pushinteger(L, first);
   lua_pushinteger(L, second);

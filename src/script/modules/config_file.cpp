@@ -1,5 +1,7 @@
 #include "script/modules/config_file.hpp"
 
+#include <set>
+
 #include "common/fail.hpp"
 
 namespace moonstate::detail {
@@ -59,10 +61,17 @@ std::string to_strict_json(std::string_view text) {
 
 }  // namespace
 
-nlohmann::ordered_json parse_config(std::string_view text) {
+nlohmann::ordered_json parse_config(std::string_view text, bool refuses_twins) {
+  using Json = nlohmann::ordered_json;
+  std::set<std::pair<int, std::string>> keys;
+  const auto check_key = [&](int depth, Json::parse_event_t event, const Json& key) {
+    if (refuses_twins && event == Json::parse_event_t::key && !keys.emplace(depth, key).second)
+      fail("the key {} stands twice", key.dump());
+    return true;
+  };
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return nlohmann::ordered_json::object();
   try {
-    auto object = nlohmann::ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true);
+    auto object = Json::parse(text, check_key, true, /*ignore_comments=*/true);
     if (!object.is_object()) fail("it must hold a JSON object");
     return object;
   } catch (const nlohmann::json::exception& error) {

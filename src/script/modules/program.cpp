@@ -60,23 +60,29 @@ std::vector<ScriptFile> Program::scripts_in(const std::string& folder) const {
 
 const std::vector<ScriptFile>& Program::scripts_of(std::string_view state) const {
   if (const auto found = states_.find(state); found != states_.end()) return found->second;
-  std::vector<std::string> names;
-  for (const auto& known : states_) names.push_back(known.first);
   // The name may come from a file, and a message is one line.
   std::string shown(state);
   std::ranges::replace_if(
       shown, [](unsigned char byte) { return byte < ' '; }, '?');
-  fail(Code::state_gone, "unknown state '{}'{}", shown, suggestion(state, names));
+  fail(Code::state_gone, "unknown state '{}'{}", shown, suggestion(state, state_names()));
 }
 
-std::map<std::int64_t, std::string> Program::migrations() const {
+std::vector<std::string> Program::state_names() const {
+  std::vector<std::string> names;
+  for (const auto& known : states_) names.push_back(known.first);
+  return names;
+}
+
+std::map<std::int64_t, std::string> Program::migrations(std::string_view ending) const {
   std::map<std::int64_t, std::string> found;
-  for (const ScriptFile& script : scripts_in("migrations")) {
+  std::vector<std::string> names = list_all("migrations");
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
     std::int64_t version = 0;
-    const char* end = script.name.data() + script.name.size();
-    if (std::from_chars(script.name.data(), end, version).ptr != end) continue;
-    if (!found.emplace(version, script.file).second)
-      fail("{} and {} are both the migration to version {}", found[version], script.file, version);
+    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), version);
+    if (error != std::errc() || end != ending) continue;
+    if (!found.emplace(version, "migrations/" + name).second)
+      fail("{} and migrations/{} are both the migration to version {}", found[version], name, version);
   }
   return found;
 }

@@ -24,8 +24,9 @@ class Program final : public SourceTree {
   const std::map<std::string, std::string>& aliases_in(const std::string& folder) const;
   /// In byte order of name. Fails for an unknown state.
   const std::vector<ScriptFile>& scripts_of(std::string_view state) const;
-  /// The versions that have a migration, ascending, with their files.
-  std::map<std::int64_t, std::string> migrations() const;
+  std::vector<std::string> state_names() const;
+  /// The versions that have a migration that ends so, ascending, with their files.
+  std::map<std::int64_t, std::string> migrations(std::string_view ending) const;
 
   /// Null if there is no such file. The text has no byte-order mark.
   const std::string* text(const std::string& file) const;

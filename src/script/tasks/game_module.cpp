@@ -63,7 +63,15 @@ int game_emit(lua_State* L) {
 
 int game_spawn(lua_State* L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
-  start_task(L, lua_gettop(L) - 1);
+  Runtime& runtime = Runtime::of(L);
+  BootNotes& notes = runtime.boot_notes;
+  const bool is_new =
+      notes.is_new_file && !runtime.loading.empty() && notes.is_new_file(runtime.loading.back());
+  if (is_new && notes.defers_new_tasks) {
+    defer_task(L, lua_gettop(L) - 1);
+  } else if (start_task(L, lua_gettop(L) - 1) == Reply::Status::waiting && is_new) {
+    guarded(L, [&] { notes.files_with_new_tasks.insert(runtime.loading.back()); });
+  }
   return return_unless_cancelled(L, 1);
 }
 
@@ -147,6 +155,34 @@ int game_transient(lua_State* L) {
   return 0;
 }
 
+int game_pin(lua_State* L) {
+  Runtime& runtime = Runtime::of(L);
+  if (runtime.counters->has_booted && runtime.loading.empty())
+    return luaL_error(L, "game.pin says what boot's data is, so only a top level can call it");
+  for (int at = 1; at <= lua_gettop(L); ++at) {
+    luaL_argexpected(L, lua_istable(L, at) || lua_type(L, at) == LUA_TSTRING, at,
+                     "a global's name or a table");
+    guarded(L, [&] {
+      if (lua_istable(L, at)) {
+        runtime.boot_notes.pinned_tables.insert(Heap::stamp_of(lua_topointer(L, at)));
+      } else {
+        runtime.boot_notes.pinned_globals.emplace(text_at(L, at));
+      }
+    });
+  }
+  return 0;
+}
+
+int game_missing(lua_State* L) {
+  luaL_checkany(L, 1);
+  lua_settop(L, 1);
+  if (lua_tocfunction(L, 1) == call_missing) return lua_getupvalue(L, 1, 1) == nullptr ? 0 : 1;
+  push_kept(L, Kept::stand_ins);
+  lua_pushvalue(L, 1);
+  if (lua_rawget(L, -2) == LUA_TTABLE) raw_field(L, -1, "name");
+  return 1;
+}
+
 int get_shared(lua_State* L) {
   if (text_at(L, 2) != "shared") return 0;
   push_kept(L, Kept::shared);
@@ -163,6 +199,12 @@ int guard_shared(lua_State* L) {
 }
 
 }  // namespace
+
+int call_missing(lua_State* L) {
+  const char* name = lua_tostring(L, lua_upvalueindex(1));
+  return luaL_error(L, "the function %s was in the save, but is gone from the game",
+                    name == nullptr ? "?" : name);
+}
 
 int game_call(lua_State* L) {
   const bool is_defined = push_own_function(L);
@@ -196,6 +238,8 @@ void open_game_module(lua_State* L) {
                                            {"slots", game_slots},
                                            {"delete", game_delete},
                                            {"transient", game_transient},
+                                           {"pin", game_pin},
+                                           {"missing", game_missing},
                                            {nullptr, nullptr}};
   static constexpr luaL_Reg metamethods[] = {// NOLINT(*-c-arrays)
                                              {"__index", get_shared},

@@ -7,6 +7,9 @@ namespace moonstate::detail {
 /// Makes `@moonstate/game`. May raise.
 void open_game_module(lua_State* L);
 
+/// A function's stand-in. Its upvalue is the old name.
+int call_missing(lua_State* L);
+
 int game_call(lua_State* L);
 int finish_game_call(lua_State* L, int status, lua_KContext context);
 

@@ -84,6 +84,20 @@ void copy_values(lua_State* L, int first, int count, lua_State* thread) {
   lua_xmove(L, thread, count);
 }
 
+/// Pushes a task's `start`.
+void pack_start(lua_State* L, int function, int count) {
+  lua_createtable(L, count + 1, 0);
+  for (int i = 0; i <= count; ++i) {
+    if (lua_isnil(L, function + i)) {
+      lua_pushinteger(L, count + 1);
+      set_raw_field(L, -2, "n");
+    } else {
+      lua_pushvalue(L, function + i);
+      lua_rawseti(L, -2, i + 1);
+    }
+  }
+}
+
 /// The function and its arguments stand right below the coroutine, which is on top.
 Reply::Status start_in(lua_State* L, int count, bool keep_results) {
   const int thread = lua_gettop(L);
@@ -91,16 +105,7 @@ Reply::Status start_in(lua_State* L, int count, bool keep_results) {
   copy_values(L, function, count + 1, lua_tothread(L, thread));
   const Reply::Status status = run_task(L, thread, count, keep_results, [&] {
     lua_createtable(L, task_start, 0);
-    lua_createtable(L, count + 1, 0);
-    for (int i = 0; i <= count; ++i) {
-      if (lua_isnil(L, function + i)) {
-        lua_pushinteger(L, count + 1);
-        set_raw_field(L, -2, "n");
-      } else {
-        lua_pushvalue(L, function + i);
-        lua_rawseti(L, -2, i + 1);
-      }
-    }
+    pack_start(L, function, count);
     lua_rawseti(L, -2, task_start);
   });
   lua_replace(L, function);
@@ -147,6 +152,19 @@ Reply::Status start_task(lua_State* L, int count, bool keep_results) {
   }
   lua_newthread(L);
   return start_in(L, count, keep_results);
+}
+
+void defer_task(lua_State* L, int count) {
+  const int function = lua_gettop(L) - count;
+  const int tasks = push_kept(L, Kept::new_tasks);
+  lua_createtable(L, 0, 2);
+  pack_start(L, function, count);
+  set_raw_field(L, -2, "start");
+  lua_newthread(L);
+  lua_copy(L, -1, function);
+  set_raw_field(L, -2, "thread");
+  lua_rawseti(L, tasks, static_cast<lua_Integer>(lua_rawlen(L, tasks)) + 1);
+  lua_settop(L, function);
 }
 
 void dispatch(lua_State* L, int name) { dispatch_with(L, name, lua_gettop(L) - name); }

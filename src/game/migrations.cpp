@@ -1,0 +1,154 @@
+#include "game/migrations.hpp"
+
+#include "common/fail.hpp"
+#include "common/near_name.hpp"
+#include "persist/identity/name_reader.hpp"
+#include "script/modules/config_file.hpp"
+#include "script/modules/modules.hpp"
+#include "source/lexer.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+constexpr std::array kind_words = {"a file", "a state", "a function or local", "a record", "a global"};
+
+const char* words_for(std::string_view name) {
+  return kind_words.at(static_cast<std::size_t>(Renames::kind_of(name)));
+}
+
+/// With the slashes of a save, however its path was typed.
+std::string checked_name(std::string name) {
+  const auto path_end = name.begin() + std::ssize(file_of_function(name));
+  std::replace(name.begin(), path_end, '\\', '/');
+  if (name.starts_with("./")) name.erase(0, 2);
+  const Renames::Kind kind = Renames::kind_of(name);
+  if (kind == Renames::Kind::state && name.ends_with('/')) name.pop_back();
+  const bool is_stray = kind == Renames::Kind::global && name.find_first_of("/:#. ") != std::string::npos;
+  if (name.empty() || is_stray || name.ends_with(':') || name.ends_with(Renames::record_mark) ||
+      name == "states")
+    fail(
+        "\"{}\" is not spelt as a file (lib/a.lua), a state (states/town), a function or local "
+        "(lib/a.lua:reward), a record (lib/a.lua:#sword) or a global (Enemy)",
+        name);
+  return name;
+}
+
+Renames::Names read_renames(std::string_view text) {
+  const nlohmann::ordered_json object = parse_config(text, /*refuses_twins=*/true);
+  for (const auto& entry : object.items()) {
+    if (entry.key() != "renamed" && entry.key() != "$schema")
+      fail("unknown key \"{}\"{}", entry.key(), suggestion(entry.key(), {"renamed"}));
+  }
+  const auto listed = object.value("renamed", nlohmann::ordered_json::object());
+  if (!listed.is_object()) fail("\"renamed\" must be an object of old names and new ones");
+  Renames::Names renamed;
+  for (const auto& entry : listed.items()) {
+    about(fmt::format("\"{}\"", entry.key()), [&] {
+      if (!entry.value().is_string()) fail("its new name must be a string");
+      const std::string from = checked_name(entry.key());
+      const std::string to = checked_name(entry.value());
+      if (Renames::kind_of(from) != Renames::kind_of(to))
+        fail("it is {}, and \"{}\" is {}", words_for(from), to, words_for(to));
+      renamed.emplace(from, to);
+    });
+  }
+  return renamed;
+}
+
+void run_migration(GameState& state, const std::string& file) {
+  protect(
+      state.L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
+  state.runtime->call(0, 1);
+  const auto add_arguments = [&](lua_State* L) {
+    if (!lua_isfunction(L, 1))
+      fail(Code::script_error, "{}: a migration must return a function(globals, state_name)", file);
+    push_kept(L, Kept::module_env);
+    push_text(L, state.runtime->name);
+  };
+  protect(state.L(), add_arguments, 1, 3);
+  state.runtime->call(2, 0);
+}
+
+}  // namespace
+
+Migrations::Migrations(const Program& program, std::int64_t from) : program_(program), from_(from) {
+  for (const auto& entry : files_that_apply(".json")) {
+    const std::string* text = program.text(entry.second);
+    if (text == nullptr) continue;
+    steps_.push_back({entry.second, about(entry.second, [&] { return read_renames(*text); })});
+    renames_.add_step(steps_.back().renamed, program);
+  }
+}
+
+std::map<std::int64_t, std::string> Migrations::files_that_apply(std::string_view ending) const {
+  const std::int64_t to = program_.manifest().version;
+  if (from_ >= to) return {};
+  std::map<std::int64_t, std::string> files = program_.migrations(ending);
+  std::erase_if(files, [&](const auto& entry) { return entry.first <= from_ || entry.first > to; });
+  return files;
+}
+
+std::string Migrations::next_file() const {
+  const std::int64_t version = program_.manifest().version;
+  return from_ < version ? fmt::format("migrations/{}.json", version)
+                         : fmt::format("migrations/{0}.json, for \"version\": {0}", version + 1);
+}
+
+/// A state that is not on the stack has not booted, so there the source must tell.
+bool Migrations::exists(const std::string& name, std::span<GameState* const> booted) const {
+  const Renames::Kind kind = Renames::kind_of(name);
+  if (kind == Renames::Kind::state)
+    return std::ranges::count(program_.state_names(), name.substr(Renames::state_prefix.size())) != 0;
+  if (kind == Renames::Kind::global) {
+    return std::ranges::any_of(booted,
+                               [&](const GameState* state) {
+                                 const Baseline& boot = *state->baseline;
+                                 return boot.graph().find_slot(boot.root(globals_root), name).has_value();
+                               }) ||
+           std::ranges::any_of(program_.paths(), [&](const std::string& path) {
+             return program_.file(path) && program_.file(path)->assigned_globals(true).contains(name);
+           });
+  }
+  const std::string path(file_of_function(name));
+  const auto file = program_.file(path);
+  // Running a file that is no Lua gives the better error.
+  if (!file || kind == Renames::Kind::file || file->outline().empty()) return file != nullptr;
+  if (kind == Renames::Kind::member) {
+    return booted.empty() || booted[0]->catalog.find_named(name) != nullptr ||
+           std::ranges::count(file->outline()[0].locals, name.substr(path.size() + 1), &Local::name) != 0;
+  }
+  const std::string id = name.substr(path.size() + Renames::record_mark.size());
+  return std::ranges::any_of(
+             booted,
+             [&](const GameState* state) { return find_record(*state->baseline, name) != no_node; }) ||
+         std::ranges::any_of(tokenize(*program_.text(path)), [&](const Token& token) {
+           return (token.kind == Token::Kind::string ? token.contents() : token.text) == id;
+         });
+}
+
+void Migrations::check_renames(std::span<GameState* const> booted) const {
+  std::vector<Problem> problems;
+  for (std::size_t step = 0; step < steps_.size(); ++step) {
+    for (const auto& [from, to] : steps_[step].renamed) {
+      const std::string end = Renames::kind_of(to) == Renames::Kind::global
+                                  ? renames_.follow_global(to, step + 1)
+                                  : renames_.follow(to, step + 1).name;
+      if (exists(end, booted)) continue;
+      problems.push_back({Code::other, "", steps_[step].file, 0,
+                          fmt::format("{}: \"{}\" is renamed to \"{}\", {} that the game does not have",
+                                      steps_[step].file, from, end, words_for(end))});
+    }
+  }
+  if (!problems.empty()) throw Error(std::move(problems));
+}
+
+void Migrations::run(std::span<GameState* const> restored, LoadReport& report) const {
+  for (const auto& [version, file] : files_that_apply(".json"))
+    report.migrated.push_back(fmt::format("names to version {} with {}", version, file));
+  for (const auto& [version, file] : files_that_apply(".lua")) {
+    for (GameState* state : restored) run_migration(*state, file);
+    report.migrated.push_back(fmt::format("to version {} with {}", version, file));
+  }
+}
+
+}  // namespace moonstate::detail

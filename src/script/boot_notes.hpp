@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace moonstate::detail {
+
+/// What a state's top levels do that a save or a load must know of, and what a repeated boot is to do
+/// otherwise.
+struct BootNotes {
+  /// What `game.pin` named: globals, and tables by their stamps.
+  std::set<std::string> pinned_globals;
+  std::set<std::uint64_t> pinned_tables;
+  /// It is called once, before `math.random` first draws.
+  std::function<void()> on_first_draw;
+
+  bool has_read_clock = false;
+  /// Two for each `math.randomseed` after that. A repeated boot starts with those of the first.
+  std::vector<std::int64_t> seeds;
+  std::size_t seeds_used = 0;
+
+  /// For a load: whether the game that saved had no such file.
+  std::function<bool(std::string_view file)> is_new_file;
+  /// Whether the tasks that such a file spawns wait in `Kept::new_tasks` for the load to end.
+  bool defers_new_tasks = false;
+  std::set<std::string> files_with_new_tasks;
+};
+
+}  // namespace moonstate::detail
