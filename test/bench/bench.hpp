@@ -81,6 +81,7 @@ inline double heap_bytes(moonstate::Game& game) {
 
 void saving();
 void scaling();
+void patching();
 void rollback();
 void diffing();
 void scripting();

@@ -29,6 +29,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string_view> wanted(argv + 1, argv + argc);
   for (const auto& [name, part] : {std::pair("saving", &bench::saving),
                                    {"scaling", &bench::scaling},
+                                   {"patching", &bench::patching},
                                    {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
                                    {"scripting", &bench::scripting}}) {

@@ -62,10 +62,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
                .saves = "/dev/null/no slots",
                .stale_tasks = static_cast<StaleTasks>(size % 3),
                .print = [](std::string_view) {},
-               .on_error = [](const ScriptError&) {}});
+               .on_error = [](const ScriptError&) {},
+               .missing = static_cast<Missing>(size % 2)});
     game.restore(snapshot);
     for (int tick = 0; tick < 6; ++tick) game.tick();
-    game.snapshot().to_bytes();
+    game.restore(Snapshot::from_bytes(game.snapshot().to_bytes()));
   } catch (const Error&) {  // NOLINT(*-empty-catch): a refusal is a good outcome.
   }
   return 0;

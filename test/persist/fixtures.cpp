@@ -33,7 +33,8 @@ void tamper(const std::string& game, const std::string& save, int rounds, const 
                  ? nlohmann::json(victim.get<int>() + static_cast<int>(random() % 9) - 4)
                  : other;
     Play play(Source::folder(game), {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
-                                     .on_error = [](const ScriptError&) {}});
+                                     .on_error = [](const ScriptError&) {},
+                                     .missing = static_cast<Missing>(round % 2)});
     refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
     error_of([&] { play.ticks(6), play.bytes(); });
   }

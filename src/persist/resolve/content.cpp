@@ -236,7 +236,7 @@ class ContentPlanner {
       const Datum key = saved_.slot_key(id, slot);
       const auto own = boot_.find_slot(partner, saved_, key);
       const Entry entry{key, saved_.slots(id)[slot], own ? boot_.slots(partner)[*own] : Datum()};
-      if (is_same(entry.was, entry.now)) continue;
+      if ((key.is(Kind::tag) && key != Tag::meta) || is_same(entry.was, entry.now)) continue;
       if (!key.is(Kind::string) && !key.is(Kind::tag)) {
         unnamed.push_back(entry);
       } else if (would_lose(entry.was, false)) {

@@ -52,4 +52,11 @@ BOOST_AUTO_TEST_CASE(an_old_file_is_read_again_only_when_its_stamp_changes) {
   BOOST_TEST(program.digest(true) != program.digest(false));
 }
 
+BOOST_AUTO_TEST_CASE(an_alias_may_name_a_folder_whose_name_starts_with_an_at_sign) {
+  BOOST_TEST(Play(Files{{".luaurc", R"({"aliases": {"lib": "@vendor/lib"}})"},
+                        {"@vendor/lib/a.lua", "return 7"},
+                        {"main.lua", "print((require '@lib/a'))"}})
+                 .ticks(0) == "7|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
