@@ -33,6 +33,8 @@ enum class Code {
   record_ambiguous,
   change_dropped,
   module_failed,
+  // A save holds text for `load`, and this game does not allow that.
+  loaded_code,
 };
 
 /// The code as it is spelt here, and in JSON.

@@ -52,6 +52,7 @@ std::string_view name_of(Code code) {
     case Code::record_ambiguous: return "record_ambiguous";
     case Code::change_dropped: return "change_dropped";
     case Code::module_failed: return "module_failed";
+    case Code::loaded_code: return "loaded_code";
   }
   return "other";
 }

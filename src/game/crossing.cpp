@@ -43,7 +43,14 @@ void add_files(const Baseline& present, Datum records, Transfer& transfer) {
     if (first.is_node() && file.is(Kind::string) && makers.contains(present.origins().stamp(first.node())))
       transfer.files.emplace(graph.text(file));
   }
-  std::erase_if(transfer.files, [](const std::string& file) { return !file.ends_with(".lua"); });
+  std::set<std::string_view> modules;
+  for (const Datum record : graph.values(records.node())) {
+    if (const Datum file = graph.get(record, "file"); file.is(Kind::string)) modules.insert(graph.text(file));
+  }
+  std::erase_if(transfer.files, [&](const std::string& file) {
+    return !file.ends_with(".lua") ||
+           (present.origins().repeated_files.contains(file) && !modules.contains(file));
+  });
 }
 
 /// Upward, it lends the tables of `game.shared`; otherwise it finds those that were borrowed.
@@ -133,6 +140,7 @@ Delivery send(GameState& from, Crossing way) {
   });
   const Baseline present(std::move(captured), std::move(sender), from.catalog, true);
   Delivery delivery{way, name_transfer(present, *from.baseline, shared, data, stand_ins, private_files), {}};
+  delivery.code = SavedCode::of(present.origins());
   add_files(present, records, delivery.transfer);
   protect(from.L(), [&](lua_State* L) { list_loans(L, present.origins(), delivery); });
   return delivery;
@@ -141,6 +149,7 @@ Delivery send(GameState& from, Crossing way) {
 void receive(GameState& to, const Delivery& delivery) {
   const Transfer& transfer = delivery.transfer;
   for (const std::string& file : transfer.files) to.runtime->require_file(file);
+  delivery.code.give_to(to);
   const CollectorPause pause(to.L());
   const HeapHeadroom headroom(to.runtime->vm.heap());
   protect(

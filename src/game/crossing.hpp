@@ -1,6 +1,6 @@
 #pragma once
 
-#include "game/game_state.hpp"
+#include "game/saved_code.hpp"
 #include "persist/name/transfer.hpp"
 
 namespace moonstate::detail {
@@ -14,6 +14,7 @@ struct Delivery {
   Transfer transfer;
   /// For tables that belong to the state below, their place in its `Kept::lent`.
   std::vector<std::pair<NodeId, lua_Integer>> loans;
+  SavedCode code;
 };
 
 /// Names `game.shared`, and the value on top of the state's stack, which it pops.

@@ -5,10 +5,13 @@
 #include "persist/resolve/stand_ins.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/base_library.hpp"
+#include "script/library/plain_globals.hpp"
+#include "script/modules/loading_functions.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/modules/modules.hpp"
 #include "script/tasks/game_module.hpp"
 #include "snapshot/expect.hpp"
+#include "snapshot/function_name.hpp"
 #include "snapshot/path.hpp"
 
 namespace moonstate::detail {
@@ -18,7 +21,8 @@ constexpr std::array<Native, 3> saved_natives = {{{"coroutine.wrap", call_wrappe
                                                   {"string.gmatch", step_gmatch, 4},
                                                   {missing_native, call_missing, 1}}};
 
-constexpr std::array<Resumable, 4> saved_resumables = {{{base_pcall, finish_pcall, 1, true, 0},
+constexpr std::array<Resumable, 5> saved_resumables = {{{base_dofile, finish_dofile, 1, false, 0},
+                                                        {base_pcall, finish_pcall, 1, true, 0},
                                                         {base_xpcall, finish_pcall, 3, true, 2},
                                                         {game_call, finish_game_call, 1, false, 0},
                                                         {base_pairs, finish_pairs, 1, false, 0}}};
@@ -33,6 +37,7 @@ GameState::GameState(World& world, std::shared_ptr<const Program> program, std::
       catalog([this](const std::string& file) { return compile(file); }) {
   code = &catalog;
   has_stamps = true;
+  has_transient_fields = !runtime->program->manifest().has_first_library();
   natives = saved_natives;
   resumables = saved_resumables;
   if (world.options().native_order) unordered_iterator = base_next;
@@ -56,6 +61,7 @@ GameState::GameState(World& world, std::shared_ptr<const Program> program, std::
   Graph graph;
   StateCapture booted = capture(graph);
   catalog.end_boot();
+  files_run_in_boot = booted.files_run_by_path;
   baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted), catalog, false);
   if (at_first_draw) baseline->pin_changes_since(before_world, *at_first_draw);
   baseline->pin(std::exchange(notes.pinned_globals, {}), std::exchange(notes.pinned_tables, {}));
@@ -94,6 +100,46 @@ void GameState::learn_code(lua_State* L, const Inspector& inspector) {
   lua_pop(L, 1);
 }
 
+const FunctionCode* GameState::identify(const HeapView& heap, Raw closure) const {
+  std::optional<LoadedText> loaded = LoadedText::of(heap.prototype_of(closure));
+  if (!loaded) return nullptr;
+  const std::string id = loaded->id();
+  runtime->texts.try_emplace(id, std::move(*loaded));
+  return code->find_twin(id, heap.prototype_of(closure));
+}
+
+void GameState::forget_texts() {
+  if (!runtime->program->manifest().saves_loaded_code) return;
+  runtime->texts.clear();
+  protect(L(), [&](lua_State* inner) {
+    const int chunks = push_kept(inner, Kept::chunks);
+    for_each_entry(inner, chunks, [&] {
+      if (!is_loaded_text(text_at(inner, -2))) return;
+      catalog.forget(text_at(inner, -2));
+      lua_pushvalue(inner, -2);
+      lua_pushnil(inner);
+      lua_rawset(inner, chunks);
+    });
+  });
+}
+
+void GameState::clear_transients(lua_State* L) const {
+  const int table = lua_gettop(L) + 1;
+  for (const NodeId id : baseline->origins().with_transient_fields) {
+    push_raw(L, baseline->origins().object(id).raw());
+    if (push_transient_keys(L, table)) {
+      for_each_entry(L, table, [&] {
+        if (!is_transient_key(L, table + 1, -2)) return;
+        lua_pushvalue(L, -2);
+        lua_pushnil(L);
+        lua_rawset(L, table);
+      });
+    }
+    lua_settop(L, table - 1);
+  }
+  hide_library_globals(L);
+}
+
 StateCapture GameState::capture(Graph& graph, Reach reach, bool with_extra) {
   const CollectorPause pause(L());
   // What a capture allocates must not count against the game.
@@ -108,6 +154,7 @@ StateCapture GameState::capture(Graph& graph, Reach reach, bool with_extra) {
     find_roots(inner, inspector, reach, roots);
     capture_from_roots(capture, roots, result);
   });
+  has_met_transient_fields = has_met_transient_fields || !result.origins.with_transient_fields.empty();
   return result;
 }
 
@@ -185,7 +232,7 @@ void GameState::push_top_level(lua_State* L, std::string_view file) const { push
 
 Refusal GameState::explain_nameless(std::string_view chunk_name) const {
   Refusal refusal{"it is a function that `load` made during play",
-                  "a save holds no code, so keep the text, or use a transient global"};
+                  "keep the text, use a transient global, or put \"save_loaded_code\": true in game.json"};
   const auto site = runtime->load_sites.find(std::hash<std::string_view>()(chunk_name));
   if (site == runtime->load_sites.end()) return refusal;
   refusal.cause += fmt::format(", at {}:{}", site->second.file, site->second.line);

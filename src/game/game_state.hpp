@@ -34,10 +34,16 @@ class GameState final : public StateTraits {
   void apply(const Graph& document, const Plan& plan, Baseline& existing,
              const std::function<void(lua_State*, Applier&)>& then = {}, int results = 0);
 
+  /// Lets go of the loaded texts that have been compiled to identify or restore functions. A capture compiles
+  /// again those that it meets.
+  void forget_texts();
+  /// After a load, while boot's objects are still in place: empties what is not saved. May raise.
+  void clear_transients(lua_State* L) const;
   /// Fills `boot_objects`.
   void note_boot_objects();
 
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
+  const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
   Refusal explain_nameless(std::string_view chunk_name) const override;
   bool can_load_type(std::string_view name) const override { return loadable_type(name) != nullptr; }
   void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const override;
@@ -51,6 +57,8 @@ class GameState final : public StateTraits {
   const std::shared_ptr<Runtime> runtime;
   CodeCatalog catalog;
   std::shared_ptr<Baseline> baseline;
+  /// By `dofile` and the like.
+  std::set<std::string> files_run_in_boot;
   struct BootObject {
     std::weak_ptr<void> object;
     const TypeBinding* type;
@@ -58,6 +66,8 @@ class GameState final : public StateTraits {
   /// During a load: the objects of boot that may refer to the host's data, less those that the save has
   /// filled.
   mutable std::map<const void*, BootObject> boot_objects;
+  /// Whether a capture has met a table whose metatable lists transient fields.
+  bool has_met_transient_fields = false;
   /// What the next checkpoint shares pages with.
   std::weak_ptr<const HeapImage> last_image;
 

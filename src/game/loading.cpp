@@ -11,7 +11,7 @@ namespace moonstate::detail {
 namespace {
 
 bool has_transients(GameState& state) {
-  bool has_any = false;
+  bool has_any = state.has_met_transient_fields;
   protect(state.L(),
           [&](lua_State* L) { for_each_entry(L, push_kept(L, Kept::transient), [&] { has_any = true; }); });
   return has_any;
@@ -32,7 +32,8 @@ std::string sole_new_state(const Program& program, const SavedOutline& outline) 
 void note_new_scripts(const SavedState& saved, const SavedOutline& outline, LoadReport& report) {
   const Baseline& boot = *saved.state->baseline;
   for (const ScriptFile& script : saved.state->runtime->scripts) {
-    if (outline.lacks(script.file) && boot.graph().find_slot(boot.root(script.file), "enter"))
+    const NodeId environment = boot.root(script.file);
+    if (outline.lacks(script.file) && environment != no_node && boot.graph().find_slot(environment, "enter"))
       report.not_arrived.push_back(script.file +
                                    ": a new script's `enter` does not run; it can set itself up in `loaded`");
   }
@@ -67,7 +68,8 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
                         &patched.outline(),
                         &patched.notes(),
                         migrations.next_file(),
-                        missing};
+                        missing,
+                        program_->manifest().has_plain_globals()};
   const auto saved = expect_list(document, document.get(document.root, "states"), "`states`");
   // Boot may make things in the host, which its own data then overwrites.
   const Engine::Closed closed(engine);
@@ -253,6 +255,8 @@ LoadReport Load::commit() {
   if (!is_reload) engine_.posted.clear();
   Engine::Stack stack;
   for (const SavedState& each : states_) stack.push_back(each.state);
+  for (std::size_t i = 0; is_reload && i < stack.size(); ++i)
+    stack[i]->has_met_transient_fields |= engine_.stack[i]->has_met_transient_fields;
   engine_.replace_stack(stack);
   for (SavedState& each : states_) each.end_stale_tasks();
   const Values patch = program_->manifest().edition == 1 ? Values() : Values{Value(patch_)};

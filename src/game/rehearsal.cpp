@@ -55,7 +55,7 @@ void run_again(Runtime& runtime, const LateModule& module, ScratchTable& values)
   });
   std::exception_ptr failure;
   try {
-    runtime.require_file(module.file);
+    runtime.require_file(module.file, runtime.has_plain_globals() ? module.name : "");
   } catch (const ScriptError&) {
     failure = std::current_exception();
   }

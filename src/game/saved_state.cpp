@@ -1,5 +1,7 @@
 #include "game/saved_state.hpp"
 
+#include "game/saved_code.hpp"
+
 #include "persist/apply/apply.hpp"
 #include "persist/resolve/policies.hpp"
 #include "script/bindings/host_values.hpp"
@@ -37,6 +39,7 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
                        Datum saved)
     : save_(&save), saved_(saved) {
   const Graph& document = save.document();
+  const SavedCode code = SavedCode::read(document, saved, program->manifest());
   const Datum boot = document.get(saved, Tag::boot);
   engine.tick = read_tick(document, boot);
   engine.random = read_random(document, boot);
@@ -49,6 +52,7 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
       engine, std::move(program),
       std::string(expect_text(document, document.get(saved, "name"), "a state's `name`")), std::move(terms));
   state->note_boot_objects();
+  code.give_to(*state);
 }
 
 std::vector<std::string> SavedState::added_files() const {
@@ -57,6 +61,9 @@ std::vector<std::string> SavedState::added_files() const {
   for (const Datum record : boot.values(state->baseline->root(modules_root))) {
     const Datum file = boot.get(record, "file");
     if (file.is(Kind::string) && save_->outline().lacks(boot.text(file))) files.emplace_back(boot.text(file));
+  }
+  for (const std::string& file : state->files_run_in_boot) {
+    if (save_->outline().lacks(file)) files.push_back(file);
   }
   return files;
 }
@@ -96,6 +103,7 @@ std::vector<Problem> SavedState::problems_of_stand_ins() const {
 void SavedState::restore() {
   state->runtime->vm.heap().skip_stamps_to(Stamp::first_of_load);
   state->apply(document(), plan, *state->baseline, [&](lua_State* L, Applier& applier) {
+    state->clear_transients(L);
     following_.hold(L, applier, plan, state->baseline->graph());
     const int papers = push_kept(L, Kept::stand_ins);
     for (std::size_t at = 0; stand_ins_ && at < stand_ins_->pairs.size(); at += 2) {

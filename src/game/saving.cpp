@@ -1,6 +1,7 @@
 #include "game/saving.hpp"
 
 #include "format/host_json.hpp"
+#include "game/saved_code.hpp"
 #include "game/shared_defaults.hpp"
 #include "persist/name/name.hpp"
 #include "persist/resolve/stand_ins.hpp"
@@ -54,7 +55,9 @@ Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host)
   if (with_host && engine.options().save_host)
     fields_.push_back(field("host", add_json(graph, engine.options().save_host())));
   for (const auto& state : engine.stack) {
+    state->forget_texts();
     StateCapture captured = state->capture(graph);
+    const SavedCode code = SavedCode::of(captured.origins);
     outline_.add_state(graph, captured, state->catalog, *state->runtime->program);
     const bool has_tasks = !graph.items(captured.tasks.node()).empty();
     // The list and its entries are only structure.
@@ -73,6 +76,7 @@ Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host)
                       std::move(captured.roots),
                       captured.stand_ins,
                       state->baseline});
+    code.write(graph, parts_.back().fields);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "script/library/plain_globals.hpp"
+#include "script/modules/modules.hpp"
 #include "script/runtime.hpp"
 #include "script/tasks/waits.hpp"
 
@@ -15,7 +17,8 @@ std::uint64_t stamp_at(lua_State* L, int index) {
 void find_module_spans(lua_State* L, std::vector<ModuleSpans::Span>& spans) {
   const int loaded = push_kept(L, Kept::loaded);
   // The base is older than the environments, which are made last.
-  spans.push_back({1, stamp_at(L, push_kept(L, Kept::module_env))});
+  spans.push_back(
+      {1, stamp_at(L, push_kept(L, Runtime::of(L).has_plain_globals() ? Kept::base : Kept::module_env))});
   for_each_entry(L, push_kept(L, Kept::modules), [&] {
     const int record = lua_gettop(L);
     if (!lua_istable(L, record)) return;
@@ -53,12 +56,24 @@ void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoot
   roots.heap_bytes = heap_size(L);
   find_module_spans(L, roots.module_spans);
   for_each_entry(L, push_kept(L, Kept::transient), [&] { roots.transient.emplace(text_at(L, -2)); });
-  for_each_entry(L, push_kept(L, Kept::file_envs), [&] {
-    add(text_at(L, -2), {script, inspector.at(-1), true, true});
+  for_each_entry(L, push_kept(L, Kept::runs), [&] {
+    roots.files_run_by_path.emplace(text_at(L, -2));
+    // Another state knows such a file only as code, so its locals must go with its functions.
+    if (reach == Reach::modules || static_cast<FileRuns>(lua_tointeger(L, -1)) == FileRuns::repeated)
+      roots.repeated_files.emplace(text_at(L, -2));
   });
-  add("(module globals)", {library, kept(Kept::module_env), true});
+  const bool is_plain = Runtime::of(L).has_plain_globals();
+  if (is_plain) {
+    find_library_globals(L, roots.transient);
+    add(hidden_root, {library, kept(Kept::hidden)});
+  } else {
+    for_each_entry(L, push_kept(L, Kept::file_envs), [&] {
+      add(text_at(L, -2), {script, inspector.at(-1), true, true});
+    });
+  }
+  if (!is_plain || reach == Reach::modules) add("(module globals)", {library, kept(Kept::module_env), true});
   if (reach == Reach::everything) {
-    add(globals_root, {data, kept(Kept::globals), true, true});
+    add(globals_root, {data, kept(Kept::globals), true, true, is_plain});
     push_task_list(L);
     roots.tasks = inspector.at(-1);
   } else {
@@ -91,7 +106,8 @@ void capture_from_roots(Capture& capture, const StateRoots& roots, StateCapture&
         result.module_spans.maker_of(capture.stamp_of(start.value)) == 0)
       continue;
     const Datum value = start.is_bare
-                            ? capture.add_bare(start.value, start.has_transients ? &roots.transient : nullptr)
+                            ? capture.add_bare(start.value, start.has_transients ? &roots.transient : nullptr,
+                                               start.keeps_metatable)
                             : capture.add(start.value);
     result.roots[label] = {start.kind, value};
   }
@@ -100,6 +116,8 @@ void capture_from_roots(Capture& capture, const StateRoots& roots, StateCapture&
   result.extra = capture.add(roots.extra);
   capture.finish();
   result.origins = std::move(capture.origins);
+  result.origins.repeated_files = roots.repeated_files;
+  result.files_run_by_path = roots.files_run_by_path;
 }
 
 }  // namespace moonstate::detail

@@ -19,11 +19,15 @@ struct StateRoots {
     /// A table of globals, whose metatable is ours; and whether it is less the transient ones.
     bool is_bare = false;
     bool has_transients = false;
+    /// An ordinary `_G`, whose metatable is the game's.
+    bool keeps_metatable = false;
   };
 
   std::map<std::string, Start, std::less<>> starts;
   std::set<std::string, std::less<>> transient;
   std::vector<ModuleSpans::Span> module_spans;
+  std::set<std::string> files_run_by_path;
+  std::set<std::string, std::less<>> repeated_files;
   Raw tasks;
   Raw stand_ins;
   Raw extra;

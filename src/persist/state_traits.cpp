@@ -6,6 +6,25 @@
 
 namespace moonstate::detail {
 
+bool push_transient_keys(lua_State* L, int table) {
+  if (lua_getmetatable(L, table) == 0) {
+    lua_pushnil(L);
+    return false;
+  }
+  raw_field(L, -1, transient_key);
+  lua_remove(L, -2);
+  return lua_istable(L, -1);
+}
+
+bool is_transient_key(lua_State* L, int list, int key) {
+  if (lua_type(L, key) != LUA_TSTRING) return false;
+  lua_pushvalue(L, key);
+  lua_rawget(L, list);
+  const bool is_listed = lua_toboolean(L, -1) != 0;
+  lua_pop(L, 1);
+  return is_listed;
+}
+
 void read_permanents(lua_State* L, const Inspector& inspector, int index,
                      std::vector<Permanent>& permanents) {
   for_each_entry(L, index, [&] {

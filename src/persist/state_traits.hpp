@@ -16,8 +16,17 @@
 namespace moonstate::detail {
 
 class CodeCatalog;
+struct FunctionCode;
 class HeapView;
 class Inspector;
+
+/// The field of a metatable that lists the fields which are not saved.
+inline constexpr std::string_view transient_key = "__transient";
+
+/// Pushes the list of the table at `table`, and says whether it has one. May raise.
+bool push_transient_keys(lua_State* L, int table);
+/// Whether the key at `key` is in such a list. Never raises.
+bool is_transient_key(lua_State* L, int list, int key);
 
 /// A value that is saved as its name, since every state has it.
 struct Permanent {
@@ -59,6 +68,9 @@ class StateTraits {
   /// Defines a userdata's node, with its `$type` and `$data` or as refused. Returns whether a repeated boot
   /// makes the object just the same, as it would not a handle to an entity.
   virtual bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const;
+  /// The catalog's function that is compiled from the same text as a closure whose own code it lacks; or
+  /// null. Never raises.
+  virtual const FunctionCode* identify(const HeapView& /*heap*/, Raw /*closure*/) const { return nullptr; }
   /// Why a function that `code` does not know cannot be saved.
   virtual Refusal explain_nameless(std::string_view chunk_name) const;
 
@@ -76,6 +88,8 @@ class StateTraits {
   CodeCatalog* code = nullptr;
   /// Whether objects carry a `Stamp`.
   bool has_stamps = false;
+  /// Whether `transient_key` means anything.
+  bool has_transient_fields = false;
   std::span<const Native> natives;
   std::span<const Resumable> resumables;
   /// An iterator whose order a load does not keep.

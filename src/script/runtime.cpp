@@ -6,6 +6,7 @@
 #include "script/library/base_library.hpp"
 #include "script/library/environment.hpp"
 #include "script/library/permanents.hpp"
+#include "script/library/plain_globals.hpp"
 #include "script/modules/modules.hpp"
 #include "script/tasks/game_module.hpp"
 
@@ -98,7 +99,7 @@ void Runtime::build(lua_State* L) {
     // Not `from_host`: a Lua built as C++ throws its own errors, which must pass.
     fail("on_new_state: {}", error.what());
   }
-  open_environments(L);
+  (has_plain_globals() ? open_plain_globals : open_environments)(L);
 }
 
 void Runtime::boot(std::span<const std::string> modules) {
@@ -109,22 +110,24 @@ void Runtime::boot(std::span<const std::string> modules) {
   }
   protect(L(), scrub);
   for (const std::string& file : modules) require_file(file);
+  protect(L(), settle_library_globals);
   counters->has_booted = true;
   boot_notes.on_first_draw = nullptr;
   boot_notes.is_new_file = nullptr;
   boot_notes.seeds.resize(boot_notes.seeds_used);
 }
 
-void Runtime::require_file(const std::string& file) {
+void Runtime::require_file(const std::string& file, const std::string& as) {
   const auto push_call = [&](lua_State* L) {
     lua_pushcfunction(L, [](lua_State* inner) {
-      push_module(inner, text_at(inner, 1));
+      push_module(inner, text_at(inner, 1), text_at(inner, 2));
       return 0;
     });
     push_text(L, file);
+    push_text(L, as);
   };
-  protect(L(), push_call, 0, 2);
-  call(1, 0);
+  protect(L(), push_call, 0, 3);
+  call(2, 0);
 }
 
 void Runtime::fail_for_script(std::string_view unknown) const {

@@ -6,6 +6,7 @@
 #include "script/bindings/host_objects.hpp"
 #include "script/boot_notes.hpp"
 #include "script/library/traversal.hpp"
+#include "script/modules/loaded_text.hpp"
 #include "script/modules/program.hpp"
 #include "script/world.hpp"
 #include "vm/vm.hpp"
@@ -46,6 +47,13 @@ enum class Kept {
   stand_ins,
   /// Entries of a task list, which a load is to start.
   new_tasks,
+  /// A `FileRuns` for each file that has run otherwise than once, as a module or a script.
+  runs,
+  // Where `_G` is an ordinary table: what it has held of the base since boot; the names of those that play
+  // has removed; and the table that `require` reads.
+  library_globals,
+  hidden,
+  package,
   count,
 };
 
@@ -82,7 +90,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   /// Runs the top level of each script, and then requires those files.
   void boot(std::span<const std::string> modules);
-  void require_file(const std::string& file);
+  /// Its key in `package.loaded` is `as`, or else its dotted name.
+  void require_file(const std::string& file, const std::string& as = "");
   /// The thread on which the host may work now.
   lua_State* L() const { return vm.main(); }
   /// Calls the function below its arguments on the main thread, outside any task. Throws ScriptError.
@@ -94,6 +103,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     if (key_order) key_order->forget_tables();
   }
   [[noreturn]] void fail_for_script(std::string_view unknown) const;
+  bool has_plain_globals() const { return program->manifest().has_plain_globals(); }
 
   World& world;
   const std::shared_ptr<const Program> program;
@@ -116,6 +126,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::unordered_map<std::size_t, Site> load_sites;
   /// How often boot has loaded each text, by its hash.
   std::unordered_map<lua_Integer, int> boot_loads;
+  /// The texts that a save or a transition has brought, for the functions that are made of them.
+  LoadedTexts texts;
   BootNotes boot_notes;
   /// Lua's own `os.clock`, `os.date` and `os.time`.
   std::array<lua_CFunction, 3> clocks{};
@@ -138,6 +150,9 @@ inline int push_kept(lua_State* L, Kept table) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, key_of(table));
   return lua_gettop(L);
 }
+
+/// Pops the table that is to be the kept one from now on.
+inline void replace_kept(lua_State* L, Kept table) { lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(table)); }
 
 /// Replaces the error on top of `L` by its message.
 void error_to_text(lua_State* L);

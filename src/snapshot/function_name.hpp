@@ -10,6 +10,11 @@
 namespace moonstate::detail {
 
 std::string_view file_of_function(std::string_view name);
+/// In the place of a file, for a text that `load` compiled during play.
+inline constexpr std::string_view loaded_text_prefix = "text#";
+inline bool is_loaded_text(std::string_view file) {
+  return file.starts_with(loaded_text_prefix) && !file.ends_with(".lua");
+}
 /// "the function 'patrol' in sentry.lua"
 std::string describe_function(std::string_view name);
 

@@ -65,6 +65,17 @@ inline std::size_t heap_size(lua_State* L) {
 
 inline void push_text(lua_State* L, std::string_view text) { lua_pushlstring(L, text.data(), text.size()); }
 
+/// Pushes the string that `make` returns. Neither its exception nor a lack of memory skips a destructor.
+template <typename Make>
+std::string_view push_made_text(lua_State* L, Make make) {
+  guarded(L, [&] {
+    const std::string text = make();
+    protect(
+        L, [&](lua_State* inner) { push_text(inner, text); }, 0, 1);
+  });
+  return {lua_tostring(L, -1), lua_rawlen(L, -1)};
+}
+
 /// Empty unless the value is a string. Never raises.
 inline std::string_view text_at(lua_State* L, int index) {
   std::size_t size = 0;

@@ -160,7 +160,14 @@ void Applier::remove_entries(NodeId id) {
     lua_setmetatable(L_, table);
   };
   if (plan_.actions[id] == Plan::Action::overwrite_table) {
-    clear_table(L_, table);
+    // Transient fields never left, so they stay.
+    const bool has_transients = traits_.has_transient_fields && push_transient_keys(L_, table);
+    for_each_entry(L_, table, [&] {
+      if (has_transients && is_transient_key(L_, table + 1, -2)) return;
+      lua_pushvalue(L_, -2);
+      remove_key_on_top();
+    });
+    lua_settop(L_, table);
     remove_metatable();
   }
   const auto found = plan_.removals.find(id);

@@ -79,8 +79,11 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
     StackedFrame& stacked = frames_.emplace_back(StackedFrame{lua_gettop(thread)});
     if (frame.resumable == nullptr) return;
     for (const Datum value : frame.registers) move_to(thread, value);
+    for (const int place : frame.further_closes) closes_.push_back(stacked.function_slot + 1 + place);
     stacked.continuation = frame.resumable->continuation;
-    stacked.context = frame.resumable->slots - 1;
+    stacked.context = frame.context;
+    stacked.unwinds = frame.unwinds;
+    stacked.error_slot = stacked.function_slot + 1 + frame.resumable->slots;
     stacked.is_protected = frame.resumable->is_protected;
     stacked.handler = frame.resumable->handler;
     return;
@@ -93,7 +96,7 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
   }
   make_room(thread, static_cast<std::size_t>(facts.registers));
   frames_.push_back({lua_gettop(thread), frame.was_tail_called, frame.site, frame.at,
-                     static_cast<int>(frame.varargs.size())});
+                     static_cast<int>(frame.varargs.size()), frame.negates_result, frame.result_count});
   int place = 0;
   for (const Datum value : frame.registers) {
     const Datum inside = inside_cell(document_, value);
@@ -102,6 +105,7 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
     if (std::ranges::count(frame.site->closes, place++) != 0 && lua_toboolean(thread, -1) != 0)
       closes_.push_back(lua_gettop(thread));
   }
+  for (const int own : frame.further_closes) closes_.push_back(frames_.back().function_slot + 1 + own);
   for (const auto& [own, literal] : frame.literals) {
     if (luaL_loadbufferx(L_, literal.data(), literal.size(), "=literal", "t") != LUA_OK) lua_error(L_);
     lua_call(L_, 0, 1);

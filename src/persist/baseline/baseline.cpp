@@ -29,6 +29,7 @@ Baseline::Baseline(Graph graph, StateCapture captured, const CodeCatalog& code, 
 void Baseline::add_file_locals() {
   for (const auto [id, code] : origins_.closures) {
     const FunctionCode& function = *code;
+    if (origins_.repeated_files.contains(function.file)) continue;
     for (const UpvalueFacts& upvalue : function.facts.upvalues) {
       if (!upvalue.file_level) continue;
       const Datum cell = graph_.get(Datum::of_node(id), upvalue.name);

@@ -36,6 +36,7 @@ inline constexpr const char* transient_root = "(transient)";
 inline constexpr const char* walks_root = "(walks)";
 inline constexpr const char* lent_root = "(lent)";
 inline constexpr const char* borrowed_root = "(borrowed)";
+inline constexpr const char* hidden_root = "(hidden)";
 
 /// What a capture of a whole state found, besides its graph.
 struct StateCapture {
@@ -47,6 +48,8 @@ struct StateCapture {
   Datum stand_ins;
   /// A further value that its caller asked for.
   Datum extra;
+  /// The files that `dofile` and the like have run, and those that are repeated.
+  std::set<std::string> files_run_by_path;
 };
 
 /// A capture of a state, with one owner and so one path for each object. That of the end of boot is what

@@ -36,10 +36,10 @@ void Capture::begin(std::size_t heap_bytes) {
   }
 }
 
-Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped) {
+Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable) {
   if (entry_of(table) >= permanent_flag) entry_of(table) = 0;
   const NodeId id = node_of(table);
-  bare_[id] = skipped;
+  bare_[id] = {skipped, keeps_metatable};
   return Datum::of_node(id);
 }
 
@@ -132,14 +132,20 @@ void Capture::drain() {
 
 void Capture::read_table(NodeId id, Raw table) {
   const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
-  const Raw metatable = bare == bare_.end() ? heap_.metatable(table) : Raw();
-  const Weakness weakness = metatable.type == Raw::nil ? Weakness() : weakness_of(metatable);
+  const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
+  const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
   heap_.read(table, raw_items_, raw_fields_);
-  if (bare != bare_.end() && bare->second != nullptr) {
+  const auto skip = [&](const auto& keys) {
     std::erase_if(raw_fields_, [&](const RawField& field) {
-      return field.key.is_string() && bare->second->contains(heap_.text(field.key));
+      return field.key.is_string() && keys.contains(heap_.text(field.key));
     });
+  };
+  if (bare != bare_.end() && bare->second.skipped != nullptr) skip(*bare->second.skipped);
+  if (rules != nullptr && !rules->transient.empty()) {
+    skip(rules->transient);
+    origins.with_transient_fields.push_back(id);
   }
+  const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
   if (!weakness.keys && !weakness.values) return define_table(id, datum_of(metatable));
   weak_tables_.push_back({id, weakness, datum_of(metatable), {}});
   std::vector<RawField>& entries = weak_tables_.back().entries;
@@ -168,15 +174,25 @@ void Capture::define_table(NodeId id, Datum metatable) {
   graph_.define(id, items_, fields_);
 }
 
-Capture::Weakness Capture::weakness_of(Raw metatable) {
-  if (const auto known = weaknesses_.find(metatable.bits); known != weaknesses_.end()) return known->second;
+const Capture::TableRules& Capture::rules_of(Raw metatable) {
+  const auto [entry, is_new] = rules_.try_emplace(metatable.bits);
+  TableRules& rules = entry->second;
+  if (!is_new) return rules;
   heap_.read(metatable, raw_items_, raw_fields_);
   std::string_view mode;
+  Raw transient;
   for (const auto [key, value] : raw_fields_) {
-    if (key.is_string() && value.is_string() && heap_.text(key) == "__mode") mode = heap_.text(value);
+    const std::string_view name = key.is_string() ? heap_.text(key) : "";
+    if (name == "__mode" && value.is_string()) mode = heap_.text(value);
+    if (name == transient_key && value.type == Raw::table) transient = value;
   }
-  const Weakness weakness{mode.find('k') != std::string_view::npos, mode.find('v') != std::string_view::npos};
-  return weaknesses_[metatable.bits] = weakness;
+  rules.weakness = {mode.find('k') != std::string_view::npos, mode.find('v') != std::string_view::npos};
+  if (transient.type == Raw::nil || !traits_.has_transient_fields) return rules;
+  heap_.read(transient, raw_items_, raw_fields_);
+  for (const auto [key, value] : raw_fields_) {
+    if (key.is_string() && value.type != Raw::falsehood) rules.transient.insert(heap_.text(key));
+  }
+  return rules;
 }
 
 bool Capture::is_held(Raw value) {

@@ -22,7 +22,7 @@ class Capture {
   void begin(std::size_t heap_bytes);
   Datum add(Raw value) { return datum_of(value); }
   /// A table without its metatable, and without the string keys in `skipped`, which must outlive this.
-  Datum add_bare(Raw table, const std::set<std::string, std::less<>>* skipped);
+  Datum add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable = false);
   void finish();
   std::uint64_t stamp_of(Raw object) const { return heap_.stamp_of(heap_.block(object)); }
 
@@ -32,6 +32,15 @@ class Capture {
   struct Weakness {
     bool keys = false;
     bool values = false;
+  };
+  /// What a metatable says of how its tables are saved.
+  struct TableRules {
+    Weakness weakness;
+    std::set<std::string_view> transient;
+  };
+  struct BareTable {
+    const std::set<std::string, std::less<>>* skipped;
+    bool keeps_metatable;
   };
   struct WeakTable {
     NodeId node;
@@ -60,7 +69,7 @@ class Capture {
   void drain();
   void read_table(NodeId id, Raw table);
   void define_table(NodeId id, Datum metatable);
-  Weakness weakness_of(Raw metatable);
+  const TableRules& rules_of(Raw metatable);
   bool is_held(Raw value);
   void follow_weak_entries();
   void settle_weak_tables();
@@ -70,10 +79,15 @@ class Capture {
   bool read_closure(NodeId id, Raw closure);
   void read_native(NodeId id, Raw closure);
   void read_thread(NodeId id, Raw thread);
+  const FunctionCode* code_of(Raw closure);
+
+  // In capture_frames.cpp.
   std::optional<Refusal> obstacle_in(Raw thread, const FrameView& frame, bool is_innermost);
-  Datum add_frame(Raw thread, const FrameView& frame);
+  Datum add_c_frame(Raw thread, const FrameView& frame);
+  Datum add_lua_frame(Raw thread, const FrameView& frame, const FunctionCode& code);
   Datum add_slots(Raw thread, int first, int count);
-  const FunctionCode* code_of(Raw closure) const { return traits_.code->find(heap_.prototype_of(closure)); }
+  Datum add_registers(Raw thread, const FrameView& frame, const CallSite& site);
+  std::span<const int> closes_in(const FrameView& frame) const;
   const Resumable* resumable_of(const FrameView& frame) const;
 
   const HeapView& heap_;
@@ -83,9 +97,11 @@ class Capture {
   AddressMap entries_;
   std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
   std::vector<Datum> strings_;
-  std::map<NodeId, const std::set<std::string, std::less<>>*> bare_;
+  std::map<NodeId, BareTable> bare_;
   std::size_t drained_ = 0;
-  std::unordered_map<std::uint64_t, Weakness> weaknesses_;
+  std::unordered_map<std::uint64_t, TableRules> rules_;
+  /// What the traits have said of the prototypes that the catalog lacks.
+  std::unordered_map<const Prototype*, const FunctionCode*> identified_;
   std::vector<WeakTable> weak_tables_;
   /// Entries by the address of the object that must be reached before they count.
   std::unordered_multimap<std::uint64_t, WeakEntry> waiting_entries_;

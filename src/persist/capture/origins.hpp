@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "snapshot/datum.hpp"
@@ -38,6 +40,10 @@ struct Origins {
   std::vector<Closure> closures;
   /// The functions and instructions at which frames wait.
   std::map<std::pair<const FunctionCode*, int>, CallSite> waits;
+  /// The tables whose metatables list fields that are not saved.
+  std::vector<NodeId> with_transient_fields;
+  /// The files that may have run more than once, so that no local of theirs is the file's own.
+  std::set<std::string, std::less<>> repeated_files;
 
   NodeId end() const { return first + static_cast<NodeId>(objects.size()); }
   const Origin& object(NodeId id) const { return objects[id - first]; }

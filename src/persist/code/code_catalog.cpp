@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/hash.hpp"
+#include "vm/layout/prototypes.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -56,19 +57,33 @@ void CodeCatalog::add(const std::string& file, ChunkFacts facts) {
   for (const auto& [name, codes] : groups) added->by_name.emplace(name, tell_apart(codes));
   added->alias_locals = std::move(facts.alias_locals);
   alias_globals_.merge(facts.alias_globals);
-  late_files_.push_back(file);
+  late_files_.insert(file);
   files_[file] = added;
-  for (const FunctionCode& code : added->functions) by_prototype_[code.facts.prototype] = &code;
+  for (const FunctionCode& code : added->functions) {
+    by_prototype_[code.facts.prototype] = &code;
+    added->by_line.emplace(code.facts.line, &code);
+  }
 }
 
 void CodeCatalog::forget_late_files() {
-  if (late_files_.empty()) return;
-  sites_.clear();
-  for (const std::string& file : std::exchange(late_files_, {})) {
-    const auto forgotten = files_.extract(file);
-    if (forgotten.empty()) continue;
-    for (const FunctionCode& code : forgotten.mapped()->functions) by_prototype_.erase(code.facts.prototype);
+  for (const std::string& file : std::exchange(late_files_, {})) forget(file);
+}
+
+void CodeCatalog::forget(std::string_view file) {
+  const auto known = files_.find(file);
+  if (known == files_.end()) return;
+  for (const FunctionCode& code : known->second->functions) {
+    by_prototype_.erase(code.facts.prototype);
+    sites_.erase(sites_.lower_bound({&code, INT64_MIN}), sites_.upper_bound({&code, INT64_MAX}));
   }
+  late_files_.erase(known->first);
+  files_.erase(known);
+}
+
+const FunctionCode* CodeCatalog::find_twin(std::string_view path, const Prototype* prototype) {
+  auto [twin, end] = file(path).by_line.equal_range(first_line_of(prototype));
+  while (twin != end && !has_same_code(prototype, twin->second->facts.prototype)) ++twin;
+  return twin == end ? nullptr : twin->second;
 }
 
 const FunctionCode* CodeCatalog::find(const Prototype* prototype) const {
@@ -80,7 +95,7 @@ const FileCode& CodeCatalog::file(std::string_view path) {
   if (const auto known = files_.find(path); known != files_.end()) return *known->second;
   const auto [failed, is_new] = failed_files_.try_emplace(std::string(path));
   // A save can name only what `require` could reach.
-  if (!is_new || !path.ends_with(".lua")) return failed->second;
+  if (!is_new || !(path.ends_with(".lua") || is_loaded_text(path))) return failed->second;
   try {
     add(failed->first, compile_(failed->first));
   } catch (const Error& error) {

@@ -42,6 +42,7 @@ struct FileCode {
   /// Why it cannot be.
   std::string failure;
   std::map<std::string, Namesakes, std::less<>> by_name;
+  std::multimap<int, const FunctionCode*> by_line;
   /// Locals that it sets to something that it did not make there.
   std::set<std::string, std::less<>> alias_locals;
 };
@@ -65,7 +66,11 @@ class CodeCatalog {
   /// After a rollback, when their chunks may be gone.
   void forget_late_files();
 
+  void forget(std::string_view file);
+
   const FunctionCode* find(const Prototype* prototype) const;
+  /// The function of a file that has the same code as one which was compiled apart. Null if none has.
+  const FunctionCode* find_twin(std::string_view path, const Prototype* prototype);
   const FileCode& file(std::string_view path);
   /// By its `$fn`, and among namesakes `#` and its `$nth`. Null if there is none.
   const FunctionCode* find_named(std::string_view name);
@@ -85,7 +90,7 @@ class CodeCatalog {
   Files files_;
   /// Apart from the others, so that a file which cannot be compiled now may be added later.
   std::map<std::string, FileCode, std::less<>> failed_files_;
-  std::vector<std::string> late_files_;
+  std::set<std::string> late_files_;
   std::set<std::string, std::less<>> alias_globals_;
   std::unordered_map<const Prototype*, const FunctionCode*> by_prototype_;
   std::map<std::pair<const FunctionCode*, std::int64_t>, std::optional<CallSite>> sites_;

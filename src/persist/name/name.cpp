@@ -41,7 +41,7 @@ class Namer {
         if (comparison_.has_changed(id)) is_touched_.set(id, true);
       }
       if (origin.upvalue == 0 && origins_.stamp(id) != 0) stamped.push_back(id);
-      if (origin.upvalue == 0 && origin.type == Raw::lua_function)
+      if (origin.upvalue == 0 && origin.type == Raw::lua_function && !is_of_repeated_file(id))
         drop_file_locals(graph_, id, baseline_, [&](NodeId cell) { return comparison_.boot_of(cell); });
       if (role(id) == Role::whole) drop_boot_functions(id);
       want_contents(id);
@@ -77,6 +77,11 @@ class Namer {
   Role role(NodeId id) const {
     const NodeId boot = comparison_.boot_of(id);
     return boot == no_node ? Role::none : baseline_.role(boot);
+  }
+
+  bool is_of_repeated_file(NodeId closure) const {
+    const FunctionCode* code = origins_.repeated_files.empty() ? nullptr : origins_.code_of(closure);
+    return code != nullptr && origins_.repeated_files.contains(code->file);
   }
 
   void list_uses(Difference& difference) const {

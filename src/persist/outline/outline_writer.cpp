@@ -22,6 +22,11 @@ void OutlineWriter::add_state(const Graph& graph, const StateCapture& captured, 
     entry->second.is_late |= !graph.get(record, "source").is_nil();
     files_of_modules_[entry->second.module] = entry->first;
   }
+  for (const std::string& path : captured.files_run_by_path) {
+    File& file = files_[path];
+    file.source = sources.file(path);
+    file.has_run_by_path = true;
+  }
   for (const auto& [place, site] : captured.origins.waits) {
     Waits& waits = files_[place.first->file].waits[place.first->index];
     waits.code = place.first;
@@ -43,7 +48,7 @@ void OutlineWriter::add_root(std::string_view label) {
 OutlineWriter::BodyCounts OutlineWriter::count_bodies() const {
   BodyCounts counts;
   for (const auto& [path, file] : files_) {
-    if (!file.source || (file.module.empty() && file.functions.empty())) continue;
+    if (!file.is_listed()) continue;
     for (const FunctionOutline& function : file.source->outline()) ++counts[function.signs.body];
   }
   return counts;
@@ -97,8 +102,9 @@ Datum OutlineWriter::write_waits(Graph& graph, const FunctionOutline& function, 
   };
   std::vector<Field> places;
   for (const auto& [at, site] : waits.sites) {
-    const std::vector<std::size_t>& steps = site.iterates ? function.generic_loops : function.calls;
-    if (site.ordinal >= steps.size()) continue;
+    const std::vector<std::size_t>& steps =
+        site.kind == CallSite::Kind::iteration ? function.generic_loops : function.calls;
+    if (!site.is_in_outline() || site.ordinal >= steps.size()) continue;
     std::vector<Datum> locals;
     std::vector<Datum> closes;
     for (const std::string& name : site.locals) locals.push_back(graph.intern(name));
@@ -126,7 +132,7 @@ Datum OutlineWriter::write(Graph& graph) const {
   std::optional<BodyCounts> counts;
   std::vector<Field> entries;
   for (const auto& [path, file] : files_) {
-    if (!file.source || (file.module.empty() && file.functions.empty())) continue;
+    if (!file.is_listed()) continue;
     std::vector<Field> fields = {
         {graph.intern("source"), graph.add_string(file.source->hash())},
         {graph.intern("module"), file.module.empty() ? Datum() : graph.add_string(file.module)}};

@@ -31,10 +31,12 @@ class OutlineWriter {
     std::string module;
     bool has_root = false;
     bool is_late = false;
+    bool has_run_by_path = false;
     /// By their places in the file.
     std::map<std::size_t, const FunctionCode*> functions;
     std::map<std::size_t, Waits> waits;
 
+    bool is_listed() const { return source && (!module.empty() || has_run_by_path || !functions.empty()); }
     /// False where the outline cannot be trusted, so that a load goes by format 1's rules.
     bool has_outline() const {
       return source && !codes.empty() && source->outline().size() == codes[0]->functions.size();

@@ -43,7 +43,8 @@ bool ClosurePlanner::plan_as_boots(NodeId id, const FunctionCode& code) {
   NodeId boot = by_path.node;
   if (boot == no_node || work_.baseline->origins().code_of(boot) != &code) {
     // One with upvalues of its own may have been one of several, of which the patch has left another.
-    if (!std::ranges::all_of(code.facts.upvalues, &UpvalueFacts::file_level)) {
+    if (!std::ranges::all_of(code.facts.upvalues,
+                             [&](const UpvalueFacts& upvalue) { return is_file_local(code, upvalue); })) {
       work_.refuse_name(id, by_path.is_ambiguous);
       return true;
     }
@@ -65,8 +66,13 @@ NodeId ClosurePlanner::sole_closure_of(const FunctionCode& code) {
   return found == boot_closures_.end() ? no_node : found->second;
 }
 
+bool ClosurePlanner::is_file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const {
+  return upvalue.file_level && !work_.policy.repeated_files.contains(code.file);
+}
+
 NodeId ClosurePlanner::file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const {
-  const NodeId cell = upvalue.file_level ? work_.baseline->root(code.file + ":" + upvalue.name) : no_node;
+  const NodeId cell =
+      is_file_local(code, upvalue) ? work_.baseline->root(code.file + ":" + upvalue.name) : no_node;
   return cell != no_node && work_.baseline->origins().object(cell).is_cell() ? cell : no_node;
 }
 
@@ -83,8 +89,8 @@ Plan::Upvalue ClosurePlanner::plan_upvalue(NodeId id, const FunctionCode& code, 
     plan.existing.push_back(cell);
     return {baseline, cell};
   }
-  if (upvalue.file_level && upvalue.name == "_ENV") return {top_level};
-  if (upvalue.file_level && is_late) {
+  if (is_file_local(code, upvalue) && upvalue.name == "_ENV") return {top_level};
+  if (is_file_local(code, upvalue) && is_late) {
     const auto number = static_cast<NodeId>(plan.new_locals.size());
     return {new_local, plan.new_locals.emplace(code.file + ":" + upvalue.name, number).first->second};
   }
@@ -94,7 +100,11 @@ Plan::Upvalue ClosurePlanner::plan_upvalue(NodeId id, const FunctionCode& code, 
         {Code::upvalue_missing, work_.path_to(id), code.file, code.facts.line,
          fmt::format("{} now uses the upvalue '{}', which the save does not have",
                      describe_function(code.name), upvalue.name),
-         fmt::format("make '{}' a local of the file, or compute it inside the function", upvalue.name)});
+         upvalue.file_level
+             ? fmt::format("each run of that file has its own '{}', so reach it through a module or a global",
+                           upvalue.name)
+             : fmt::format("make '{}' a local of the file, or compute it inside the function",
+                           upvalue.name)});
   }
   work_.note_lost(id, refusal->second, Comeback::by_code);
   return {top_level};

@@ -22,6 +22,7 @@ class ClosurePlanner {
   void plan_as_native(NodeId id, std::string_view name);
   bool plan_as_boots(NodeId id, const FunctionCode& code);
   NodeId sole_closure_of(const FunctionCode& code);
+  bool is_file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const;
   NodeId file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const;
   Plan::Upvalue plan_upvalue(NodeId id, const FunctionCode& code, const UpvalueFacts& upvalue);
 

@@ -207,12 +207,35 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
     if (frame.site == nullptr) fail_for_frame("`at` is no place where its function can wait");
     frame.at = static_cast<int>(at);
   }
-  if (std::ssize(frame.registers) != frame.site->registers)
+  const CallSite& site = *frame.site;
+  const auto count = std::ssize(frame.registers);
+  if (count < site.registers || count > site.registers + site.further_registers)
     fail_for_frame("the number of registers is wrong");
+  if (site.closes_locals())
+    frame.further_closes = read_closes(saved, site.registers, frame.code->facts.registers);
+  if (site.kind == CallSite::Kind::function_end) {
+    const std::int64_t results = expect_integer(document_.get(saved, "results"), "a frame's `results`");
+    if (results < 0 || results > count - site.first_result) fail_for_frame("`results` are no registers");
+    frame.result_count = static_cast<int>(results);
+  }
+  frame.negates_result = site.kind == CallSite::Kind::operation && !document_.get(saved, "negated").is_nil();
   if (!frame.varargs.empty() && !frame.code->facts.is_vararg) fail_for_frame("its function takes no varargs");
   for (const Datum value : frame.varargs) work_.reach(value);
   check_registers(frame);
   return frame;
+}
+
+/// Those from the register `first` on. They must come before `end`.
+std::vector<int> CoroutinePlanner::read_closes(Datum frame, int first, int end) const {
+  std::vector<int> closes;
+  for (const Datum listed : expect_list(document_, document_.get(frame, "close"), "`close`")) {
+    const std::int64_t number = expect_integer(listed, "a `close`");
+    if (number > std::min<std::int64_t>(end, std::ssize(registers_of(frame))) ||
+        (!closes.empty() && number <= closes.back() + 1))
+      fail_for_frame("`close` is no register");
+    if (number > first) closes.push_back(static_cast<int>(number) - 1);
+  }
+  return closes;
 }
 
 void CoroutinePlanner::follow_route(const FrameRoute& route, Plan::Frame& frame) {
@@ -266,7 +289,8 @@ void CoroutinePlanner::check_registers(const Plan::Frame& frame) {
       fail_for_frame("the registers of a numeric `for` are not numbers of one kind");
   }
   for (const int table : frame.site->tables) {
-    const Datum value = frame.registers[static_cast<std::size_t>(table)];
+    const Datum value =
+        table < std::ssize(frame.registers) ? frame.registers[static_cast<std::size_t>(table)] : Datum();
     if (!value.is_node() || !document_.is_table(value.node()))
       fail_for_frame("a table constructor has no table");
   }
@@ -283,8 +307,20 @@ Plan::Frame CoroutinePlanner::plan_c_frame(Datum saved, bool is_innermost) {
   if (is_innermost) return frame;
   frame.resumable = permanent == nullptr ? nullptr : work_.traits.find_resumable(permanent->function);
   frame.registers = registers_of(saved);
-  if (frame.resumable == nullptr || std::ssize(frame.registers) != frame.resumable->slots)
+  if (frame.resumable == nullptr) fail_for_frame("that C function cannot wait so");
+  const int slots = frame.resumable->slots;
+  const auto count = static_cast<int>(frame.registers.size());
+  frame.context = slots - 1;
+  if (const Datum status = document_.get(saved, "unwinds"); !status.is_nil()) {
+    // After its own slots come a nil, the locals that are still to be closed, and the error.
+    if (expect_integer(status, "`unwinds`") < LUA_ERRRUN || status.integer() > LUA_ERRERR ||
+        !frame.resumable->is_protected || count < slots + 2)
+      fail_for_frame("that C function cannot close locals so");
+    frame.unwinds = static_cast<int>(status.integer());
+    frame.further_closes = read_closes(saved, slots + 1, count - 1);
+  } else if (count != slots) {
     fail_for_frame("that C function cannot wait so");
+  }
   for (const Datum value : frame.registers) work_.reach(value);
   if (frame.resumable->handler != 0 &&
       !work_.may_be_function(frame.registers[static_cast<std::size_t>(frame.resumable->handler - 1)]))

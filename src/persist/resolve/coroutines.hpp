@@ -32,6 +32,7 @@ class CoroutinePlanner {
   Plan::Frame plan_lua_frame(Datum saved);
   void follow_route(const FrameRoute& route, Plan::Frame& frame);
   void check_registers(const Plan::Frame& frame);
+  std::vector<int> read_closes(Datum frame, int first, int end) const;
   Plan::Frame plan_c_frame(Datum saved, bool is_innermost);
 
   Resolution& work_;

@@ -77,8 +77,14 @@ struct Plan {
     bool was_tail_called = false;
     /// The registers of locals that a patch added, which are nil in `registers`, and their literals in Lua.
     std::span<const std::pair<int, std::string>> literals;
+    bool negates_result = false;
+    int result_count = 0;
     /// For a C function that called the next.
     const Resumable* resumable = nullptr;
+    lua_KContext context = 0;
+    int unwinds = LUA_OK;
+    /// The registers to be closed besides those of its site, ascending.
+    std::vector<int> further_closes;
   };
   /// With none of these, it is dead.
   struct Coroutine {

@@ -23,7 +23,7 @@ Policy with_counterparts(Policy policy, const Baseline& present, const Counterpa
 Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot, const LoadTerms& terms) {
   const Datum globals = document.get(state, "globals");
   const Datum shared = document.get(state, "shared");
-  if (document.has(expect_table(document, globals, "`globals`"), Tag::meta))
+  if (document.has(expect_table(document, globals, "`globals`"), Tag::meta) && !terms.has_plain_globals)
     fail_invalid("`globals` cannot have a metatable");
   expect_table(document, shared, "`shared`");
   Policy policy{.merged = {{globals, boot.root(globals_root)}, {shared, boot.root(shared_root)}},
@@ -34,6 +34,9 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
                 .aliases = document.get(state, "aliases"),
                 .functions = document.get(state, Tag::functions),
                 .terms = terms};
+  policy.repeated_files = boot.origins().repeated_files;
+  for (const Datum file : expect_list(document, document.get(state, "repeated"), "`repeated`"))
+    policy.repeated_files.emplace(expect_text(document, file, "an item of `repeated`"));
   for (const LateModule& module : find_late_modules(document, state)) {
     policy.late_files.insert(module.file);
     // A patch may have boot require what play did before.

@@ -20,6 +20,8 @@ struct LoadTerms {
   /// Where a rename must be put to mend this save.
   std::string migration_file;
   Missing missing = Missing::fail;
+  /// Whether `_G` is an ordinary table, which may have a metatable.
+  bool has_plain_globals = false;
 };
 
 /// Which parts of a document to restore, and on what terms. policies.hpp makes one for each occasion.
@@ -47,6 +49,8 @@ struct Policy {
   /// The files that were first required during play.
   std::set<std::string, std::less<>> late_files;
 
+  /// Those that had run more than once, or do so in today's boot.
+  std::set<std::string, std::less<>> repeated_files;
   /// Null unless the globals may follow a patch. Their table is the first that is `merged`.
   const Untouched* untouched = nullptr;
   /// The closures that stand-ins replace, each with the problem of that.

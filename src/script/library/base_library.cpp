@@ -1,8 +1,9 @@
 #include "script/library/base_library.hpp"
 
-#include "common/hash.hpp"
 #include "script/library/environment.hpp"
+#include "script/modules/loading_functions.hpp"
 #include "script/modules/modules.hpp"
+#include "script/modules/package_library.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -21,81 +22,6 @@ int base_print(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
   if (!runtime.is_muted) guarded(L, [&] { runtime.world.print(text_at(L, -1)); });
   return 0;
-}
-
-/// Replaces the reader function at 1 by all that it gives.
-int gather_pieces(lua_State* L) {
-  luaL_Buffer text;
-  luaL_buffinit(L, &text);
-  for (;;) {
-    lua_pushvalue(L, 1);
-    lua_call(L, 0, 1);
-    if (!lua_isnil(L, -1) && lua_isstring(L, -1) == 0)
-      return luaL_error(L, "reader function must return a string");
-    if (lua_isnil(L, -1) || (lua_type(L, -1) == LUA_TSTRING && lua_rawlen(L, -1) == 0)) break;
-    luaL_addvalue(&text);
-  }
-  lua_pop(L, 1);
-  luaL_pushresult(&text);
-  return 1;
-}
-
-/// A load repeats boot, so what `load` makes then has a name. Of the rest, only the place is noted.
-void note_loaded_chunk(lua_State* L, std::string_view text, std::string_view chunk_name) {
-  Runtime& runtime = Runtime::of(L);
-  const int chunk = lua_gettop(L);
-  if (runtime.counters->has_booted) {
-    lua_Debug caller{};
-    for (int level = 1; caller.currentline <= 0 && lua_getstack(L, level, &caller) != 0; ++level)
-      lua_getinfo(L, "Sl", &caller);
-    guarded(L, [&] {
-      constexpr std::size_t most_sites = 4096;
-      if (runtime.load_sites.size() >= most_sites) runtime.load_sites.clear();
-      if (caller.currentline > 0)
-        runtime.load_sites[std::hash<std::string_view>()(chunk_name)] = {
-            *caller.source == '@' ? caller.source + 1 : caller.short_src, caller.currentline};
-    });
-  } else {
-    const int chunks = push_kept(L, Kept::chunks);
-    const auto hash = static_cast<lua_Integer>(Hash().add(text).value() >> 16);
-    lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++runtime.boot_loads[hash]; }));
-    lua_pushvalue(L, chunk);
-    lua_rawset(L, chunks);
-  }
-  lua_settop(L, chunk);
-}
-
-int base_load(lua_State* L) {
-  const bool has_environment = !lua_isnone(L, 4);
-  lua_settop(L, 4);
-  const char* chunk_name = luaL_optstring(L, 2, lua_isstring(L, 1) != 0 ? lua_tostring(L, 1) : "=(load)");
-  const bool takes_text = std::string_view(luaL_optstring(L, 3, "t")).find('t') != std::string_view::npos;
-  int status = LUA_OK;
-  if (lua_isstring(L, 1) != 0) {
-    lua_tostring(L, 1);
-    lua_pushvalue(L, 1);
-  } else {
-    luaL_checktype(L, 1, LUA_TFUNCTION);
-    lua_pushcfunction(L, gather_pieces);
-    lua_pushvalue(L, 1);
-    status = lua_pcall(L, 1, 1, 0);
-  }
-  const std::string_view text = text_at(L, -1);
-  if (status == LUA_OK)
-    status = luaL_loadbufferx(L, text.data(), text.size(), chunk_name, takes_text ? "t" : "");
-  if (status != LUA_OK) {
-    lua_pushnil(L);
-    lua_insert(L, -2);
-    return 2;
-  }
-  if (has_environment) {
-    lua_pushvalue(L, 4);
-  } else {
-    push_calling_environment(L);
-  }
-  lua_setupvalue(L, -2, 1);
-  note_loaded_chunk(L, text, chunk_name);
-  return 1;
 }
 
 bool has_library(const Runtime& runtime, std::string_view name) {
@@ -155,6 +81,7 @@ int open_package(lua_State* L) {
   lua_setfield(L, -2, "loaded");
   lua_pushliteral(L, "/\n;\n?\n!\n-\n");
   lua_setfield(L, -2, "config");
+  if (Runtime::of(L).has_plain_globals()) add_searchers(L);
   return 1;
 }
 
@@ -188,19 +115,20 @@ int base_xpcall(lua_State* L) {
 
 void open_base(lua_State* L) {
   const Runtime& runtime = Runtime::of(L);
+  const bool runs_files = !runtime.program->manifest().has_first_library();
   open_library(L, LUA_GNAME, luaopen_base,
-               {{"dofile", nullptr},
-                {"loadfile", nullptr},
+               {{"dofile", runs_files ? base_dofile : nullptr},
+                {"loadfile", runs_files ? base_loadfile : nullptr},
                 {"load", base_load},
                 {"print", base_print},
                 {"pcall", base_pcall},
                 {"xpcall", base_xpcall},
                 {"pairs", base_pairs},
                 {"next", base_next},
-                {"rawget", base_rawget},
-                {"rawset", base_rawset},
-                {"setmetatable", base_setmetatable},
-                {"require", base_require}});
+                {"require", runtime.has_plain_globals() ? require_by_searchers : base_require}});
+  if (!runtime.has_plain_globals())
+    open_library(L, LUA_GNAME, luaopen_base,
+                 {{"rawget", base_rawget}, {"rawset", base_rawset}, {"setmetatable", base_setmetatable}});
   open_library(L, LUA_COLIBNAME, luaopen_coroutine,
                {{"resume", coroutine_resume}, {"wrap", coroutine_wrap}, {"close", coroutine_close}});
   open_library(L, LUA_MATHLIBNAME, luaopen_math, {{"random", math_random}, {"randomseed", math_randomseed}});

@@ -1,5 +1,6 @@
 #include "script/library/permanents.hpp"
 
+#include "script/modules/package_library.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -105,8 +106,10 @@ void name_all(lua_State* L) {
   namer.offer("string/metatable");
   namer.walk();
 
-  for (const auto& [step, name] :
-       {std::pair(&step_sequence, "pairs/sequence"), {&step_cursor, "pairs/cursor"}}) {
+  for (const auto& [step, name] : {std::pair(&step_sequence, "pairs/sequence"),
+                                   {&step_cursor, "pairs/cursor"},
+                                   {&search_preloaded, "package.searchers/preload"},
+                                   {&search_files, "package.searchers/files"}}) {
     lua_pushcfunction(L, step);
     namer.offer(name);
   }

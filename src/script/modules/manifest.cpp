@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "common/near_name.hpp"
 #include "script/modules/config_file.hpp"
+#include "script/modules/module_paths.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -30,6 +31,13 @@ Manifest read_manifest(std::string_view text) {
       manifest.name = text_of(value, key);
     } else if (key == "start") {
       manifest.start = text_of(value, key);
+    } else if (key == "entry") {
+      manifest.entry = path_in_game(text_of(value, key)).value_or("");
+      if (!manifest.entry.ends_with(".lua")) fail("\"entry\" must be a .lua file inside the game's folder");
+      if (!object.contains("edition")) manifest.edition = 2;
+    } else if (key == "save_loaded_code") {
+      if (!value.is_boolean()) fail("\"save_loaded_code\" must be true or false");
+      manifest.saves_loaded_code = value;
     } else if (key == "version") {
       if (!value.is_number() || number < 0 || number > 1e15 || number != std::floor(number))
         fail("\"version\" must be a whole number, 0 or more");
@@ -46,7 +54,8 @@ Manifest read_manifest(std::string_view text) {
         check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
     } else if (key != "$schema") {
       fail("unknown key \"{}\"{}", key,
-           suggestion(key, {"name", "version", "edition", "start", "tick_rate", "libraries"}));
+           suggestion(key, {"name", "version", "edition", "start", "tick_rate", "libraries", "entry",
+                            "save_loaded_code"}));
     }
   }
   return manifest;

@@ -15,6 +15,13 @@ struct Manifest {
   std::string start;
   double tick_rate = 60;
   std::vector<std::string> libraries;
+  /// The one file that boot runs, for an ordinary Lua program; otherwise empty.
+  std::string entry;
+  bool saves_loaded_code = false;
+
+  bool has_plain_globals() const { return !entry.empty(); }
+  /// Edition 1 keeps the library and the rules of the first release.
+  bool has_first_library() const { return edition == 1 && !has_plain_globals(); }
 };
 
 Manifest read_manifest(std::string_view text);

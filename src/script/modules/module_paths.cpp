@@ -158,6 +158,16 @@ std::string find_module(const Program& program, std::string_view spelt, std::str
                   : near_module(program, spelt, stem));
 }
 
+std::optional<std::string> path_in_game(std::string_view typed) {
+  std::string path(typed);
+  std::ranges::replace(path, '\\', '/');
+  path = normal_path(path);
+  const bool has_root = path.starts_with('/') || path.find(':') == 1;
+  if (has_root || (path + "/").starts_with("../") || path.find('\0') != std::string::npos)
+    return std::nullopt;
+  return path;
+}
+
 std::string dotted_name(const Program& program, std::string_view file) {
   std::string name(file.substr(0, file.size() - 4));
   if (name.ends_with("/init") && program.text(folder_part(name) + ".lua") == nullptr)

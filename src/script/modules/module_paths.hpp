@@ -13,6 +13,8 @@ std::string alias_target(const Program& program, const std::string& alias, std::
 /// Whether a path that a save names lies in the game's folder, or under one of its aliases.
 bool may_reach(const Program& program, std::string_view file);
 
+/// A path as a Source takes it. Nothing if it leads out of the game's folder.
+std::optional<std::string> path_in_game(std::string_view typed);
 /// A file's one name, however it was spelt.
 std::string dotted_name(const Program& program, std::string_view file);
 

@@ -13,17 +13,6 @@
 namespace moonstate::detail {
 namespace {
 
-/// Pushes the string that `make` returns. Neither its exception nor a lack of memory skips a destructor.
-template <typename Make>
-std::string_view push_made_text(lua_State* L, Make make) {
-  guarded(L, [&] {
-    const std::string text = make();
-    protect(
-        L, [&](lua_State* inner) { push_text(inner, text); }, 0, 1);
-  });
-  return text_at(L, -1);
-}
-
 /// Pushes the hashes of the paths of string keys in the value at `index`, as hexadecimal text.
 void push_had_fields(lua_State* L, int index) {
   const int paths = lua_gettop(L) + 1;
@@ -78,24 +67,30 @@ void push_had_fields(lua_State* L, int index) {
   lua_settop(L, paths);
 }
 
-/// Takes a file's path, its dotted name and its record.
+/// Takes a file's path, its name, its record and the arguments of its top level.
 int run_top_level(lua_State* L) {
   constexpr int file = 1;
   constexpr int name = 2;
   constexpr int record = 3;
+  const Runtime& runtime = Runtime::of(L);
+  const int arguments = lua_gettop(L) - record;
+  const bool has_run = raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) != LUA_TNIL ||
+                       raw_field(L, push_kept(L, Kept::runs), text_at(L, file)) != LUA_TNIL;
+  if (has_run && !runtime.is_muted && !runtime.program->manifest().has_first_library())
+    note_runs(L, text_at(L, file), FileRuns::repeated);
+  lua_settop(L, record + arguments);
   push_chunk(L, text_at(L, file));
+  lua_insert(L, record + 1);
   lua_newtable(L);
   lua_setfield(L, record, "first");
-  lua_pushvalue(L, name);
-  lua_pushvalue(L, file);
-  lua_call(L, 2, 1);
+  lua_call(L, arguments, 1);
   lua_newtable(L);
   lua_setfield(L, record, "last");
   return 1;
 }
 
 /// Runs the file whose path and name are on top, and replaces them by its record and its value.
-void run_file(lua_State* L) {
+void run_file(lua_State* L, int found_as = 0) {
   Runtime& runtime = Runtime::of(L);
   const int file = lua_gettop(L) - 1;
   const int name = file + 1;
@@ -110,8 +105,13 @@ void run_file(lua_State* L) {
   lua_setfield(L, record, "file");
   lua_pushcfunction(L, run_top_level);
   for (const int argument : {file, name, record}) lua_pushvalue(L, argument);
+  // Programs take `...` for a sign that they have been required.
+  const bool is_entry = text_at(L, file) == runtime.program->manifest().entry;
+  for (const int argument : {name, found_as != 0 ? found_as : file}) {
+    if (!is_entry) lua_pushvalue(L, argument);
+  }
   guarded(L, [&] { runtime.loading.emplace_back(text_at(L, file)); });
-  const int status = lua_pcall(L, 3, 1, 0);
+  const int status = lua_pcall(L, is_entry ? 3 : 5, 1, 0);
   runtime.loading.pop_back();
   if (status != LUA_OK) lua_error(L);
   const int value = record + 1;
@@ -159,6 +159,23 @@ int run_script(lua_State* L) {
   return 0;
 }
 
+void push_compiled(lua_State* L, std::string_view file) {
+  const LoadedTexts& texts = Runtime::of(L).texts;
+  if (const auto found = texts.find(file); found != texts.end()) {
+    const auto& [name, text] = found->second;
+    if (load_with_text(L, text, name ? name->c_str() : nullptr) != LUA_OK) lua_error(L);
+    return;
+  }
+  const std::string_view text = code_in_file(L, file);
+  lua_pushliteral(L, "@");
+  push_text(L, file);
+  lua_concat(L, 2);
+  if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") == LUA_OK) return;
+  if (text.starts_with(LUA_SIGNATURE))
+    lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
+  lua_error(L);
+}
+
 }  // namespace
 
 std::string_view calling_file(lua_State* L) {
@@ -170,24 +187,28 @@ std::string_view calling_file(lua_State* L) {
   return "";
 }
 
+std::string_view code_in_file(lua_State* L, std::string_view file) {
+  std::string_view text = guarded(L, [&]() -> std::string_view {
+    const std::string* found = Runtime::of(L).program->text(std::string(file));
+    if (found == nullptr) fail("{}: there is no such file", file);
+    return *found;
+  });
+  // As Lua does for a file, skip a first line such as `#!/usr/bin/lua`.
+  if (text.starts_with('#')) text.remove_prefix(std::min(text.find('\n'), text.size()));
+  return text;
+}
+
+void note_runs(lua_State* L, std::string_view file, FileRuns runs) {
+  push_kept(L, Kept::runs);
+  lua_pushinteger(L, static_cast<lua_Integer>(runs));
+  set_raw_field(L, -2, file);
+  lua_pop(L, 1);
+}
+
 void push_chunk(lua_State* L, std::string_view file) {
   const int chunks = push_kept(L, Kept::chunks);
   if (raw_field(L, chunks, file) == LUA_TNIL) {
-    std::string_view text = guarded(L, [&]() -> std::string_view {
-      const std::string* found = Runtime::of(L).program->text(std::string(file));
-      if (found == nullptr) fail("{}: there is no such file", file);
-      return *found;
-    });
-    // As Lua does for a file, skip a first line such as `#!/usr/bin/lua`.
-    if (text.starts_with('#')) text.remove_prefix(std::min(text.find('\n'), text.size()));
-    lua_pushliteral(L, "@");
-    push_text(L, file);
-    lua_concat(L, 2);
-    if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") != LUA_OK) {
-      if (text.starts_with(LUA_SIGNATURE))
-        lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
-      lua_error(L);
-    }
+    push_compiled(L, file);
     const int chunk = lua_gettop(L);
     if (raw_field(L, push_kept(L, Kept::file_envs), file) == LUA_TNIL) push_kept(L, Kept::module_env);
     lua_setupvalue(L, chunk, 1);
@@ -199,9 +220,14 @@ void push_chunk(lua_State* L, std::string_view file) {
   lua_settop(L, chunks);
 }
 
-void push_module(lua_State* L, std::string_view file) {
+void push_module(lua_State* L, std::string_view file, std::string_view name, int found_as) {
   const int loaded = push_kept(L, Kept::loaded);
-  const std::string_view name = push_names(L, file);
+  if (name.empty()) {
+    name = push_names(L, file);
+  } else {
+    push_text(L, file);
+    push_text(L, name);
+  }
   raw_field(L, loaded, name);
   if (lua_toboolean(L, -1) == 0) {
     if (push_script_record(L, name)) {
@@ -209,7 +235,7 @@ void push_module(lua_State* L, std::string_view file) {
     } else {
       lua_pushvalue(L, loaded + 1);
       lua_pushvalue(L, loaded + 2);
-      run_file(L);
+      run_file(L, found_as);
     }
     if (lua_isnil(L, -1) && raw_field(L, loaded, name) == LUA_TNIL) lua_pushboolean(L, 1);
     lua_pushvalue(L, -1);

@@ -19,8 +19,14 @@ void push_script_runner(lua_State* L, const ScriptFile& script);
 
 /// Pushes the function that is a file's top level. It is compiled once.
 void push_chunk(lua_State* L, std::string_view file);
-/// Pushes the module in a file, which is run first if need be.
-void push_module(lua_State* L, std::string_view file);
+/// What Lua is to compile of a file, which must exist.
+std::string_view code_in_file(lua_State* L, std::string_view file);
+/// Pushes the module in a file, which is run first if need be. Its `name` is the file's dotted one unless
+/// another is given, and its second argument the file's path unless `found_as` is the index of another.
+void push_module(lua_State* L, std::string_view file, std::string_view name = "", int found_as = 0);
+
+enum class FileRuns : lua_Integer { once_in_boot = 1, repeated };
+void note_runs(lua_State* L, std::string_view file, FileRuns runs);
 
 /// The file of the nearest Lua function that is running; empty if it has none.
 std::string_view calling_file(lua_State* L);

@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "common/hash.hpp"
 #include "common/near_name.hpp"
+#include "common/path_text.hpp"
 #include "script/modules/module_paths.hpp"
 
 namespace moonstate::detail {
@@ -34,10 +35,15 @@ Program::Program(Source source) : source_(std::move(source)) {
 }
 
 void Program::find_states() {
-  for (const std::string& entry : list("states")) {
-    if (!entry.ends_with('/')) continue;
-    const std::string state = entry.substr(0, entry.size() - 1);
-    states_[state] = scripts_in("states/" + state);
+  if (const std::string& entry = manifest_.entry; !entry.empty()) {
+    if (text(entry) == nullptr) fail("game.json: \"entry\": there is no file {}", entry);
+    states_["main"] = {{path_text(path_of(entry).stem()), entry}};
+  } else {
+    for (const std::string& name : list("states")) {
+      if (!name.ends_with('/')) continue;
+      const std::string state = name.substr(0, name.size() - 1);
+      states_[state] = scripts_in("states/" + state);
+    }
   }
   if (states_.empty() && (states_["main"] = scripts_in("")).empty())
     fail("no scripts: a game has *.lua files, or states/<state>/*.lua");

@@ -4,6 +4,7 @@
 
 #include "script/library/base_library.hpp"
 #include "script/library/environment.hpp"
+#include "script/library/plain_globals.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -134,7 +135,8 @@ void dispatch_with(lua_State* L, int name, int count) {
   for (lua_Integer script = 1; script <= scripts; ++script, lua_settop(L, environments)) {
     lua_rawgeti(L, environments, script);
     lua_pushvalue(L, name);
-    if (lua_rawget(L, -2) != LUA_TFUNCTION) continue;
+    // An event may well be called `select` or `error`.
+    if (lua_rawget(L, -2) != LUA_TFUNCTION || (scripts == 1 && is_library_global(L, name))) continue;
     luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
     for (int i = 1; i <= count; ++i) lua_pushvalue(L, name + i);
     start_task(L, count);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "vm/layout/instruction.hpp"
+#include "vm/layout/liveness.hpp"
 
 namespace moonstate::detail {
 
@@ -13,6 +14,48 @@ bool is_site(lua54::Instruction instruction, bool iterates) {
   using lua54::Op;
   return iterates ? instruction.op() == Op::generic_call
                   : instruction.op() == Op::call || instruction.op() == Op::tail_call;
+}
+
+bool may_call_metamethod(lua54::Instruction code) {
+  using lua54::Op;
+  return code.is_between(Op::get_global, Op::set_field) || code.op() == Op::self ||
+         (code.is_between(Op::binary_metamethod, Op::length) && code.op() != Op::logical_not) ||
+         code.is_between(Op::equals, Op::at_most) ||
+         code.is_between(Op::below_immediate, Op::at_least_immediate);
+}
+
+CallSite site_of_operation(const Prototype& function, int at) {
+  CallSite site{.kind = CallSite::Kind::operation};
+  site.results = lua54::Instruction(function, at).stores_in_table() ? 0 : 1;
+  const int locals = site.registers = static_cast<int>(lua54::locals_at(function, at).size());
+  const RegisterSet live = live_after_operation(function, at);
+  for (int reg = locals; reg < function.register_count; ++reg) {
+    if (!live[static_cast<std::size_t>(reg)]) continue;
+    while (site.registers++ < reg) site.dead.push_back(site.registers - 1);
+  }
+  return site;
+}
+
+/// What follows from the instruction alone.
+std::optional<CallSite> bare_site(const Prototype& function, int at) {
+  using enum CallSite::Kind;
+  using lua54::Op;
+  const lua54::Instruction code(function, at);
+  const int a = code.a();
+  switch (code.op()) {
+    case Op::call: return CallSite{.registers = a, .results = code.c() - 1};
+    case Op::tail_call: return CallSite{.registers = a, .results = LUA_MULTRET, .is_tail_call = true};
+    case Op::generic_call: return CallSite{.kind = iteration, .registers = a + 4, .results = code.c()};
+    case Op::concat:
+      return CallSite{
+          .kind = concatenation, .registers = a + 2, .further_registers = code.b() - 2, .results = 1};
+    case Op::close:
+      return CallSite{.kind = block_end, .registers = a, .further_registers = function.register_count - a};
+    case Op::return_many:
+      if (!code.k()) return std::nullopt;
+      return CallSite{.kind = function_end, .further_registers = LUAI_MAXSTACK, .first_result = a};
+    default: return may_call_metamethod(code) ? std::optional(site_of_operation(function, at)) : std::nullopt;
+  }
 }
 
 }  // namespace
@@ -29,13 +72,10 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   using lua54::Op;
   if (at < 0 || at >= function->code_size) return std::nullopt;
   const int here = static_cast<int>(at);
-  const Instruction call(*function, here);
-  if (!is_site(call, false) && !is_site(call, true)) return std::nullopt;
-  CallSite site;
+  std::optional<CallSite> found = bare_site(*function, here);
+  if (!found) return found;
+  CallSite& site = *found;
   site.line = line_of(function, here);
-  site.iterates = call.op() == Op::generic_call;
-  site.registers = call.a() + (site.iterates ? 4 : 0);
-  site.results = site.iterates ? call.c() : call.op() == Op::call ? call.c() - 1 : LUA_MULTRET;
 
   const auto locals = lua54::locals_at(*function, here);
   for (const lua54::LocalInfo* local : locals) {
@@ -50,8 +90,8 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   for (int place = 0; place < function->code_size; ++place) {
     const Instruction instruction(*function, place);
     const int a = instruction.a();
-    const bool loops_here = instruction.target(place) <= here && here < place;
-    site.ordinal += place < here && is_site(instruction, site.iterates) ? 1U : 0U;
+    const bool loops_here = instruction.target(place) <= here && here < place && a < site.registers;
+    site.ordinal += place < here && is_site(instruction, site.kind == CallSite::Kind::iteration) ? 1U : 0U;
     switch (instruction.op()) {
       case Op::new_table: last_constructor.at(static_cast<std::size_t>(a)) = place; break;
       case Op::set_list:
@@ -81,10 +121,9 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
     }
   }
   // A tail call has closed its upvalues already.
-  site.is_tail_call = call.op() == Op::tail_call;
   if (site.is_tail_call) site.captured.clear();
   std::ranges::sort(site.closes);
-  return site;
+  return found;
 }
 
 }  // namespace moonstate::detail

@@ -9,12 +9,34 @@ namespace moonstate::detail {
 
 /// A place where a function can be suspended, and what the VM trusts its registers to hold there.
 struct CallSite {
+  enum class Kind : std::uint8_t {
+    call,
+    /// A generic `for` calls its iterator.
+    iteration,
+    /// An index, an assignment, arithmetic or a comparison calls a metamethod.
+    operation,
+    // At these, a frame has further registers: the operands that are left; the locals that are still to be
+    // closed; and those with the results.
+    concatenation,
+    block_end,
+    function_end,
+  };
+
+  bool is_in_outline() const { return kind == Kind::call || kind == Kind::iteration; }
+  bool closes_locals() const { return kind == Kind::block_end || kind == Kind::function_end; }
+
+  Kind kind = Kind::call;
   /// How many registers are live; the function called stands in the next.
   int registers = 0;
+  /// The most that a frame may have beyond those.
+  int further_registers = 0;
+  /// Those among them that hold nothing which will be read.
+  std::vector<int> dead;
+  /// At the function's end, the register of its first result.
+  int first_result = 0;
+  /// How many the function called is to give.
   int results = 0;
   int line = 0;
-  /// Whether it is a generic `for` that calls its iterator.
-  bool iterates = false;
   bool is_tail_call = false;
   /// The first of the three control registers of each numeric `for` around it.
   std::vector<int> numeric_loops;
@@ -33,7 +55,7 @@ struct CallSite {
   std::vector<std::string> locals;
 };
 
-/// Nothing unless the instruction is a call. Code that waits anywhere else is inside a metamethod.
+/// Nothing unless the instruction can call a function.
 std::optional<CallSite> call_site(const Prototype* function, std::int64_t at);
 /// The instruction of the site that has this `ordinal`.
 std::optional<int> instruction_of_call(const Prototype* function, bool iterates, std::size_t ordinal);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "vm/layout/collector_pause.hpp"
 #include "vm/layout/instruction.hpp"
+#include "vm/protect.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -109,19 +111,25 @@ void suspend_thread(lua_State* L, lua_State* thread, std::span<const StackedFram
     Frame& frame = *(target.frame = target.frame->next);
     const CallSite* called_at = caller == nullptr ? nullptr : caller->site;
     frame.function = target.stack + plan.function_slot;
-    frame.results = static_cast<short>(called_at == nullptr ? LUA_MULTRET : called_at->results);
+    const bool is_handler = caller != nullptr && caller->unwinds != LUA_OK;
+    frame.results = static_cast<short>(called_at != nullptr ? called_at->results
+                                       : is_handler         ? 0
+                                                            : LUA_MULTRET);
     if (plan.site != nullptr) {
       frame.top = frame.function + 1 + function_in(frame).register_count;
       frame.lua = {function_in(frame).code + plan.at + 1, target.hook != nullptr ? 1 : 0, plan.vararg_count};
       frame.status = plan.was_tail_called ? lua54::was_tail_called : 0;
-      if (called_at == nullptr || called_at->iterates) frame.status |= lua54::is_fresh;
+      if (called_at == nullptr || called_at->kind != CallSite::Kind::call) frame.status |= lua54::is_fresh;
+      if (plan.negates_result) frame.status |= lua54::negates_result;
+      frame.callee_offset = plan.result_count;
     } else {
       frame.top = target.top + LUA_MINSTACK;
       frame.c = {plan.continuation, target.handler, plan.context};
-      frame.status = lua54::is_c;
+      frame.status = static_cast<unsigned short>(lua54::is_c | plan.unwinds << lua54::recovery_shift);
     }
     if (caller != nullptr && caller->is_protected)
-      frame.previous->callee_offset = static_cast<int>(offset_of(first_slot(frame)));
+      frame.previous->callee_offset =
+          static_cast<int>(offset_of(is_handler ? target.stack + caller->error_slot : first_slot(frame)));
     if (plan.is_protected) {
       frame.status |= lua54::is_protected | lua54::allowed_hooks;
       target.handler = plan.handler == 0 ? 0 : offset_of(frame.function + plan.handler);
@@ -165,6 +173,15 @@ void push_closure(lua_State* L, const Prototype* function) {
   if (function != nullptr)
     lua54::object_in<lua54::Closure>(lua54::slot_at(L, -1)->bits)->function =
         const_cast<Prototype*>(function);
+}
+
+void push_closure_like(lua_State* L, int index) {
+  const Prototype* function = lua54::object_in<lua54::Closure>(lua54::slot_at(L, index)->bits)->function;
+  guarded(L, [&] {
+    const CollectorPause pause(L);
+    protect(
+        L, [&](lua_State* inner) { push_closure(inner, function); }, 0, 1);
+  });
 }
 
 }  // namespace moonstate::detail

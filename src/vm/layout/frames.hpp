@@ -21,11 +21,16 @@ struct StackedFrame {
   const CallSite* site = nullptr;
   int at = 0;
   int vararg_count = 0;
+  bool negates_result = false;
+  int result_count = 0;
   /// For a C function that called the next. `handler` is an index in its own stack, or 0.
   lua_KFunction continuation = nullptr;
   lua_KContext context = 0;
   bool is_protected = false;
   int handler = 0;
+  /// For a protected call that is closing locals: the status of its error, and the slot that is to take it.
+  int unwinds = LUA_OK;
+  int error_slot = 0;
 };
 
 /// Makes a new thread one that yielded in the last of `frames`, a C function. The caller has checked the
@@ -44,5 +49,7 @@ void forget_handler(lua_State* thread);
 /// Pushes a closure with closed upvalues of its own, all nil. Without a prototype it has one upvalue, and
 /// only serves to hold it.
 void push_closure(lua_State* L, const Prototype* function);
+/// The same, with the code of the closure at `index`. This one stops the collector itself. May raise.
+void push_closure_like(lua_State* L, int index);
 
 }  // namespace moonstate::detail

@@ -161,11 +161,15 @@ void HeapView::read_thread(Raw thread, ThreadView& view) const {
     int first_slot = slot_of(frame->function);
     if ((frame->status & lua54::is_c) != 0) {
       own.continuation = frame->c.continuation;
+      own.context = frame->c.context;
       own.is_closing = (frame->status & lua54::is_closing) != 0;
+      own.unwinds = frame->status >> lua54::recovery_shift & 7;
     } else {
       const Prototype& function = *at(prototype_of(own.function));
       own.at = static_cast<int>(frame->lua.next_instruction - function.code) - 1;
       own.was_tail_called = (frame->status & lua54::was_tail_called) != 0;
+      own.negates_result = (frame->status & lua54::negates_result) != 0;
+      own.result_count = frame->callee_offset;
       own.vararg_count = function.is_vararg != 0 ? frame->lua.vararg_count : 0;
       own.first_vararg = first_slot - own.vararg_count;
       // A vararg function copies itself and its parameters above its other arguments.

@@ -21,6 +21,12 @@ struct FrameView {
   /// For a C function: what it carries on with, and whether it is closing variables.
   lua_KFunction continuation = nullptr;
   bool is_closing = false;
+  /// For a protected call that is closing locals after an error, the status of that error.
+  int unwinds = LUA_OK;
+  lua_KContext context = 0;
+  /// For a Lua function: whether it negates its metamethod's result; and at its end, how many it returns.
+  bool negates_result = false;
+  int result_count = 0;
   /// Slots of the thread's stack.
   int first_vararg = 0;
   int vararg_count = 0;

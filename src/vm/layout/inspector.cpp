@@ -28,14 +28,14 @@ Raw::Type object_type(lua_State* L, int index) {
 
 Raw raw_in(const lua54::TaggedValue& value) { return Raw::of_tagged(value.bits, value.tag); }
 
-void push_direct(lua_State* L, Raw value) {
+}  // namespace
+
+void push_raw(lua_State* L, Raw value) {
   lua_pushnil(L);
   lua54::TaggedValue& slot = *lua54::slot_at(L, -1);
   slot.bits = value.bits;
   slot.tag = value.type;
 }
-
-}  // namespace
 
 Inspector::Inspector(lua_State* L) : L_(L), direct_(layout_is_known()), seen_(L) {}
 
@@ -69,7 +69,7 @@ Raw Inspector::at(int index) const {
 }
 
 void Inspector::push(Raw value) const {
-  if (direct_) return push_direct(L_, value);
+  if (direct_) return push_raw(L_, value);
   if (value.type == Raw::integer) return lua_pushinteger(L_, static_cast<lua_Integer>(value.bits));
   if (value.type == Raw::number) return lua_pushnumber(L_, std::bit_cast<double>(value.bits));
   if (value.type == Raw::truth || value.type == Raw::falsehood)
@@ -152,7 +152,7 @@ void for_each_finalizable(lua_State* L, void (*visit)(lua_State*, void*), void* 
   for (const lua54::Object* object : {global.finalizable, global.being_finalized}) {
     for (; object != nullptr; object = object->next) {
       if (object->tag != LUA_TUSERDATA) continue;
-      push_direct(L, {reinterpret_cast<std::uintptr_t>(object), Raw::userdata});
+      push_raw(L, {reinterpret_cast<std::uintptr_t>(object), Raw::userdata});
       visit(L, context);
     }
   }

@@ -32,6 +32,9 @@ class Inspector final : public HeapView {
   mutable ScratchTable seen_;
 };
 
+/// Needs the layout. Never raises.
+void push_raw(lua_State* L, Raw value);
+
 /// The n of a table whose only keys are 1..n; -1 for any other. Never raises.
 lua_Integer sequence_length(lua_State* L, int index);
 

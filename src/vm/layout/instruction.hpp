@@ -12,6 +12,7 @@ enum class Op : std::uint8_t {
   move = 0,
   load_constant = 3,
   load_far_constant = 4,
+  load_false_and_skip = 6,
   load_nil = 8,
   get_upvalue = 9,
   set_upvalue = 10,
@@ -25,20 +26,33 @@ enum class Op : std::uint8_t {
   set_field = 18,
   new_table = 19,
   self = 20,
+  add_immediate = 21,
   first_with_constant = 22,
   last_with_constant = 31,
+  first_binary = 34,
   binary_metamethod = 46,
   constant_metamethod = 48,
+  negate = 49,
+  logical_not = 51,
+  length = 52,
   concat = 53,
+  close = 54,
   to_be_closed = 55,
   jump = 56,
+  equals = 57,
+  at_most = 59,
   equals_constant = 60,
+  below_immediate = 62,
+  at_least_immediate = 65,
+  test = 66,
   test_set = 67,
   call = 68,
   tail_call = 69,
   return_many = 70,
+  return_none = 71,
   return_one = 72,
   numeric_loop = 73,
+  prepare_numeric_loop = 74,
   prepare_generic_loop = 75,
   generic_call = 76,
   generic_loop = 77,
@@ -67,6 +81,7 @@ class Instruction {
     if (op() == Op::jump) return at + 1 + ax() - ((1 << 24) - 1);
     return op() == Op::numeric_loop || op() == Op::generic_loop ? at + 1 - bx() : at + 1;
   }
+  bool is_between(Op first, Op last) const { return op() >= first && op() <= last; }
   bool stores_in_table() const { return op() >= Op::set_global && op() <= Op::set_field; }
   bool writes(int reg) const {
     if (op() == Op::load_nil) return a() <= reg && reg <= a() + b();

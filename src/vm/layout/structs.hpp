@@ -129,7 +129,8 @@ struct Frame {
       lua_KContext context;
     } c;
   };
-  /// For a protected call, the offset in the stack of the function called.
+  /// For a protected call, the offset in the stack of the function called. For a function that closes its
+  /// locals as it returns, the number of its results.
   int callee_offset;
   short results;
   unsigned short status;
@@ -142,8 +143,14 @@ enum FrameStatus : unsigned short {
   is_fresh = 1 << 2,
   is_protected = 1 << 4,
   was_tail_called = 1 << 5,
-  is_closing = 1 << 9 | 7 << 10,
+  /// A C function is returning, and closes the slots that it marked.
+  is_closing = 1 << 9,
+  /// It finds `a <= b` as `not (b < a)`.
+  negates_result = 1 << 13,
 };
+
+/// Three bits of a protected call's status hold that of the error which it is recovering from.
+inline constexpr int recovery_shift = 10;
 
 struct Thread;
 
