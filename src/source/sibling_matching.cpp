@@ -23,6 +23,33 @@ std::vector<std::size_t> open_places(const std::vector<bool>& is_open) {
   return places;
 }
 
+/// Where there are too many to compare each with each: those that have a function's rarest words, and a
+/// sample that shows how alike the others are.
+class LikelyRivals {
+ public:
+  LikelyRivals(const SiblingMatching::Functions& functions, const std::vector<std::size_t>& places)
+      : sample_(places.begin(),
+                places.begin() + std::min<std::ptrdiff_t>(std::ssize(places), most_for_a_word)) {
+    for (const std::size_t place : places) {
+      for (const std::uint32_t word : functions[place]->sketch) by_word_[word].push_back(place);
+    }
+  }
+
+  std::vector<std::size_t> of(const FunctionSigns& function) {
+    std::set<std::size_t> rivals(sample_.begin(), sample_.end());
+    for (const std::uint32_t word : function.sketch) {
+      if (const auto& users = by_word_[word]; std::ssize(users) <= most_for_a_word)
+        rivals.insert(users.begin(), users.end());
+    }
+    return {rivals.begin(), rivals.end()};
+  }
+
+ private:
+  static constexpr std::ptrdiff_t most_for_a_word = 32;
+  std::vector<std::size_t> sample_;
+  std::map<std::uint32_t, std::vector<std::size_t>> by_word_;
+};
+
 /// The best and the second best of some scores.
 struct Leader {
   std::size_t place = 0;
@@ -123,9 +150,11 @@ bool SiblingMatching::match_alike() {
   std::set<std::uint64_t> old_settings;
   std::set<std::uint64_t> new_settings;
   for (const std::size_t now : news) new_settings.insert(name_and_setting(*after_[now]));
+  std::optional<LikelyRivals> rivals;
+  if (!can_compare_all()) rivals.emplace(after_, news);
   for (const std::size_t old : olds) {
     old_settings.insert(name_and_setting(*before_[old]));
-    for (const std::size_t now : news) {
+    for (const std::size_t now : rivals ? rivals->of(*before_[old]) : news) {
       const double score = likeness(*before_[old], *after_[now]);
       of_old[old].offer(now, score);
       of_new[now].offer(old, score);
@@ -172,7 +201,7 @@ void SiblingMatching::match_edited() {
       return function.sketch.empty() ? std::nullopt : std::optional(function.body_without_numbers);
     });
   // A pair that is settled no longer competes with the rest.
-  for (int round = 0; round < most_rounds && can_compare_all() && match_alike();) ++round;
+  for (int round = 0; round < most_rounds && match_alike();) ++round;
   match_by_setting();
 }
 

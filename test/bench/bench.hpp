@@ -58,11 +58,13 @@ struct Plain : support::PlainLua {
 };
 
 /// A game of one script, which has the locals `game` and `workloads`.
-inline moonstate::Game game_of(const std::string& script, moonstate::Options options = {}) {
+inline moonstate::Game game_of(const std::string& script, moonstate::Options options = {},
+                               const char* settings = "{}") {
   moonstate::Game game(
       moonstate::Source::memory(
           {{"main.lua",
             "local game, workloads = require '@moonstate/game', require 'lib.workloads'\n" + script},
+           {"game.json", settings},
            {"lib/workloads.lua", moonstate::read_file(MOONSTATE_ROOT "/test/bench/workloads.lua")}}),
       std::move(options));
   game.start();

@@ -4,6 +4,7 @@ namespace bench {
 namespace {
 
 constexpr int repeats = 100000;
+constexpr const char* as_program = R"({"entry": "main.lua"})";
 
 Work calling(moonstate::Game& game, const std::string& name) {
   return [&game, name] { game.top().call("main", name); };
@@ -34,9 +35,9 @@ void dispatching() {
 }
 
 /// The same code as a game's script and in plain Lua.
-double against_plain_lua(const std::string& setup, const std::string& body) {
+double against_plain_lua(const std::string& setup, const std::string& body, const char* settings = "{}") {
   const std::string script = setup + " function go() " + body + " end";
-  moonstate::Game game = game_of(script);
+  moonstate::Game game = game_of(script, {}, settings);
   const Plain lua;
   lua.run(script);
   return ratio(calling(game, "go"), lua.code("go()"));
@@ -50,7 +51,7 @@ void traversing() {
   at_most("pairs over records of 8 fields, against Lua's own",
           against_plain_lua("local all = workloads.entities(1000)",
                             "for _ = 1, 100 do for i = 1, #all do for _ in pairs(all[i]) do end end end"),
-          4);
+          1.5);
   const auto keyed = [](int count) {
     return game_of(fmt::format(R"(local t = {{}} for i = 1, {} do t['k' .. i] = i end
       function walk() for _ in next, t do end end
@@ -66,8 +67,15 @@ void traversing() {
 }
 
 void environment() {
-  row("a loop of nothing but globals, against plain Lua",
-      against_plain_lua("a, b = 0, 1", "for _ = 1, 1000000 do a = a + b end"));
+  const auto globals_loop = [](const char* settings) {
+    return against_plain_lua("a, b = 0, 1", "for _ = 1, 5000000 do a = a + b end", settings);
+  };
+  at_most("a loop of nothing but globals, as a program, against plain Lua", globals_loop(as_program), 1.05);
+  row("the same, as a script", globals_loop("{}"));
+  const std::string village = moonstate::read_file(MOONSTATE_ROOT "/test/bench/village.lua");
+  at_most("the village, as a program, against plain Lua",
+          against_plain_lua(village, "play_day()", as_program), 1.1);
+  at_most("the same, as a script", against_plain_lua(village, "play_day()"), 1.3);
   const auto demo_file = [](const char* path) {
     return "(function() " + moonstate::read_file(std::string(MOONSTATE_ROOT "/examples/demo/") + path) +
            " end)()";

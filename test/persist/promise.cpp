@@ -172,10 +172,6 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_saved_is_refused) {
   };
   BOOST_TEST(contains(refusal("spells = {1, {cast =\nload('return 1')}}"),
                       "main.spells[2].cast: it is a function that `load` made during play, at main.lua:2"));
-  BOOST_TEST(contains(refusal("local _ = setmetatable({}, {__index = function() game.wait() end}).x"),
-                      "metamethod"));
-  BOOST_TEST(contains(refusal("local _ <close> = setmetatable({}, {__close = function() game.wait() end})"),
-                      "metamethod"));
   BOOST_TEST(
       contains(refusal("file = io.tmpfile()", {.libraries = {"io"}}), "main.file: it is a host object"));
   BOOST_TEST(

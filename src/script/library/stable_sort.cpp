@@ -2,39 +2,32 @@
 #include <climits>
 
 #include "script/library/base_library.hpp"
+#include "vm/layout/self_test.hpp"
+#include "vm/layout/table_slots.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 constexpr int comparator = 2;
+/// A copy of the items, which the comparison cannot change. It is their places in it that are sorted.
+constexpr int held_items = 3;
 
-bool sorts_before(lua_State* L, int a, int b) {
-  if (lua_isnil(L, comparator)) return lua_compare(L, a, b, LUA_OPLT) != 0;
-  lua_pushvalue(L, comparator);
-  lua_pushvalue(L, a);
-  lua_pushvalue(L, b);
-  lua_call(L, 2, 1);
-  const bool is_before = lua_toboolean(L, -1) != 0;
-  lua_pop(L, 1);
-  return is_before;
+bool sorts_before(lua_State* L, bool has_comparator, int a, int b) {
+  if (has_comparator) lua_pushvalue(L, comparator);
+  lua_rawgeti(L, held_items, a);
+  lua_rawgeti(L, held_items, b);
+  if (has_comparator) lua_call(L, 2, 1);
+  const int is_before = has_comparator ? lua_toboolean(L, -1) : lua_compare(L, -2, -1, LUA_OPLT);
+  lua_pop(L, has_comparator ? 1 : 2);
+  return is_before != 0;
 }
 
-/// Merges the runs [start, middle) and [middle, end) of one table into the other.
-void merge_runs(lua_State* L, int from, int to, lua_Integer start, lua_Integer middle, lua_Integer end) {
-  const int left_value = lua_gettop(L) + 1;
-  const int right_value = left_value + 1;
-  lua_Integer left = start;
-  lua_Integer right = middle;
-  lua_rawgeti(L, from, left);
-  lua_rawgeti(L, from, right);
-  for (lua_Integer at = start; at < end; ++at) {
-    const bool takes_right = left == middle || (right < end && sorts_before(L, right_value, left_value));
-    lua_pushvalue(L, takes_right ? right_value : left_value);
-    lua_rawseti(L, to, at);
-    lua_rawgeti(L, from, takes_right ? ++right : ++left);
-    lua_replace(L, takes_right ? right_value : left_value);
-  }
-  lua_pop(L, 2);
+/// Merges the runs [left, middle) and [middle, end).
+template <typename IsBefore>
+void merge_runs(const int* left, const int* middle, const int* end, int* to, IsBefore is_before) {
+  const int* right = middle;
+  while (left != middle && right != end) *to++ = is_before(*right, *left) ? *right++ : *left++;
+  std::copy(right, end, std::copy(left, middle, to));
 }
 
 }  // namespace
@@ -46,21 +39,26 @@ int table_sort(lua_State* L) {
   if (count < 2) return 0;
   luaL_argcheck(L, count < INT_MAX, 1, "array too big");
   lua_settop(L, comparator);
-  int from = comparator + 1;
-  int to = comparator + 2;
   lua_createtable(L, static_cast<int>(count), 0);
-  lua_createtable(L, static_cast<int>(count), 0);
-  for (lua_Integer i = 1; i <= count; ++i) {
+  auto* from = static_cast<int*>(lua_newuserdatauv(L, 2 * static_cast<std::size_t>(count) * sizeof(int), 0));
+  int* to = from + count;
+  for (int i = 1; i <= count; ++i) {
     lua_geti(L, 1, i);
-    lua_rawseti(L, from, i);
+    lua_rawseti(L, held_items, i);
+    from[i - 1] = i;
   }
+  const bool has_comparator = !lua_isnil(L, comparator);
+  const auto is_before = [=, is_direct = has_comparator && layout_is_known()](int a, int b) {
+    return is_direct ? call_with_items(L, comparator, held_items, a, b)
+                     : sorts_before(L, has_comparator, a, b);
+  };
   for (lua_Integer width = 1; width < count; width *= 2, std::swap(from, to)) {
-    for (lua_Integer start = 1; start <= count; start += 2 * width)
-      merge_runs(L, from, to, start, std::min(start + width, count + 1),
-                 std::min(start + 2 * width, count + 1));
+    for (lua_Integer start = 0; start < count; start += 2 * width)
+      merge_runs(from + start, from + std::min(start + width, count),
+                 from + std::min(start + 2 * width, count), to + start, is_before);
   }
-  for (lua_Integer i = 1; i <= count; ++i) {
-    lua_rawgeti(L, from, i);
+  for (int i = 1; i <= count; ++i) {
+    lua_rawgeti(L, held_items, from[i - 1]);
     lua_seti(L, 1, i);
   }
   return 0;

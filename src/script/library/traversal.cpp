@@ -2,15 +2,12 @@
 
 #include "script/library/environment.hpp"
 #include "script/runtime.hpp"
+#include "vm/layout/cursor.hpp"
 #include "vm/layout/frames.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
-
-/// A cursor is a table: these three, then the keys in order. Saves hold cursors, so this is part of the
-/// format.
-enum CursorField : lua_Integer { cursor_table = 1, cursor_at, cursor_end, cursor_keys };
 
 lua_Integer integer_in(lua_State* L, int table, lua_Integer key) {
   lua_rawgeti(L, table, key);
@@ -135,6 +132,9 @@ int base_pairs(lua_State* L) {
   if (is_native || !layout_is_known() || !returns_into_generic_for(L, base_pairs)) {
     lua_pushcfunction(L, base_next);
     lua_pushvalue(L, 1);
+  } else if (is_plain && push_record_cursor(L)) {
+    lua_pushcfunction(L, step_cursor);
+    lua_insert(L, -2);
   } else if (is_plain && sequence_length(L, 1) >= 0) {
     lua_pushcfunction(L, step_sequence);
     lua_pushvalue(L, 1);
@@ -194,6 +194,8 @@ int step_sequence(lua_State* L) {
 }
 
 int step_cursor(lua_State* L) {
+  // Only where the layout is known does `pairs` give this function, or a save load.
+  if (const int results = step_intact_cursor(L); results != 0) return results;
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_argcheck(L, lua_rawgeti(L, 1, cursor_table) == LUA_TTABLE, 1, "not what pairs gave");
   if (advance(L, 1, lua_gettop(L))) return 2;

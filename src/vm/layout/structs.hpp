@@ -201,6 +201,7 @@ inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
 
 /// The bits of a table's `flags` that say which metamethods it is known to lack.
 inline constexpr std::uint8_t absent_metamethods = 0x3f;
+inline constexpr std::uint8_t lacks_mode = 1 << 3;
 
 inline bool is_nil_tag(std::uint8_t tag) { return (tag & 15) == 0; }
 

@@ -1,5 +1,7 @@
 #include "vm/layout/table_slots.hpp"
 
+#include <utility>
+
 #include "vm/layout/structs.hpp"
 
 namespace moonstate::detail {
@@ -16,6 +18,18 @@ Raw key_in_slot(Raw table, std::size_t slot) {
   const lua54::Entry& entry = source.entries[slot - items];
   return lua54::is_nil_tag(entry.value_tag) ? Raw()
                                             : Raw{entry.key_bits, static_cast<Raw::Type>(entry.key_tag)};
+}
+
+bool call_with_items(lua_State* L, int function, int list, int a, int b) {
+  lua54::Thread& thread = *lua54::thread_of(L);
+  const lua54::TaggedValue* items = lua54::object_in<lua54::Table>(lua54::slot_at(L, list)->bits)->array;
+  for (const auto* value : {&std::as_const(*lua54::slot_at(L, function)), items + a - 1, items + b - 1}) {
+    thread.top->bits = value->bits;
+    (thread.top++)->tag = lua54::is_nil_tag(value->tag) ? std::uint8_t{Raw::nil} : value->tag;
+  }
+  lua_call(L, 2, 1);
+  const std::uint8_t result = (--thread.top)->tag;
+  return !lua54::is_nil_tag(result) && result != Raw::falsehood;
 }
 
 void watch_for_new_keys(Raw table) {

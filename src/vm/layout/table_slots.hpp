@@ -10,6 +10,10 @@ std::size_t slot_count(Raw table);
 /// Nil for a slot without a value.
 Raw key_in_slot(Raw table, std::size_t slot);
 
+/// Calls the function at `function` with two items, from 1, of the table at `list`, whose array has them.
+/// Returns whether its result is true. Unlike the rest, this may raise.
+bool call_with_items(lua_State* L, int function, int list, int a, int b);
+
 /// Lua notes in a table which metamethods it lacks, and forgets that whenever a key is added. So setting
 /// those notes, in a table that has no key starting with `__`, shows later whether one has been.
 void watch_for_new_keys(Raw table);

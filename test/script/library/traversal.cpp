@@ -31,4 +31,21 @@ BOOST_AUTO_TEST_CASE(next_gives_the_first_key_of_a_table_that_is_being_drained) 
                  .ticks(0) == "true|");
 }
 
+BOOST_AUTO_TEST_CASE(pairs_gives_a_record_the_order_that_next_does) {
+  BOOST_TEST(Play(R"(local letters = {'', 'a', 'b', '\0', '\255', 'aa'}
+    for round = 1, 2000 do
+      local t = setmetatable({}, round % 3 == 0 and {} or nil)
+      for _ = 1, math.random(40) do t[letters[math.random(6)] .. letters[math.random(6)]] = true end
+      local last
+      for key in pairs(t) do
+        assert(key == next(t, last))
+        last = key
+        if math.random(4) == 1 then t[next(t, key) or key] = nil end
+      end
+      assert(next(t, last) == nil)
+    end
+    print 'done')")
+                 .ticks(0) == "done|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
