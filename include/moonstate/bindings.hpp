@@ -4,9 +4,10 @@
 
 // What an engine gives its scripts.
 //
-// A bound function may take and return bool, integers, enums, floats, strings, nlohmann::json, std::vector of
-// these and std::map from strings to them; Value, Handle and host types; and std::optional of any. A tuple or
-// a pair is several results. Game's constructor refuses another type.
+// A bound function may take and return bool, integers, enums, floats, strings, nlohmann::json, Value, Handle,
+// host types and pointers to them; and std::optional, std::vector and std::map from strings, of any of these.
+// A tuple or a pair is several results. Game's constructor refuses another type. A container of a type that
+// converts to or from JSON is plain data.
 //
 // Arguments are checked before it runs, and no integer is cut to fit. A host type is taken by reference or
 // value, and returned as a new object, from a property too. An exception becomes a Lua error, after every
@@ -21,8 +22,7 @@ class Module {
 
   template <typename F>
   Module& function(const std::string& name, F callable, std::vector<std::string> names = {}) {
-    binding_->functions[name].push_back(
-        detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
+    binding_->functions[name].push_back(detail::overload_of(std::move(callable), std::move(names)));
     return *this;
   }
   Module& constant(const std::string& name, nlohmann::json value) {
@@ -42,6 +42,7 @@ template <typename T>
 class Type {
  public:
   explicit Type(detail::TypeBinding& binding) : binding_(&binding) {
+    binding.pointer_type = typeid(T*);
     if constexpr (std::is_move_assignable_v<T>) {
       binding.replace = [](void* to, void* from) {
         *static_cast<T*>(to) = std::move(*static_cast<T*>(from));
@@ -76,8 +77,8 @@ class Type {
     add_to(binding_->setters, name, std::move(set), {});
     return property(name, std::move(get));
   }
-  template <typename M>
-  Type& field(const std::string& name, M T::*member) {
+  template <typename M, typename Owner = T>
+  Type& field(const std::string& name, M Owner::*member) {
     return property(
         name, [member](const T& object) { return object.*member; },
         [member](T& object, M value) { object.*member = std::move(value); });
@@ -89,6 +90,23 @@ class Type {
     binding_->load = [load](const nlohmann::json& data) { return std::make_shared<T>(load(data)); };
     return *this;
   }
+  /// Gives it the methods and properties of a bound base class, and lets it stand where that is expected.
+  template <typename Base>
+  Type& inherits() {
+    binding_->bases.push_back(
+        {typeid(Base), [](void* object) -> void* { return static_cast<Base*>(static_cast<T*>(object)); }});
+    return *this;
+  }
+
+  /// For the objects that the engine owns, which scripts get as a `T*`. With these hooks scripts hold an id and
+  /// never an address, so saves and checkpoints can too. `find` gives null for an object that is gone, and to
+  /// use that one is a script's error. Without them the object must outlive the state, which cannot be saved.
+  Type& found_by(std::function<nlohmann::json(const T&)> id_of, std::function<T*(const nlohmann::json&)> find) {
+    binding_->id_of = [id_of](const void* object) { return id_of(*static_cast<const T*>(object)); };
+    binding_->find = [find](const nlohmann::json& id) -> void* { return find(id); };
+    return *this;
+  }
+
   /// Says that an object is a value, such as a vector, and refers to nothing in the engine. One that a module
   /// made and play never changed is then not saved, so a patch's new value shows.
   Type& self_contained() {
@@ -105,8 +123,7 @@ class Type {
   template <typename F>
   static void add_to(detail::Functions& functions, const std::string& name, F callable,
                      std::vector<std::string> names) {
-    functions[name].push_back(
-        detail::overload_of(detail::as_function(std::move(callable)), std::move(names)));
+    functions[name].push_back(detail::overload_of<T>(std::move(callable), std::move(names)));
   }
 
   detail::TypeBinding* binding_;
@@ -135,6 +152,8 @@ class Bindings {
   /// For moonstate's own use.
   const std::map<std::string, detail::ModuleBinding>& modules() const { return modules_; }
   const std::map<std::type_index, detail::TypeBinding>& types() const { return types_; }
+  std::map<std::string, detail::ModuleBinding>& modules() { return modules_; }
+  std::map<std::type_index, detail::TypeBinding>& types() { return types_; }
 
  private:
   std::map<std::string, detail::ModuleBinding> modules_;

@@ -221,7 +221,7 @@ void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int re
         std::vector{Problem{Code::host_mismatch, path, "", 0, fmt::format("{}: {}", path, error.what())}});
   }
   const HostObjects::Entry* old = reusable == 0 ? nullptr : runtime->objects.at(L, reusable);
-  if (old == nullptr || old->type != &bound)
+  if (old == nullptr || old->type != &bound || bound.second.identity)
     return push_value(L, Value::Object{bound.first, std::move(object)});
   bound.second.replace(old->pointer.get(), object.get());
   boot_objects.erase(old->pointer.get());

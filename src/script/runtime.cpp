@@ -59,6 +59,7 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, s
   key_order.emplace(L());
   protect(L(), [this](lua_State* L) { build(L); });
   name_permanents(*this);
+  protect(L(), shorten_method_lookups);
   // Only now, since the environments are no part of the base.
   protect(L(), [](lua_State* L) {
     push_kept(L, Kept::loaded);

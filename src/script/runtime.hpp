@@ -9,6 +9,7 @@
 #include "script/modules/loaded_text.hpp"
 #include "script/modules/program.hpp"
 #include "script/world.hpp"
+#include "vm/layout/self_test.hpp"
 #include "vm/vm.hpp"
 
 namespace moonstate::detail {
@@ -110,6 +111,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const std::string name;
   const std::vector<ScriptFile>& scripts;
 
+  const bool knows_layout = layout_is_known();
   Counters* counters = nullptr;
   RunningTask* running = nullptr;
   /// While true, its code prints nothing, asks for nothing, and starts or wakes no task.

@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "embedded/game_meta_lua.hpp"
 #include "script/bindings/host_functions.hpp"
+#include "script/bindings/linking.hpp"
 #include "script/modules/config_file.hpp"
 #include "script/modules/module_paths.hpp"
 
@@ -54,7 +55,12 @@ std::string declare_module(const Bindings& bindings, const std::string& prefix, 
 std::string declare_type(const Bindings& bindings, const std::type_index& id, const TypeBinding& type) {
   constexpr std::array operators = {"__add", "__sub",  "__mul",    "__div", "__mod",
                                     "__pow", "__idiv", "__concat", "__unm", "__len"};
-  std::string text = fmt::format("---@class {}\n", type.name);
+  std::vector<std::string_view> bases;
+  for (const TypeBinding::Base& base : type.bases) {
+    if (const auto bound = bindings.types().find(base.type); bound != bindings.types().end())
+      bases.push_back(bound->second.name);
+  }
+  std::string text = fmt::format("---@class {}{}{}\n", type.name, bases.empty() ? "" : ": ", fmt::join(bases, ", "));
   for (const auto& [name, getters] : type.getters) {
     for (const Parameter& result : getters.front().results)
       text += fmt::format("---@field {} {}\n", name, annotation(bindings, result));

@@ -1,53 +1,66 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <moonstate/value.hpp>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <tuple>
+#include <moonstate/detail/signature.hpp>
 
 struct lua_State;
 
 // How Bindings turn C++ callables into checked Lua functions. Nothing here is API.
 namespace moonstate::detail {
 
-struct Parameter {
-  enum class Kind { boolean, integer, number, string, data, handle, object, any };
-
-  Kind kind = Kind::any;
-  bool is_optional = false;
-  std::type_index type = typeid(void);
-  std::int64_t least = 0;
-  std::int64_t most = 0;
+/// A value on the stack, which has been checked against its Parameter.
+struct Argument {
+  union {
+    std::int64_t integer;
+    double number;
+    void* object;
+  };
+  int index;
+  /// That of the argument which it is, or is in.
+  std::uint8_t position;
+  bool is_nil;
 };
 
-/// The arguments of a call, from 1, which have been checked. No member raises a Lua error.
+inline constexpr std::size_t most_parameters = 64;
+
+/// One call of a bound function. No member raises a Lua error.
 struct Call {
   lua_State* L;
-  Values& results;
   std::string_view name;
+  const Argument* arguments;
+  int result_count = 0;
+  /// A sole result that takes memory is pushed once the host's code has been left.
+  enum class Pending { nothing, text, object } pending = Pending::nothing;
 
-  [[noreturn]] void refuse(int index, const Error& cause) const;
-  bool is_nil(int index) const;
-  bool boolean(int index) const;
-  std::int64_t integer(int index) const;
-  double number(int index) const;
+  [[noreturn]] void refuse(const Argument& argument, const Error& cause) const;
   std::string_view text(int index) const;
   nlohmann::json data(int index) const;
   Handle handle(int index) const;
   Value value(int index) const;
-  void* object(int index) const;
+  /// For a list, the key is empty.
+  void for_each_item(const Argument& argument, const Parameter& container,
+                     const std::function<void(std::string_view key, const Argument& item)>& visit) const;
+
+  void push_nil();
+  void push_boolean(bool value);
+  void push_integer(std::int64_t value);
+  void push_number(double value);
+  void push_text(std::string_view text, bool is_sole);
+  void push_object(const Parameter& result, std::shared_ptr<void> object, bool is_sole);
+  void push_pointer(const Parameter& result, const void* address);
+  void push_value(const Value& value);
+  void push_table();
+  /// These move the value on top into the table below it.
+  void set_item(std::size_t position);
+  void set_field(std::string_view key);
 };
 
 struct Overload {
   std::vector<Parameter> parameters;
   std::vector<Parameter> results;
   std::vector<std::string> names;
-  std::function<void(const Call&)> invoke;
+  std::function<void(const Overload&, Call&)> invoke;
 };
+
 using Overloads = std::vector<Overload>;
 using Functions = std::map<std::string, Overloads, std::less<>>;
 
@@ -66,134 +79,153 @@ struct TypeBinding {
   std::function<void(void*, void*)> replace;
   std::function<std::size_t(const void*)> weight;
   bool is_self_contained = false;
+
+  /// A type as which its objects can be used.
+  struct Base {
+    std::type_index type;
+    std::function<void*(void*)> cast;
+  };
+  std::vector<Base> bases;
+
+  /// For the objects that the engine owns.
+  std::type_index pointer_type = typeid(void);
+  std::function<nlohmann::json(const void*)> id_of;
+  std::function<void*(const nlohmann::json&)> find;
+  /// Where it is set, objects for which it gives the same text are one to scripts.
+  std::function<std::string(const void*)> identity;
 };
 
 template <typename T>
-constexpr Parameter::Kind kind_of() {
-  using enum Parameter::Kind;
-  if (std::is_same_v<T, bool>) return boolean;
-  if (std::is_null_pointer_v<T>) return data;
-  if (is_integer<T>) return integer;
-  if (std::is_floating_point_v<T>) return number;
-  if (std::is_same_v<T, nlohmann::json> || is_a<T, std::vector> || is_a<T, std::map>) return data;
-  if (std::is_convertible_v<T, std::string_view>) return string;
-  if (std::is_same_v<T, Handle>) return handle;
-  return std::is_same_v<T, Value> ? any : object;
-}
-
-template <typename T>
-Parameter parameter_of() {
-  if constexpr (is_a<T, std::optional>) {
-    Parameter inner = parameter_of<typename T::value_type>();
-    inner.is_optional = true;
-    return inner;
-  } else if constexpr (is_integer<T>) {
-    return {kind_of<T>(), false, typeid(T), Range<T>::least, Range<T>::most};
-  } else {
-    return {kind_of<T>(), false, typeid(T)};
-  }
-}
-
-template <typename T>
-decltype(auto) argument(const Call& call, int index) {
+decltype(auto) argument(Call& call, const Parameter& parameter, const Argument& given) {
   using enum Parameter::Kind;
   if constexpr (is_a<T, std::optional>) {
-    return call.is_nil(index) ? T() : T(argument<typename T::value_type>(call, index));
-  } else if constexpr (kind_of<T>() == boolean) {
-    return call.boolean(index);
-  } else if constexpr (kind_of<T>() == integer) {
-    return static_cast<T>(call.integer(index));
+    return given.is_nil ? T() : T(argument<typename T::value_type>(call, parameter, given));
+  } else if constexpr (kind_of<T>() == boolean || kind_of<T>() == integer) {
+    return static_cast<T>(given.integer);
   } else if constexpr (kind_of<T>() == number) {
-    return static_cast<T>(call.number(index));
+    return static_cast<T>(given.number);
   } else if constexpr (std::is_same_v<T, const char*>) {
-    return call.text(index).data();
+    return call.text(given.index).data();
   } else if constexpr (kind_of<T>() == string) {
-    return T(call.text(index));
+    return T(call.text(given.index));
   } else if constexpr (kind_of<T>() == data) {
     try {
-      return from_data<T>(call.data(index));
+      return from_data<T>(call.data(given.index));
     } catch (const Error& error) {
-      call.refuse(index, error);
+      call.refuse(given, error);
     }
+  } else if constexpr (kind_of<T>() == list || kind_of<T>() == map) {
+    T all;
+    call.for_each_item(given, parameter, [&]([[maybe_unused]] std::string_view key, const Argument& item) {
+      if constexpr (kind_of<T>() == list) {
+        all.push_back(argument<typename T::value_type>(call, parameter.inner[0], item));
+      } else {
+        all.emplace(key, argument<typename T::mapped_type>(call, parameter.inner[0], item));
+      }
+    });
+    return all;
   } else if constexpr (kind_of<T>() == handle) {
-    return call.handle(index);
+    return call.handle(given.index);
   } else if constexpr (kind_of<T>() == any) {
-    return call.value(index);
+    return call.value(given.index);
+  } else if constexpr (kind_of<T>() == pointer) {
+    // A host may have bound the pointer's own type, whose objects are then pointers.
+    if (parameter.kind == object) return T(*static_cast<T*>(given.object));
+    return static_cast<T>(given.object);
   } else {
-    return *static_cast<T*>(call.object(index));
+    return *static_cast<T*>(given.object);
   }
 }
 
 template <typename T>
-void give(Values& results, T value) {
-  if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
-    std::apply([&](auto&... parts) { (give(results, std::move(parts)), ...); }, value);
+void give(Call& call, const Parameter& result, T value, bool is_sole = false) {
+  using enum Parameter::Kind;
+  if constexpr (is_a<T, std::optional>) {
+    if (!value) return call.push_nil();
+    give(call, result, std::move(*value), is_sole);
+  } else if constexpr (kind_of<T>() == boolean) {
+    call.push_boolean(value);
+  } else if constexpr (kind_of<T>() == integer) {
+    call.push_integer(to_integer(value));
+  } else if constexpr (kind_of<T>() == number) {
+    call.push_number(static_cast<double>(value));
+  } else if constexpr (kind_of<T>() == string) {
+    call.push_text(value, is_sole);
+  } else if constexpr (kind_of<T>() == data) {
+    call.push_value(to_data(std::move(value)));
+  } else if constexpr (kind_of<T>() == list) {
+    call.push_table();
+    for (std::size_t i = 0; i < value.size(); call.set_item(++i)) give(call, result.inner[0], std::move(value[i]));
+  } else if constexpr (kind_of<T>() == map) {
+    call.push_table();
+    for (auto& [key, item] : value) {
+      give(call, result.inner[0], std::move(item));
+      call.set_field(key);
+    }
+  } else if constexpr (kind_of<T>() == handle || kind_of<T>() == any) {
+    call.push_value(std::move(value));
+  } else {
+    if constexpr (kind_of<T>() == pointer) {
+      if (result.kind == pointer) return call.push_pointer(result, value);
+    }
+    call.push_object(result, std::make_shared<T>(std::move(value)), is_sole);
+  }
+}
+
+/// `next` is the first of the overload's `results` that is still to come.
+template <typename T>
+void give_results(Call& call, const Parameter*& next, T value, bool is_sole) {
+  if constexpr (is_several<T>) {
+    std::apply([&](auto&... parts) { (give_results(call, next, std::move(parts), false), ...); }, value);
   } else if constexpr (is_a<T, std::optional>) {
-    if (value) {
-      give(results, std::move(*value));
+    if (value) return give_results(call, next, std::move(*value), is_sole);
+    call.push_nil();
+    if constexpr (is_several<typename T::value_type>) {
+      std::vector<Parameter> skipped;
+      add_results<T>(skipped);
+      next += skipped.size();
     } else {
-      give(results, Value());
+      ++next;
     }
-  } else if constexpr (kind_of<T>() == Parameter::Kind::object) {
-    results.push_back(Value::of(std::move(value)));
-  } else if constexpr (is_integer<T> || kind_of<T>() == Parameter::Kind::data) {
-    results.emplace_back(to_data(std::move(value)));
   } else {
-    results.emplace_back(std::move(value));
+    give(call, *next++, std::move(value), is_sole);
   }
 }
 
-template <typename T>
-void add_results(std::vector<Parameter>& results, bool is_optional = false) {
-  if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (add_results<std::decay_t<std::tuple_element_t<I, T>>>(results, is_optional), ...);
-    }
-    (std::make_index_sequence<std::tuple_size_v<T>>());
-  } else if constexpr (is_a<T, std::optional>) {
-    add_results<typename T::value_type>(results, true);
-  } else if constexpr (!std::is_void_v<T>) {
-    results.emplace_back(parameter_of<T>()).is_optional = is_optional;
-  }
-}
-
-template <typename R, typename... Args, std::size_t... I>
-void invoke(const std::function<R(Args...)>& function, [[maybe_unused]] const Call& call,
-            std::index_sequence<I...>) {
+template <typename R, typename... Args, typename F, std::size_t... I>
+void invoke(F& callable, [[maybe_unused]] const Overload& overload, [[maybe_unused]] Call& call, std::index_sequence<I...>) {
+  const auto run = [&]() -> R {
+    return std::invoke(
+        callable, argument<std::decay_t<Args>>(call, overload.parameters[I], call.arguments[I])...);
+  };
   if constexpr (std::is_void_v<R>) {
-    function(argument<std::decay_t<Args>>(call, static_cast<int>(I) + 1)...);
+    run();
   } else {
-    give<std::decay_t<R>>(call.results,
-                          function(argument<std::decay_t<Args>>(call, static_cast<int>(I) + 1)...));
+    const Parameter* next = overload.results.data();
+    give_results<std::decay_t<R>>(call, next, run(), true);
   }
 }
 
-template <typename R, typename... Args>
-Overload overload_of(std::function<R(Args...)> function, std::vector<std::string> names) {
+template <typename F, typename R, typename... Args>
+Overload overload_with(F callable, std::vector<std::string> names, const std::function<R(Args...)>* /*signature*/) {
+  static_assert(sizeof...(Args) <= most_parameters);
   static_assert(!std::is_lvalue_reference_v<R> || std::is_const_v<std::remove_reference_t<R>> ||
                     kind_of<std::decay_t<R>>() != Parameter::Kind::object,
-                "scripts would change only a copy: return the object by value, or return nothing");
+                "scripts would change only a copy: return the object by value, or a pointer to it");
   std::vector<Parameter> results;
   add_results<std::decay_t<R>>(results);
   return {{parameter_of<std::decay_t<Args>>()...},
           std::move(results),
           std::move(names),
-          [function = std::move(function)](const Call& call) {
-            detail::invoke(function, call, std::index_sequence_for<Args...>());
+          [callable = std::move(callable)](const Overload& overload, Call& call) mutable {
+            detail::invoke<R, Args...>(callable, overload, call, std::index_sequence_for<Args...>());
           }};
 }
 
-template <typename F>
-auto as_function(F callable) {
-  return std::function(std::move(callable));
-}
-template <typename R, typename T, typename... Args, bool Safe>
-std::function<R(T&, Args...)> as_function(R (T::*method)(Args...) noexcept(Safe)) {
-  return method;
-}
-template <typename R, typename T, typename... Args, bool Safe>
-std::function<R(const T&, Args...)> as_function(R (T::*method)(Args...) const noexcept(Safe)) {
-  return method;
+template <typename Self = void, typename F>
+Overload overload_of(F callable, std::vector<std::string> names) {
+  const decltype(signature_of<Self>(std::move(callable)))* signature = nullptr;
+  return overload_with(std::move(callable), std::move(names), signature);
 }
 
 }  // namespace moonstate::detail

@@ -80,6 +80,15 @@ T from_data(const nlohmann::json& data) {
 }
 
 template <typename T>
+std::int64_t to_integer(T value) {
+  const auto integer = static_cast<std::int64_t>(value);
+  if (integer < Range<T>::least)
+    throw Error(std::to_string(static_cast<std::uint64_t>(value)) +
+                " is too large for a Lua integer; cast it to std::int64_t to keep its bits");
+  return integer;
+}
+
+template <typename T>
 nlohmann::json to_data(T value) {
   if constexpr (is_a<T, std::vector>) {
     nlohmann::json::array_t list;
@@ -92,11 +101,7 @@ nlohmann::json to_data(T value) {
     for (auto& [key, item] : value) map.emplace(key, to_data(std::move(item)));
     return map;
   } else if constexpr (is_integer<T>) {
-    const auto integer = static_cast<std::int64_t>(value);
-    if (integer < Range<T>::least)
-      throw Error(std::to_string(static_cast<std::uint64_t>(value)) +
-                  " is too large for a Lua integer; cast it to std::int64_t to keep its bits");
-    return integer;
+    return to_integer(value);
   } else {
     return value;
   }

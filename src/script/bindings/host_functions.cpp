@@ -1,126 +1,49 @@
 #include "script/bindings/host_functions.hpp"
 
-#include "common/fail.hpp"
+#include "script/bindings/bound_calls.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-bool fits(lua_State* L, int index, const Parameter& parameter) {
-  using enum Parameter::Kind;
-  const int type = lua_type(L, index);
-  if (parameter.is_optional && type <= LUA_TNIL) return true;
-  switch (parameter.kind) {
-    case boolean: return type == LUA_TBOOLEAN;
-    case number: return type == LUA_TNUMBER;
-    case string: return type == LUA_TSTRING;
-    case handle: return type > LUA_TNIL;
-    case data: return parameter.type == typeid(nlohmann::json) || type == LUA_TTABLE;
-    case integer: {
-      int is_whole = 0;
-      const lua_Integer value = lua_tointegerx(L, index, &is_whole);
-      return type == LUA_TNUMBER && is_whole != 0 && value >= parameter.least && value <= parameter.most;
-    }
-    case object: {
-      const HostObjects::Entry* entry = Runtime::of(L).objects.at(L, index);
-      return entry != nullptr && entry->type->first == parameter.type;
-    }
-    default: return true;
-  }
-}
-
-std::size_t fitting_arguments(lua_State* L, const Overload& overload) {
-  std::size_t count = 0;
-  while (count < overload.parameters.size() &&
-         fits(L, static_cast<int>(count) + 1, overload.parameters[count]))
-    ++count;
-  return count;
-}
-
-/// Null if none fits. One that takes every argument is preferred to one that ignores some.
-const Overload* choose_overload(lua_State* L, const Overloads& overloads) {
-  const Overload* chosen = nullptr;
-  for (const Overload& overload : overloads) {
-    if (fitting_arguments(L, overload) != overload.parameters.size()) continue;
-    if (overload.parameters.size() >= static_cast<std::size_t>(lua_gettop(L))) return &overload;
-    if (chosen == nullptr) chosen = &overload;
-  }
-  return chosen;
-}
-
-[[noreturn]] void fail_for_arguments(lua_State* L, const Overloads& overloads, std::string_view name) {
-  const Runtime& runtime = Runtime::of(L);
-  std::size_t at = 0;
-  for (const Overload& overload : overloads) at = std::max(at, fitting_arguments(L, overload));
-  const int index = static_cast<int>(at) + 1;
-  std::string expected;
-  for (const Overload& overload : overloads) {
-    if (fitting_arguments(L, overload) != at) continue;
-    const Parameter& parameter = overload.parameters[at];
-    std::string type = type_name(runtime.world.options().bindings, parameter);
-    if (parameter.kind == Parameter::Kind::integer && lua_isinteger(L, index) != 0)
-      type += fmt::format(" from {} to {}", parameter.least, parameter.most);
-    if (expected.find(type) == std::string::npos) expected += (expected.empty() ? "" : " or ") + type;
-  }
-  const HostObjects::Entry* entry = runtime.objects.at(L, index);
-  fail("bad argument #{} to '{}' ({} expected, got {})", index, name, expected,
-       entry != nullptr ? entry->type->second.name : luaL_typename(L, index));
-}
-
-int call_overloads(lua_State* L, const Overloads& overloads, std::string_view name) {
-  return guarded(L, [&] {
-    if (lua_checkstack(L, LUA_MINSTACK) == 0) fail("not enough memory");
-    const Overload* overload = choose_overload(L, overloads);
-    // Lua compares any two userdata by `__eq`.
-    if (overload == nullptr && name == "__eq") return push_values(L, {false});
-    if (overload == nullptr) fail_for_arguments(L, overloads, name);
-    Values results;
-    try {
-      overload->invoke({L, results, name});
-    } catch (const std::exception&) {
-      throw;
-    } catch (...) {
-      // No Lua error can start in there, so this is the host's own.
-      fail("'{}' threw an exception that is no std::exception", name);
-    }
-    return push_values(L, results);
-  });
-}
-
 template <typename T>
 const T& bound_upvalue(lua_State* L) {
   return *static_cast<const T*>(lua_touserdata(L, lua_upvalueindex(1)));
 }
 
-int call_bound(lua_State* L) {
-  const auto& [name, overloads] = bound_upvalue<Functions::value_type>(L);
-  return call_overloads(L, overloads, name);
+int call_bound(lua_State* L) { return call_overloads(L, bound_upvalue<Functions::value_type>(L)); }
+
+/// Lua compares any two userdata by `__eq`.
+int compare_bound(lua_State* L) {
+  return call_overloads(L, bound_upvalue<Functions::value_type>(L), Misfit::give_false);
 }
 
-/// The second upvalue is the table of methods.
+/// The second upvalue has each method, and for each property the address of its getter.
 int index_object(lua_State* L) {
-  const auto& type = bound_upvalue<TypeBinding>(L);
-  if (lua_type(L, 2) == LUA_TSTRING) {
-    lua_pushvalue(L, 2);
-    if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TNIL) return 1;
-    lua_pop(L, 1);
-    if (const auto getter = type.getters.find(text_at(L, 2)); getter != type.getters.end())
-      return call_overloads(L, getter->second, getter->first);
-  }
-  const auto rest = type.methods.find("__index");
-  if (rest == type.methods.end() || choose_overload(L, rest->second) == nullptr) return 0;
-  return call_overloads(L, rest->second, rest->first);
+  lua_pushvalue(L, 2);
+  const int found = lua_rawget(L, lua_upvalueindex(2));
+  if (found == LUA_TFUNCTION) return 1;
+  const auto* getter = static_cast<const Functions::value_type*>(lua_touserdata(L, -1));
+  lua_pop(L, 1);
+  if (getter != nullptr) return call_overloads(L, *getter);
+  const Functions& methods = bound_upvalue<TypeBinding>(L).methods;
+  const auto rest = methods.find("__index");
+  return rest == methods.end() ? 0 : call_overloads(L, *rest, Misfit::give_nothing);
 }
 
+/// The second upvalue has the address of each setter.
 int assign_to_object(lua_State* L) {
-  const auto& type = bound_upvalue<TypeBinding>(L);
-  if (const auto setter = type.setters.find(text_at(L, 2)); setter != type.setters.end()) {
-    lua_remove(L, 2);
-    return call_overloads(L, setter->second, setter->first);
+  lua_pushvalue(L, 2);
+  lua_rawget(L, lua_upvalueindex(2));
+  if (const auto* setter = static_cast<const Functions::value_type*>(lua_touserdata(L, -1))) {
+    lua_copy(L, 3, 2);
+    lua_settop(L, 2);
+    return call_overloads(L, *setter);
   }
-  if (const auto rest = type.methods.find("__newindex"); rest != type.methods.end())
-    return call_overloads(L, rest->second, rest->first);
+  lua_pop(L, 1);
+  const auto& type = bound_upvalue<TypeBinding>(L);
+  if (const auto rest = type.methods.find("__newindex"); rest != type.methods.end()) return call_overloads(L, *rest);
   return luaL_error(L, "%s has no field '%s' that can be set", type.name.c_str(),
                     luaL_tolstring(L, 2, nullptr));
 }
@@ -131,20 +54,30 @@ void push_bound(lua_State* L, const void* binding, lua_CFunction function, int m
   lua_pushcclosure(L, function, 1 + more_upvalues);
 }
 
+void push_addresses(lua_State* L, const Functions& functions) {
+  lua_newtable(L);
+  for (const auto& function : functions) {
+    lua_pushlightuserdata(L, const_cast<Functions::value_type*>(&function));
+    set_raw_field(L, -2, function.first);
+  }
+}
+
 void push_metatable(lua_State* L, const TypeBinding& type) {
   lua_newtable(L);
   const int metatable = lua_gettop(L);
   const int methods = metatable + 1;
   lua_newtable(L);
   for (const auto& method : type.methods) {
-    push_bound(L, &method, call_bound);
+    push_bound(L, &method, method.first == "__eq" ? compare_bound : call_bound);
     set_raw_field(L, method.first.starts_with("__") ? metatable : methods, method.first);
   }
-  lua_pushvalue(L, methods);
-  lua_setfield(L, metatable, "methods");
+  push_addresses(L, type.getters);
+  copy_entries(L, methods, methods + 1);
   push_bound(L, &type, index_object, 1);
   lua_setfield(L, metatable, "__index");
-  push_bound(L, &type, assign_to_object);
+  lua_setfield(L, metatable, "methods");
+  push_addresses(L, type.setters);
+  push_bound(L, &type, assign_to_object, 1);
   lua_setfield(L, metatable, "__newindex");
   lua_pushcfunction(L, HostObjects::finalize);
   lua_setfield(L, metatable, "__gc");
@@ -156,12 +89,15 @@ void push_metatable(lua_State* L, const TypeBinding& type) {
 
 }  // namespace
 
-std::string type_name(const Bindings& bindings, const Parameter& parameter) {
-  constexpr std::array names = {"boolean", "integer", "number", "string", "table", "any", "userdata", "any"};
-  const auto bound = bindings.types().find(parameter.type);
-  if (bound != bindings.types().end()) return bound->second.name;
-  return parameter.type == typeid(nlohmann::json) ? "any"
-                                                  : names.at(static_cast<std::size_t>(parameter.kind));
+void shorten_method_lookups(lua_State* L) {
+  const int metatables = push_kept(L, Kept::metatables);
+  for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
+    if (!type.second.getters.empty() || type.second.methods.contains("__index")) continue;
+    lua_rawgetp(L, metatables, &type);
+    lua_getfield(L, -1, "methods");
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
+  }
 }
 
 void open_bindings(lua_State* L) {
@@ -191,17 +127,5 @@ void open_bindings(lua_State* L) {
   lua_pop(L, 2);
 }
 
-void Call::refuse(int index, const Error& cause) const {
-  fail("bad argument #{} to '{}' ({})", index, name, cause.what());
-}
-bool Call::is_nil(int index) const { return lua_isnoneornil(L, index); }
-bool Call::boolean(int index) const { return lua_toboolean(L, index) != 0; }
-std::int64_t Call::integer(int index) const { return lua_tointeger(L, index); }
-double Call::number(int index) const { return lua_tonumber(L, index); }
-std::string_view Call::text(int index) const { return text_at(L, index); }
-nlohmann::json Call::data(int index) const { return is_nil(index) ? nlohmann::json() : data_at(L, index); }
-Handle Call::handle(int index) const { return handle_at(L, index); }
-Value Call::value(int index) const { return value_at(L, index); }
-void* Call::object(int index) const { return Runtime::of(L).objects.at(L, index)->pointer.get(); }
 
 }  // namespace moonstate::detail

@@ -8,8 +8,8 @@ namespace moonstate::detail {
 /// Puts the host's functions, modules and types in a new state. May raise.
 void open_bindings(lua_State* L);
 
-/// The Lua type that a parameter takes, as LuaLS spells it.
-std::string type_name(const Bindings& bindings, const Parameter& parameter);
+/// Once they have their names, lets Lua find the methods of a type without properties by itself. May raise.
+void shorten_method_lookups(lua_State* L);
 
 /// Adds `@moonstate/fastlist`, through the mechanism that any host has.
 void bind_fastlist(Bindings& bindings);

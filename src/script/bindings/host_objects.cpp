@@ -23,34 +23,54 @@ const HostObjects::Entry* HostObjects::at(lua_State* L, int index) const {
   return in({static_cast<const char*>(lua_touserdata(L, index)), lua_rawlen(L, index)});
 }
 
-const HostObjects::Entry* HostObjects::in(std::string_view bytes) const {
-  if (bytes.size() != sizeof(Box)) return nullptr;
-  const auto* box = reinterpret_cast<const Box*>(bytes.data());
-  return box->owner == this ? &slots.entries[box->slot] : nullptr;
+void HostObjects::set_pending(Entry entry) {
+  if (slots.unused.empty()) {
+    slots.entries.emplace_back();
+    // With this room, finalizing never allocates.
+    slots.unused.reserve(slots.entries.capacity());
+    slots.unused.push_back(slots.entries.size() - 1);
+  }
+  pending_slot_ = slots.unused.back();
+  slots.unused.pop_back();
+  slots.entries[pending_slot_] = std::move(entry);
 }
 
-void HostObjects::push(lua_State* L, const Entry& entry) {
+/// If memory runs out, the slot stays taken until the state closes.
+void HostObjects::push_box(lua_State* L, std::size_t slot) {
+  const Entry::Bound* type = slots.entries[slot].type;
+  const std::size_t weight = type->second.weight ? guarded(L, [&] { return type->second.weight(slots.entries[slot].pointer.get()); }) : 0;
+  if (weight >= 1024 && lua_gc(L, LUA_GCISRUNNING) == 1)
+    lua_gc(L, LUA_GCSTEP, static_cast<int>(std::min<std::size_t>(weight >> 10, 1 << 20)));
+  new (lua_newuserdatauv(L, sizeof(Box), 0)) Box{this, slot};
+  lua_rawgetp(L, push_kept(L, Kept::metatables), type);
+  lua_setmetatable(L, -3);
+  lua_pop(L, 1);
+}
+
+void HostObjects::push_pending(lua_State* L) {
+  const std::size_t slot = pending_slot_;
+  push_box(L, slot);
   const int known = push_kept(L, Kept::objects);
-  lua_rawgetp(L, known, entry.pointer.get());
+  lua_pushvalue(L, -2);
+  lua_rawsetp(L, known, slots.entries[slot].pointer.get());
+  lua_pop(L, 1);
+}
+
+void HostObjects::push(lua_State* L, const Entry& entry, std::string_view identity) {
+  const int known = push_kept(L, Kept::objects);
+  if (identity.empty()) {
+    lua_pushlightuserdata(L, entry.pointer.get());
+  } else {
+    push_text(L, identity);
+  }
+  lua_pushvalue(L, -1);
+  lua_rawget(L, known);
   if (const Entry* found = at(L, -1); found == nullptr || found->type != entry.type) {
-    const std::size_t weight = entry.type->second.weight ? entry.type->second.weight(entry.pointer.get()) : 0;
-    if (weight >= 1024 && lua_gc(L, LUA_GCISRUNNING) == 1)
-      lua_gc(L, LUA_GCSTEP, static_cast<int>(std::min<std::size_t>(weight >> 10, 1 << 20)));
-    auto* box = new (lua_newuserdatauv(L, sizeof(Box), 0)) Box{nullptr, 0};
-    lua_rawgetp(L, push_kept(L, Kept::metatables), entry.type);
-    lua_setmetatable(L, -3);
-    lua_pop(L, 1);
-    if (slots.unused.empty()) {
-      slots.entries.emplace_back();
-      // With this room, finalizing never allocates.
-      slots.unused.reserve(slots.entries.capacity());
-      slots.unused.push_back(slots.entries.size() - 1);
-    }
-    *box = {this, slots.unused.back()};
-    slots.unused.pop_back();
-    slots.entries[box->slot] = entry;
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, known, entry.pointer.get());
+    set_pending(entry);
+    push_box(L, pending_slot_);
+    lua_pushvalue(L, known + 1);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, known);
   }
   lua_replace(L, known);
   lua_settop(L, known);

@@ -38,12 +38,20 @@ class HostObjects {
   /// Null unless the value is a live host object. Never raises.
   const Entry* at(lua_State* L, int index) const;
   /// The same for the bytes of a userdata.
-  const Entry* in(std::string_view bytes) const;
+  const Entry* in(std::string_view bytes) const {
+    const auto* box = reinterpret_cast<const Box*>(bytes.data());
+    return bytes.size() == sizeof(Box) && box->owner == this ? &slots.entries[box->slot] : nullptr;
+  }
   /// Pushes the object's one userdata. May raise, so `entry` must outlive the protected call.
-  void push(lua_State* L, const Entry& entry);
+  void push(lua_State* L, const Entry& entry, std::string_view identity);
+  /// The same in two steps, for a new object, so that nothing else holds it when the second raises.
+  void set_pending(Entry entry);
+  void push_pending(lua_State* L);
   static int finalize(lua_State* L);
 
   Slots slots;
+  /// A bound function's result, on its way to the stack.
+  std::string pending_text;
   /// The handles that were given out, to let go of their values once the host has.
   std::map<lua_Integer, std::weak_ptr<const Anchor>> anchors;
   std::size_t anchors_after_sweep = 0;
@@ -53,6 +61,10 @@ class HostObjects {
     const HostObjects* owner;
     std::size_t slot;
   };
+
+  void push_box(lua_State* L, std::size_t slot);
+
+  std::size_t pending_slot_ = 0;
 };
 
 /// By the type's hook. Throws only Error.

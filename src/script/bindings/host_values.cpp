@@ -153,8 +153,9 @@ void push_value(lua_State* L, const Value& value) {
   const auto type = types.find(value.object()->type);
   if (type == types.end()) fail("the C++ type {} is not in the game's Bindings", value.object()->type.name());
   const auto entry = HostObjects::Entry::of(value.object()->pointer, *type);
+  const std::string identity = type->second.identity ? type->second.identity(entry.pointer.get()) : "";
   protect(
-      L, [&](lua_State* inner) { runtime.objects.push(inner, entry); }, 0, 1);
+      L, [&](lua_State* inner) { runtime.objects.push(inner, entry, identity); }, 0, 1);
 }
 
 int push_values(lua_State* L, const Values& values) {
