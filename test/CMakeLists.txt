@@ -30,7 +30,7 @@ find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
-set(MOONSTATE_SUITES source snapshot format store diff vm persist script game rollback tools cli acceptance
+set(MOONSTATE_SUITES source snapshot format store diff vm persist script game rollback saver tools cli acceptance
     CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
 set(suites ${MOONSTATE_SUITES})
 
@@ -77,6 +77,10 @@ if(MOONSTATE_LUA_MODULE)
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   add_test(NAME lua_module COMMAND ${PROJECT_BINARY_DIR}/lua5.4 ${CMAKE_CURRENT_SOURCE_DIR}/lua_module/module.lua
                                    ${PROJECT_BINARY_DIR})
+  foreach(mode IN ITEMS plain hooks)
+    add_test(NAME lua_saver_${mode} COMMAND ${PROJECT_BINARY_DIR}/lua5.4 ${CMAKE_CURRENT_SOURCE_DIR}/lua_module/saver.lua
+                                            ${PROJECT_BINARY_DIR} ${mode})
+  endforeach()
 endif()
 
 if(MOONSTATE_COMMAND)

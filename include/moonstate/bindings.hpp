@@ -98,10 +98,12 @@ class Type {
     return *this;
   }
 
-  /// For the objects that the engine owns, which scripts get as a `T*`. With these hooks scripts hold an id and
-  /// never an address, so saves and checkpoints can too. `find` gives null for an object that is gone, and to
-  /// use that one is a script's error. Without them the object must outlive the state, which cannot be saved.
-  Type& found_by(std::function<nlohmann::json(const T&)> id_of, std::function<T*(const nlohmann::json&)> find) {
+  /// For the objects that the engine owns, which scripts get as a `T*`. With these hooks scripts hold an id
+  /// and never an address, so saves and checkpoints can too. `find` gives null for an object that is gone,
+  /// and to use that one is a script's error. Without them the object must outlive the state, which cannot be
+  /// saved.
+  Type& found_by(std::function<nlohmann::json(const T&)> id_of,
+                 std::function<T*(const nlohmann::json&)> find) {
     binding_->id_of = [id_of](const void* object) { return id_of(*static_cast<const T*>(object)); };
     binding_->find = [find](const nlohmann::json& id) -> void* { return find(id); };
     return *this;

@@ -84,6 +84,10 @@ class State {
   Value get(const std::string& global) const;
   void set(const std::string& global, const Value& value);
 
+  /// For the C API: pushes a script's `_ENV`, or without a name the globals as modules see them. Returns the
+  /// lua_State that has it on top; pop it before the next call.
+  lua_State* push_globals(const std::string& script = "");
+
   /// Runs a Lua statement with the state's globals. Throws ScriptError.
   void execute(const std::string& code);
   /// The values of a Lua expression, written out for people. Whatever it changes is rolled back.
@@ -135,6 +139,12 @@ class Game {
   /// Runs a script's function as a task of the state that it came from.
   Reply call(const Handle& function, const Values& arguments = {});
 
+  /// Has the state that a value came from keep it, in saves and checkpoints too; a top level may do so
+  /// through a binding. An empty Handle forgets the key.
+  void keep(const std::string& key, const Handle& value);
+  /// From the highest state that has that key. Not valid if none has.
+  Handle kept(const std::string& key) const;
+
   std::size_t depth() const;
   /// 0 is the bottom of the stack.
   State state(std::size_t index);
@@ -173,9 +183,12 @@ class Game {
   /// The save that the game would have made at that checkpoint.
   Snapshot snapshot(const Checkpoint& checkpoint);
 
-  /// Whether scripts are running again what they ran before: a load's boot, or a replay. Their prints are
-  /// dropped, and a bound function should play no sound.
+  /// Whether scripts are running again what they ran before: a load's boot, a replay or a resimulation. Their
+  /// prints are dropped, and a bound function should play no sound.
   bool is_repeating() const;
+  /// Runs the host's own catching up after a rollback, as netcode does. Meanwhile the game `is_repeating`,
+  /// and scripts change no slot. Their errors are still reported.
+  void resimulate(const std::function<void()>& ticks);
 
   /// For moonstate's own use. Throws Error if the Game has been moved from.
   std::shared_ptr<detail::Engine> engine() const;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <moonstate/problem.hpp>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace moonstate {
@@ -22,6 +24,15 @@ struct LoadOptions {
   std::optional<Missing> missing;
 };
 
+/// How the program that loads differs from the one that saved.
+struct Patch {
+  /// That of the save.
+  std::int64_t version = 0;
+  /// Scripts and modules, by their paths.
+  std::set<std::string> added;
+  std::set<std::string> removed;
+};
+
 /// What a load or a reload did beyond restoring, one line for each case.
 struct LoadReport {
   std::vector<std::string> dropped;
@@ -37,6 +48,8 @@ struct LoadReport {
   /// Each global and late module that took values from the patch; and each change that did not arrive.
   std::vector<std::string> followed;
   std::vector<std::string> not_arrived;
+  /// What `loaded` hears in edition 2. Nothing where the program is the one that saved.
+  std::optional<Patch> patch;
 
   /// All the lists of text, each line after its verb. Where a patch has changed much, the last four are cut
   /// short.

@@ -6,5 +6,6 @@
 #include <moonstate/files.hpp>
 #include <moonstate/game.hpp>
 #include <moonstate/history.hpp>
+#include <moonstate/saver.hpp>
 #include <moonstate/serializer.hpp>
 #include <moonstate/tools.hpp>

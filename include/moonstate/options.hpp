@@ -4,6 +4,7 @@
 #include <moonstate/bindings.hpp>
 #include <moonstate/limits.hpp>
 #include <moonstate/load.hpp>
+#include <moonstate/userdata.hpp>
 
 namespace moonstate {
 
@@ -40,6 +41,15 @@ struct Options {
   std::function<void(const nlohmann::json& data)> load_host;
 
   Missing missing = Missing::fail;
+
+  /// The types that `on_new_state` binds.
+  std::vector<UserdataType> userdata;
+  /// A lua_State is about to be closed, replaced or rolled back: drop each `sol::function` and `luaL_ref` of
+  /// it. It must not throw.
+  std::function<void(lua_State* L)> on_state_ending;
+  /// A load, a reload or a rollback has put a lua_State on the stack, and none of its scripts has run since.
+  /// It must not throw.
+  std::function<void(lua_State* L)> on_state_restored;
 };
 
 }  // namespace moonstate

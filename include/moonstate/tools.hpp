@@ -6,7 +6,7 @@
 // What the command does for CI and for editors, as calls for a game that needs its own engine's bindings.
 namespace moonstate {
 
-/// Events by the tick at whose start they happen.
+/// Events by the tick at whose start they happen, and what the host passes to `update`.
 class Recording {
  public:
   struct Event {
@@ -22,7 +22,34 @@ class Recording {
   /// Posts the events of the game's next tick.
   void feed(Game& game) const;
 
+  /// Feeds them, and plays that tick with its extra values.
+  void play_tick(Game& game) const;
+
   std::multimap<std::int64_t, Event> events;
+  /// Arrays such as `[dt]`, from lines such as `{"tick": 1, "extra": [0.016]}`. Each holds until the next.
+  std::map<std::int64_t, nlohmann::json> extras = {};
+};
+
+/// Notes a player's input, so that a bug report is a save and a recording. Post and tick through it.
+///
+/// Values must be plain data that JSON holds exactly; any other is refused before it reaches the game. When a
+/// load or a rollback turns the clock back, it forgets the later ticks.
+class Recorder {
+ public:
+  /// With a file, each tick's lines are written before it is played, so they outlast a crash.
+  explicit Recorder(Game& game, std::filesystem::path file = {});
+
+  void post(std::string event, Values arguments = {});
+  void tick(const Values& extra = {});
+  const Recording& recording() const { return recording_; }
+
+ private:
+  void write(const Recording& lines, bool anew) const;
+
+  Game* game_;
+  std::filesystem::path file_;
+  Recording recording_;
+  std::vector<Recording::Event> posted_;
 };
 
 /// Throws Error unless the snapshot has what a game's save, or a lone value's, must have. Reading it has

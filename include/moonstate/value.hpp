@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+struct lua_State;
+
 namespace moonstate {
 
 namespace detail {
@@ -20,6 +22,9 @@ class Handle {
  public:
   Handle() = default;
   explicit Handle(std::shared_ptr<const detail::Anchor> anchor) : anchor_(std::move(anchor)) {}
+
+  /// For the C API: the value at an index, in a state of a Game or of a Saver.
+  static Handle at(lua_State* L, int index);
 
   bool is_valid() const;
   /// A copy of a table's own fields, at any depth, less metatables. Throws Error if they are not data.
@@ -58,6 +63,9 @@ class Value {
   static Value of(T object) {
     return Object{typeid(T), std::make_shared<T>(std::move(object))};
   }
+
+  /// For the C API: pushes it in a state of a Game or of a Saver. It throws, and never raises a Lua error.
+  void push(lua_State* L) const;
 
   bool is_data() const { return content_.index() == 0; }
   bool is_nil() const { return is_data() && json().is_null(); }

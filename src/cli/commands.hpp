@@ -9,15 +9,18 @@ enum ExitStatus { success = 0, found_something = 1, failure = 2 };
 /// Every flag; each command reads its own.
 struct Arguments {
   std::string game, patched, input, load, save, expect, path, old_file, new_file;
-  std::string saves = "saves";
+  std::string saves;
   std::vector<std::string> files;
   std::optional<std::int64_t> ticks;
-  std::int64_t seed = 0;
+  std::optional<std::int64_t> seed;
+  std::optional<double> dt;
   std::int64_t every = 1;
   std::size_t history_mib = 256;
-  StaleTasks stale_tasks = StaleTasks::fail;
-  Missing missing = Missing::fail;
+  std::optional<StaleTasks> stale_tasks;
+  std::optional<Missing> missing;
+  /// They start as the host's.
   Limits limits;
+  std::function<Options(bool is_second)> make_options;
   DiffOptions diff;
   RenderOptions render;
   bool watch = false, update = false, json = false, sizes = false, strict = false;
@@ -33,13 +36,17 @@ int types(const Arguments& arguments);
 
 // What the commands share.
 
-Options options_for(const Arguments& arguments);
+Options options_for(const Arguments& arguments, bool is_second = false);
 Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
 void begin(Game& game, const Arguments& arguments);
 void print_changes(std::span<const Change> changes, RenderOptions options);
 
 void print_json(const nlohmann::ordered_json& json);
+/// Arguments are UTF-8 on every system.
+inline std::filesystem::path path_from(std::string_view text) {
+  return std::u8string(text.begin(), text.end());
+}
 /// A line on standard error.
 void say(std::string_view message);
 /// Its message, and a script's traceback.

@@ -97,8 +97,7 @@ void Debugger::play_to(std::int64_t last) {
   // A script's load may turn the clock back, so ticks are counted.
   for (std::int64_t left = last - tick(); left > 0 && !has_failed_ && !game_.has_ended(); --left) {
     notes_.erase(notes_.upper_bound(tick()), notes_.end());
-    input_.feed(game_);
-    game_.tick();
+    input_.play_tick(game_);
     history_->record();
   }
   fmt::print("tick {}{}\n", tick(), game_.has_ended() ? " (the game has ended)" : "");
@@ -248,7 +247,8 @@ void Debugger::save(const std::string& file) {
 }
 
 void Debugger::record(const std::string& file) {
-  Recording played{{input_.events.begin(), input_.events.upper_bound(tick() + 1)}};
+  Recording played{{input_.events.begin(), input_.events.upper_bound(tick() + 1)},
+                   {input_.extras.begin(), input_.extras.upper_bound(tick() + 1)}};
   write_file(file_name(file), played.to_text());
   fmt::print("recorded {} event{} to {}\n", played.events.size(), played.events.size() == 1 ? "" : "s",
              file_name(file));

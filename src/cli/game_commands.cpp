@@ -16,7 +16,7 @@ int verify(const Arguments& arguments) {
     if (draws && percent != std::exchange(drawn, percent))
       fmt::print(stderr, "\r[{:#<{}}{:{}}] {}%", "", percent * 2 / 5, "", 40 - percent * 2 / 5, percent);
   };
-  const auto make_options = [&](bool) { return options_for(arguments); };
+  const auto make_options = [&](bool is_second) { return options_for(arguments, is_second); };
   const auto erase_bar = [&] {
     if (draws) fmt::print(stderr, "\r\x1b[K");
   };
@@ -39,7 +39,7 @@ int verify(const Arguments& arguments) {
 }
 
 int types(const Arguments& arguments) {
-  const auto files = editor_files(Source::folder(arguments.game));
+  const auto files = editor_files(Source::folder(arguments.game), options_for(arguments).bindings);
   for (const auto& [path, text] : files) {
     const std::filesystem::path file = std::filesystem::path(arguments.game) / path;
     std::filesystem::create_directories(file.parent_path());

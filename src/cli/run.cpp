@@ -92,8 +92,7 @@ int run(const Arguments& arguments) {
   for (std::int64_t played = 0; played != arguments.ticks && !game.has_ended(); ++played) {
     if (is_paced) keep_pace(game, arguments.watch, next);
     if (was_interrupted != 0) break;
-    input.feed(game);
-    game.tick();
+    input.play_tick(game);
   }
   if (arguments.save.empty() && arguments.expect.empty()) return success;
   const Snapshot snapshot = game.snapshot();

@@ -6,19 +6,22 @@
 
 namespace moonstate::cli {
 
-Options options_for(const Arguments& arguments) {
-  Options options;
+Options options_for(const Arguments& arguments, bool is_second) {
+  Options options = arguments.make_options(is_second);
   options.limits = arguments.limits;
-  options.seed = arguments.seed;
-  options.saves = arguments.saves;
-  options.stale_tasks = arguments.stale_tasks;
-  options.missing = arguments.missing;
+  options.seed = arguments.seed.value_or(options.seed);
+  if (!arguments.saves.empty()) options.saves = path_from(arguments.saves);
+  options.stale_tasks = arguments.stale_tasks.value_or(options.stale_tasks);
+  options.missing = arguments.missing.value_or(options.missing);
   return options;
 }
 
 Recording read_input(const Arguments& arguments) {
-  return arguments.input.empty() ? Recording()
-                                 : Recording::parse(read_file(arguments.input), arguments.input);
+  Recording input;
+  if (!arguments.input.empty())
+    input = Recording::parse(read_file(path_from(arguments.input)), arguments.input);
+  if (arguments.dt) input.extras = {{1, nlohmann::json::array({*arguments.dt})}};
+  return input;
 }
 
 void begin(Game& game, const Arguments& arguments) {

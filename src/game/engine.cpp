@@ -64,7 +64,7 @@ void Engine::notify(std::string message) {
 }
 
 void Engine::report(const ScriptError& error) {
-  if (repeat != Repeat::no) return;
+  if (repeat != Repeat::no && repeat != Repeat::resimulation) return;
   try {
     if (!options_.on_error) throw error;  // NOLINT(*-by-value*): the same path as a callback that throws.
     options_.on_error(error);
@@ -131,9 +131,24 @@ void Engine::emit(GameState& state, std::string_view event, const Values& argume
 
 void Engine::replace_stack(Stack states) {
   // A checkpoint may keep a state that has left.
-  for (const auto& state : stack) state->runtime->is_muted = true;
-  for (const auto& state : states) state->runtime->is_muted = false;
+  for (const auto& state : stack) {
+    state->runtime->announce_ending();
+    state->is_replaced = state->runtime->is_muted = true;
+  }
+  for (const auto& state : states) state->is_replaced = state->runtime->is_muted = false;
   stack = std::move(states);
+}
+
+void Engine::put_host_data_back(const nlohmann::json& data) {
+  const Closed closed(*this);
+  if (options_.save_host && options_.load_host && options_.save_host() != data) options_.load_host(data);
+}
+
+void Engine::keeping_host_data(const std::function<void()>& discard) {
+  const nlohmann::json data =
+      options_.save_host && options_.load_host ? options_.save_host() : nlohmann::json();
+  discard();
+  put_host_data_back(data);
 }
 
 void Engine::run_outermost(const std::function<void()>& work) {
@@ -202,7 +217,7 @@ void Engine::use_slot(const Request& request) {
   std::optional<Load> load;
   try {
     if (is_save) {
-      slots().save(request.name, Draft(*this, request.info).finish());
+      slots().save(request.name, Draft(*this, *program, stack, request.info).finish());
     } else {
       load.emplace(*this, slots().load(request.name), program, Load::Purpose::load);
     }

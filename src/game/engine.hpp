@@ -19,7 +19,8 @@ struct Input {
 class Engine final : public World, public std::enable_shared_from_this<Engine> {
  public:
   using Stack = std::vector<std::shared_ptr<GameState>>;
-  enum class Repeat { no, boot, replay };
+  /// A host's own `resimulation` may have other input than the first time, so its errors are news.
+  enum class Repeat { no, boot, replay, resimulation };
 
   Engine(Source source, Options options);
 
@@ -61,6 +62,10 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// Makes these the states that run.
   void replace_stack(Stack states);
 
+  /// For after the destructors of what is no longer part of the game. It calls `load_host` only if need be.
+  void put_host_data_back(const nlohmann::json& data);
+  /// Does that around `discard`.
+  void keeping_host_data(const std::function<void()>& discard);
   Slots slots();
 
   /// While it lasts, the engine is not at rest.
@@ -90,8 +95,8 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// While it lasts, what scripts print or ask for is dropped, as in a boot that a load repeats.
   class Repeating {
    public:
-    explicit Repeating(Engine& engine)
-        : engine_(engine), before_(std::exchange(engine.repeat, Repeat::boot)) {}
+    explicit Repeating(Engine& engine, Repeat kind = Repeat::boot)
+        : engine_(engine), before_(std::exchange(engine.repeat, kind)) {}
     Repeating(const Repeating&) = delete;
     Repeating& operator=(const Repeating&) = delete;
     ~Repeating() { engine_.repeat = before_; }

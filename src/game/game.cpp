@@ -29,10 +29,10 @@ Engine& started(Engine& engine) {
   return engine;
 }
 
-Draft draft_of(Engine& engine, const nlohmann::json& info, bool with_host = true) {
+Draft draft_of(Engine& engine, const nlohmann::json& info, Draft::Scope scope = Draft::Scope::everything) {
   engine.expect_rest("save");
   const Engine::Call call(started(engine));
-  return {engine, info, with_host};
+  return {engine, *engine.program, engine.stack, info, scope};
 }
 
 }  // namespace
@@ -47,6 +47,7 @@ Game& Game::operator=(Game&& other) noexcept {
 }
 Game::~Game() {
   if (!engine_) return;
+  for (const auto& state : engine_->stack) state->runtime->announce_ending();
   engine_->has_game = false;
   engine_->background.wait();
 }
@@ -59,6 +60,13 @@ double Game::tick_rate() const { return engine()->program->manifest().tick_rate;
 std::int64_t Game::current_tick() const { return engine()->tick; }
 bool Game::has_ended() const { return engine()->has_started && engine_->stack.empty(); }
 bool Game::is_repeating() const { return engine()->repeat != Engine::Repeat::no; }
+
+void Game::resimulate(const std::function<void()>& ticks) {
+  const auto held = engine();
+  held->expect_rest("resimulate");
+  const Engine::Repeating repeating(*held, Engine::Repeat::resimulation);
+  ticks();
+}
 
 void Game::start() { engine()->start(); }
 
@@ -159,7 +167,7 @@ LoadReport Game::load(const std::string& slot, const LoadOptions& options) {
 
 LoadReport Game::reload() {
   const auto held = engine();
-  const Snapshot now = draft_of(*held, nullptr, false).finish();
+  const Snapshot now = draft_of(*held, nullptr, Draft::Scope::without_host).finish();
   const auto program = std::make_shared<const Program>(held->program->source());
   held->watch.set_rejected(program);
   return run_load(*held, [&] { return Load(*held, now, program, Load::Purpose::reload); });

@@ -1,6 +1,5 @@
 #include "game/game_state.hpp"
 
-#include "format/host_json.hpp"
 #include "persist/apply/apply.hpp"
 #include "persist/resolve/stand_ins.hpp"
 #include "script/bindings/host_values.hpp"
@@ -29,41 +28,57 @@ constexpr std::array<Resumable, 5> saved_resumables = {{{base_dofile, finish_dof
 
 }  // namespace
 
-GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms)
-    : boot_tick(world.tick),
-      boot_random(world.random),
-      boot_modules(std::move(terms.modules)),
-      runtime(std::make_shared<Runtime>(world, std::move(program), std::move(name))),
+GameState::GameState(std::shared_ptr<Runtime> its_runtime, std::vector<std::string> modules)
+    : boot_tick(its_runtime->world.tick),
+      boot_random(its_runtime->world.random),
+      boot_modules(std::move(modules)),
+      runtime(std::move(its_runtime)),
       catalog([this](const std::string& file) { return compile(file); }) {
   code = &catalog;
   has_stamps = true;
   has_transient_fields = !runtime->program->manifest().has_first_library();
   natives = saved_natives;
   resumables = saved_resumables;
-  if (world.options().native_order) unordered_iterator = base_next;
+  if (runtime->world.options().native_order) unordered_iterator = base_next;
   const Inspector inspector(L());
   protect(L(), [&](lua_State* inner) {
     read_permanents(inner, inspector, push_kept(inner, Kept::permanents), permanents);
+    for_each_entry(inner, push_kept(inner, Kept::binder_tables),
+                   [&] { binder_tables.insert(inspector.at(-2).bits); });
   });
-  Graph before_world;
-  std::optional<StateCapture> at_first_draw;
-  BootNotes& notes = runtime->boot_notes = std::move(terms.notes);
-  notes.on_first_draw = [&] { at_first_draw = capture(before_world); };
+}
+
+GameState::GameState(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms)
+    : GameState(std::make_shared<Runtime>(world, std::move(program), std::move(name)),
+                std::move(terms.modules)) {
+  begin_boot(std::move(terms.notes));
   try {
     runtime->boot(boot_modules);
   } catch (...) {
     // A finalizer may still draw.
-    notes.on_first_draw = nullptr;
+    runtime->boot_notes.on_first_draw = nullptr;
     throw;
   }
   if (terms.is_for_load) lua_gc(L(), LUA_GCSTOP);
+  end_boot();
+}
+
+void GameState::begin_boot(BootNotes notes) {
+  runtime->boot_notes = std::move(notes);
+  runtime->boot_notes.on_first_draw = [this] { at_first_draw_ = capture(before_world_); };
+}
+
+void GameState::end_boot() {
+  BootNotes& notes = runtime->boot_notes;
   const CollectorPause pause(L());
   Graph graph;
   StateCapture booted = capture(graph);
   catalog.end_boot();
   files_run_in_boot = booted.files_run_by_path;
   baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted), catalog, false);
-  if (at_first_draw) baseline->pin_changes_since(before_world, *at_first_draw);
+  if (at_first_draw_) baseline->pin_changes_since(before_world_, *at_first_draw_);
+  at_first_draw_.reset();
+  before_world_ = {};
   baseline->pin(std::exchange(notes.pinned_globals, {}), std::exchange(notes.pinned_tables, {}));
   stamp_boot_objects();
 }
@@ -75,8 +90,9 @@ void GameState::stamp_boot_objects() {
   for (NodeId id = 0; id < origins.end(); ++id) {
     const Origin& origin = origins.object(id);
     if (origins.stamp(id) == 0) continue;
-    Heap::set_stamp(origin.is_cell() ? heap.cell_of(origin.raw(), origin.upvalue) : heap.block(origin.raw()),
-                    origins.stamp(id));
+    runtime->vm.stamps().set(
+        origin.is_cell() ? heap.cell_of(origin.raw(), origin.upvalue) : heap.block(origin.raw()),
+        origins.stamp(id));
   }
 }
 
@@ -145,15 +161,20 @@ StateCapture GameState::capture(Graph& graph, Reach reach, bool with_extra) {
   // What a capture allocates must not count against the game.
   const HeapHeadroom headroom(runtime->vm.heap());
   const Inspector inspector(L());
+  foreign_types_ = ForeignTypes(L(), runtime->world.options().userdata);
   StateRoots roots;
   if (with_extra) roots.extra = inspector.at(-1);
   Capture capture(inspector, graph, *this);
   StateCapture result;
   protect(L(), [&](lua_State* inner) {
     learn_code(inner, inspector);
+    runtime->vm.stamps().catch_up(inner);
     find_roots(inner, inspector, reach, roots);
+    add_roots(inner, inspector, reach, roots);
+    runtime->vm.stamps().catch_up(inner);
     capture_from_roots(capture, roots, result);
   });
+  review(graph, result);
   has_met_transient_fields = has_met_transient_fields || !result.origins.with_transient_fields.empty();
   return result;
 }
@@ -170,62 +191,6 @@ void GameState::apply(const Graph& document, const Plan& plan, Baseline& existin
   protect(L(), work, 0, results);
   for (const auto& [object, stamp] : applier.restamped) existing.restamp(object, stamp);
   if (!applier.restamped.empty()) existing.index_stamps();
-}
-
-void GameState::note_boot_objects() {
-  for (const HostObjects::Entry& entry : runtime->objects.slots.entries) {
-    if (entry.pointer && entry.type->second.save && !entry.type->second.is_self_contained)
-      boot_objects[entry.pointer.get()] = {entry.pointer, &entry.type->second};
-  }
-}
-
-bool GameState::save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {
-  const auto refuse = [&](const Refusal& refusal) {
-    define_refused(graph, id, refusal);
-    return false;
-  };
-  const HostObjects::Entry* entry =
-      userdata.type == Raw::userdata ? runtime->objects.in(heap.bytes_of(userdata)) : nullptr;
-  if (entry == nullptr)
-    return refuse({"it is a host object that has no name",
-                   "bind its type with save hooks, or keep it in a transient global"});
-  const TypeBinding& type = entry->type->second;
-  if (!type.save)
-    return refuse({fmt::format("it is a host object of the type {}, which has no save hooks", type.name),
-                   "add them, or keep it in a transient global"});
-  try {
-    const std::array<Field, 2> fields = {
-        {{Tag::type, graph.intern(type.name)}, {Tag::data, add_json(graph, entry->save())}}};
-    graph.define(id, {}, fields);
-  } catch (const Error& error) {
-    return refuse({error.what()});
-  }
-  return type.is_self_contained;
-}
-
-const HostObjects::Entry::Bound* GameState::loadable_type(std::string_view name) const {
-  for (const auto& bound : runtime->world.options().bindings.types()) {
-    if (bound.second.name == name && bound.second.load) return &bound;
-  }
-  return nullptr;
-}
-
-void GameState::load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const {
-  const auto& bound = *loadable_type(graph.text(graph.get(node, Tag::type)));
-  std::shared_ptr<void> object;
-  try {
-    object = load_host_object(bound.second, to_json(graph, graph.get(node, Tag::data)));
-  } catch (const Error& error) {
-    const std::string path = path_to(graph, node.node());
-    throw Error(
-        std::vector{Problem{Code::host_mismatch, path, "", 0, fmt::format("{}: {}", path, error.what())}});
-  }
-  const HostObjects::Entry* old = reusable == 0 ? nullptr : runtime->objects.at(L, reusable);
-  if (old == nullptr || old->type != &bound || bound.second.identity)
-    return push_value(L, Value::Object{bound.first, std::move(object)});
-  bound.second.replace(old->pointer.get(), object.get());
-  boot_objects.erase(old->pointer.get());
-  lua_pushvalue(L, reusable);
 }
 
 void GameState::push_top_level(lua_State* L, std::string_view file) const { push_chunk(L, file); }

@@ -2,6 +2,7 @@
 
 #include "game/state_roots.hpp"
 #include "persist/resolve/plan.hpp"
+#include "script/bindings/foreign_types.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -18,7 +19,7 @@ struct BootTerms {
 };
 
 /// One entry of the stack: a runtime, and what `persist` must know of it.
-class GameState final : public StateTraits {
+class GameState : public StateTraits {
  public:
   /// Boots it, and notes the baseline.
   GameState(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms = {});
@@ -41,17 +42,21 @@ class GameState final : public StateTraits {
   void clear_transients(lua_State* L) const;
   /// Fills `boot_objects`.
   void note_boot_objects();
+  /// Whether closing it, or rolling it back, may run code of the host's.
+  bool may_have_destructors() const;
+  /// Adds to a save's state, and to its `$boot`, what only this kind of state has.
+  virtual void describe_boot(Graph& /*graph*/, std::vector<Field>& /*boot*/) const {}
 
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
   const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
   Refusal explain_nameless(std::string_view chunk_name) const override;
-  bool can_load_type(std::string_view name) const override { return loadable_type(name) != nullptr; }
+  bool can_load_type(std::string_view name) const override;
   void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const override;
   void push_top_level(lua_State* L, std::string_view file) const override;
 
   /// What boot saw, for a load to repeat it.
   const std::int64_t boot_tick;
-  const Random boot_random;
+  Random boot_random;
   /// The files that its arrival needed. Boot requires them, so that a patch reaches their records.
   const std::vector<std::string> boot_modules;
   const std::shared_ptr<Runtime> runtime;
@@ -71,10 +76,29 @@ class GameState final : public StateTraits {
   /// What the next checkpoint shares pages with.
   std::weak_ptr<const HeapImage> last_image;
 
+  /// By a load or a rollback, as opposed to a transition. A checkpoint may still hold it.
+  bool is_replaced = false;
+
+ protected:
+  /// Its boot is yet to come, between these two.
+  GameState(std::shared_ptr<Runtime> its_runtime, std::vector<std::string> modules);
+  void begin_boot(BootNotes notes);
+  void end_boot();
+  /// These two complete each capture. The first may raise.
+  virtual void add_roots(lua_State* /*L*/, const Inspector& /*inspector*/, Reach /*reach*/,
+                         StateRoots& /*roots*/) {}
+  virtual void review(Graph& /*graph*/, StateCapture& /*captured*/) {}
+
  private:
   ChunkFacts compile(const std::string& file) const;
   const HostObjects::Entry::Bound* loadable_type(std::string_view name) const;
+  const UserdataType* loadable_foreign_type(std::string_view name) const;
+  bool save_foreign_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const;
   void stamp_boot_objects();
+
+  ForeignTypes foreign_types_;
+  Graph before_world_;
+  std::optional<StateCapture> at_first_draw_;
 };
 
 }  // namespace moonstate::detail

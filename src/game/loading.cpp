@@ -1,6 +1,7 @@
 #include "game/loading.hpp"
 
 #include "format/host_json.hpp"
+#include "game/load_steps.hpp"
 #include "game/shared_defaults.hpp"
 #include "persist/resolve/rename_offers.hpp"
 #include "snapshot/expect.hpp"
@@ -26,6 +27,16 @@ std::string sole_new_state(const Program& program, const SavedOutline& outline) 
   });
   if (program.state_names().size() == 1) return program.state_names()[0];
   return names.size() == 1 ? names[0] : "NEW_NAME";
+}
+
+nlohmann::json as_data(const std::optional<Patch>& patch) {
+  if (!patch) return nullptr;
+  const auto as_set = [](const std::set<std::string>& files) {
+    nlohmann::json set = nlohmann::json::object();
+    for (const std::string& file : files) set[file] = true;
+    return set;
+  };
+  return {{"version", patch->version}, {"added", as_set(patch->added)}, {"removed", as_set(patch->removed)}};
 }
 
 /// What a new script would have done in a new game.
@@ -57,33 +68,27 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
            const LoadOptions& options)
     : engine_(engine), undo_(engine), program_(std::move(program)), purpose_(purpose), options_(options) {
   expect_known_layout();
-  check_header(snapshot);
+  states_of(snapshot.graph());
+  if (purpose == Purpose::load) check_header(snapshot, program_->manifest());
   const Migrations migrations(*program_, snapshot.version());
   const PatchedSave patched(snapshot.graph(), *program_, migrations);
   const Graph& document = patched.document();
   const Missing missing = options.missing.value_or(engine.options().missing);
-  const LoadTerms terms{options.stale_tasks.value_or(
-                            purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks),
-                        program_->manifest().edition,
-                        &patched.outline(),
-                        &patched.notes(),
-                        migrations.next_file(),
-                        missing,
-                        program_->manifest().has_plain_globals()};
-  const auto saved = expect_list(document, document.get(document.root, "states"), "`states`");
+  const StaleTasks stale_tasks = options.stale_tasks.value_or(
+      purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks);
+  const LoadTerms terms = terms_for(*program_, patched, migrations, stale_tasks, missing);
+  const auto saved = states_of(document);
   // Boot may make things in the host, which its own data then overwrites.
   const Engine::Closed closed(engine);
   host_undo_.emplace(engine);
   std::optional<Engine::Repeating> repeating(engine);
-  if (!engine.options().load_host && !document.get(document.root, "host").is_nil())
-    report_dropped(report_, {Code::host_mismatch, "<host>", "", 0,
-                             "the host's data, since this game has no `load_host`"});
+  report_lost_host_data(report_, document, engine.options());
   std::vector<Rehearsal> rehearsals;
   for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(patched, state, terms));
   std::vector<Problem> refusals = boot(patched, saved, terms);
   migrations.check_renames(game_states());
-  find_patch(snapshot, patched.outline());
-  resolve(terms, std::move(refusals));
+  report_.patch = find_patch(snapshot, patched.outline(), *program_, states_);
+  resolve_states(states_, terms, options.strict, report_, std::move(refusals));
   const bool has_undone_boot = restore_host(document);
   for (std::size_t i = 0; i < states_.size(); ++i) {
     states_[i].restore();
@@ -106,20 +111,6 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     each.state->boot_objects.clear();
   }
   refuse_losses();
-}
-
-void Load::check_header(const Snapshot& snapshot) const {
-  const Graph& document = snapshot.graph();
-  const Manifest& manifest = program_->manifest();
-  if (document.get(document.root, "states").is_nil())
-    fail(Code::other_game, "it is not a game's save: it has no `states`");
-  if (purpose_ == Purpose::reload) return;
-  if (snapshot.game() != manifest.name)
-    fail(Code::other_game, "the save is from another game: {}, not {}", spell_string(snapshot.game()),
-         spell_string(manifest.name));
-  if (expect_integer(document.get(document.root, "version"), "`version`") > manifest.version)
-    fail(Code::newer_version, "the save is from a newer version of the game: {}, and this is version {}",
-         snapshot.version(), manifest.version);
 }
 
 Rehearsal Load::rehearse_changed_modules(const PatchedSave& save, Datum saved, const LoadTerms& terms) {
@@ -161,37 +152,6 @@ std::vector<GameState*> Load::game_states() const {
   return all;
 }
 
-void Load::find_patch(const Snapshot& snapshot, const SavedOutline& outline) {
-  nlohmann::json patch = {{"version", snapshot.version()},
-                          {"added", nlohmann::json::object()},
-                          {"removed", nlohmann::json::object()}};
-  for (const SavedState& each : states_) {
-    for (const std::string& file : each.added_files()) patch["added"][file] = true;
-  }
-  for (const std::string& file : outline.lost_files()) patch["removed"][file] = true;
-  // A file that has only moved is in neither, and no longer differs.
-  const bool has_changed = SavedOutline(snapshot.graph(), *program_).has_changes();
-  if (outline.is_empty() || has_changed || !patch["added"].empty() ||
-      snapshot.version() != program_->manifest().version)
-    patch_ = std::move(patch);
-}
-
-void Load::resolve(const LoadTerms& terms, std::vector<Problem> refusals) {
-  for (SavedState& each : states_) {
-    each.resolve(terms, !patch_.is_null());
-    std::ranges::move(each.plan.refusals, std::back_inserter(refusals));
-    append(report_, std::move(each.plan.report));
-  }
-  if (refusals.empty() && (!options_.strict || report_.problems.empty())) return;
-  for (SavedState& each : states_) {
-    for (const Problem& problem : each.problems_of_stand_ins()) {
-      if (std::ranges::count(refusals, problem) == 0) refusals.push_back(problem);
-    }
-  }
-  if (options_.strict) refusals.insert(refusals.end(), report_.problems.begin(), report_.problems.end());
-  throw Error(std::move(refusals));
-}
-
 void Load::settle_stand_ins(Missing missing) {
   std::vector<Problem> refusals;
   for (SavedState& each : states_) {
@@ -199,10 +159,9 @@ void Load::settle_stand_ins(Missing missing) {
       // An edit cannot be blamed for what the running game already lacks.
       if (missing == Missing::fail && !(cause.is_old && purpose_ == Purpose::reload)) {
         refusals.push_back(std::move(cause.problem));
-        continue;
+      } else {
+        report_stand_in(report_, std::move(cause.problem));
       }
-      report_.kept.push_back("a stand-in: " + cause.problem.message);
-      report_.problems.emplace_back(std::move(cause.problem)).message = "kept " + report_.kept.back();
     }
   }
   if (!refusals.empty()) throw Error(std::move(refusals));
@@ -245,6 +204,18 @@ void Load::report_orphans(GameState& state) {
   }
 }
 
+/// The destructors of the old states must not delete from the world that has been loaded.
+void Load::swap_in(const Engine::Stack& stack) {
+  try {
+    if (std::ranges::any_of(engine_.stack, &GameState::may_have_destructors))
+      engine_.keeping_host_data([&] { engine_.replace_stack(stack); });
+  } catch (const Error& error) {
+    engine_.report(ScriptError(error));
+  }
+  if (engine_.stack != stack) engine_.replace_stack(stack);
+  for (const auto& state : stack) state->runtime->announce_restored();
+}
+
 LoadReport Load::commit() {
   const bool is_reload = purpose_ == Purpose::reload;
   undo_.engine = nullptr;
@@ -257,9 +228,9 @@ LoadReport Load::commit() {
   for (const SavedState& each : states_) stack.push_back(each.state);
   for (std::size_t i = 0; is_reload && i < stack.size(); ++i)
     stack[i]->has_met_transient_fields |= engine_.stack[i]->has_met_transient_fields;
-  engine_.replace_stack(stack);
+  swap_in(stack);
   for (SavedState& each : states_) each.end_stale_tasks();
-  const Values patch = program_->manifest().edition == 1 ? Values() : Values{Value(patch_)};
+  const Values patch = program_->manifest().edition == 1 ? Values() : Values{Value(as_data(report_.patch))};
   for (const auto& state : stack) {
     // A reload empties transient globals as a load does.
     if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded", patch);

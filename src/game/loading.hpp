@@ -30,12 +30,10 @@ class Load {
     Random random;
   };
 
-  void check_header(const Snapshot& snapshot) const;
   Rehearsal rehearse_changed_modules(const PatchedSave& save, Datum saved, const LoadTerms& terms);
   /// Returns the refusals of the states that are gone.
   std::vector<Problem> boot(const PatchedSave& save, std::span<const Datum> saved, const LoadTerms& terms);
-  void find_patch(const Snapshot& snapshot, const SavedOutline& outline);
-  void resolve(const LoadTerms& terms, std::vector<Problem> refusals);
+  void swap_in(const Engine::Stack& stack);
   /// Returns whether that has undone something that boot did to the host.
   bool restore_host(const Graph& document);
   void report_orphans(GameState& state);
@@ -51,8 +49,6 @@ class Load {
   LoadOptions options_;
   std::vector<SavedState> states_;
   LoadReport report_;
-  /// What `loaded` hears. Null where the program is the one that saved.
-  nlohmann::json patch_;
 };
 
 }  // namespace moonstate::detail

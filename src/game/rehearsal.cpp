@@ -118,7 +118,8 @@ Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<Lat
   Runtime& runtime = *copy.runtime;
   const HeapHeadroom headroom(runtime.vm.heap());
   Rehearsal rehearsal;
-  rehearsal.last_old_stamp = runtime.vm.heap().last_stamp();
+  protect(copy.L(), [&](lua_State* L) { runtime.vm.stamps().catch_up(L); });
+  rehearsal.last_old_stamp = runtime.vm.stamps().last();
   runtime.is_muted = true;
   ScratchTable values(copy.L());
   std::vector<LateModule> waiting = modules;

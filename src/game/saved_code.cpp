@@ -54,6 +54,8 @@ void SavedCode::write(Graph& graph, std::vector<Field>& fields) const {
 
 void SavedCode::give_to(GameState& state) const {
   state.runtime->texts.insert(texts.begin(), texts.end());
+  // A host's own state finds that out at each capture.
+  if (state.runtime->vm.is_adopted()) return;
   protect(state.L(), [&](lua_State* L) {
     for (const std::string& file : repeated_files) note_runs(L, file, FileRuns::repeated);
   });

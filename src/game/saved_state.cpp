@@ -55,6 +55,11 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
   code.give_to(*state);
 }
 
+SavedState::SavedState(std::shared_ptr<GameState> booted, const PatchedSave& save, Datum saved)
+    : state(std::move(booted)), save_(&save), saved_(saved) {
+  SavedCode::read(save.document(), saved, state->runtime->program->manifest()).give_to(*state);
+}
+
 std::vector<std::string> SavedState::added_files() const {
   const Graph& boot = state->baseline->graph();
   std::vector<std::string> files;
@@ -100,16 +105,36 @@ std::vector<Problem> SavedState::problems_of_stand_ins() const {
   return problems;
 }
 
+void SavedState::file_stand_ins(lua_State* L, Applier& applier) const {
+  const int papers = push_kept(L, Kept::stand_ins);
+  for (std::size_t at = 0; stand_ins_ && at < stand_ins_->pairs.size(); at += 2) {
+    applier.push(stand_ins_->pairs[at]);
+    applier.push(stand_ins_->pairs[at + 1]);
+    lua_rawset(L, papers);
+  }
+}
+
+void SavedState::restore_value() {
+  const auto push_it = [&](lua_State* L, Applier& applier) {
+    file_stand_ins(L, applier);
+    const auto listed = expect_list(document(), document().get(saved_, "value"), "`value`");
+    applier.push(listed.empty() ? Datum() : listed[0]);
+  };
+  state->apply(document(), plan, *state->baseline, push_it, 1);
+}
+
 void SavedState::restore() {
-  state->runtime->vm.heap().skip_stamps_to(Stamp::first_of_load);
+  Stamps& stamps = state->runtime->vm.stamps();
+  protect(state->L(), [&](lua_State* L) { stamps.catch_up(L); });
+  stamps.skip_to(Stamp::first_of_load);
   state->apply(document(), plan, *state->baseline, [&](lua_State* L, Applier& applier) {
     state->clear_transients(L);
     following_.hold(L, applier, plan, state->baseline->graph());
-    const int papers = push_kept(L, Kept::stand_ins);
-    for (std::size_t at = 0; stand_ins_ && at < stand_ins_->pairs.size(); at += 2) {
-      applier.push(stand_ins_->pairs[at]);
-      applier.push(stand_ins_->pairs[at + 1]);
-      lua_rawset(L, papers);
+    file_stand_ins(L, applier);
+    if (const Datum kept = document().get(saved_, "kept"); !kept.is_nil()) {
+      applier.push(kept);
+      if (!lua_istable(L, -1)) fail_invalid("`kept` must be an object");
+      replace_kept(L, Kept::kept);
     }
     discard_all_tasks(L);
     for (const Datum task : plan.waiting_tasks) {

@@ -18,6 +18,8 @@ class SavedState {
   /// stays stopped.
   SavedState(Engine& engine, std::shared_ptr<const Program> program, const PatchedSave& save, Datum saved);
 
+  /// For a state that its host has booted.
+  SavedState(std::shared_ptr<GameState> booted, const PatchedSave& save, Datum saved);
   /// The files that its boot has run and that the game which saved had not.
   std::vector<std::string> added_files() const;
   /// Makes the plan. Its refusals are none where stand-ins can do for all that is not found.
@@ -26,6 +28,8 @@ class SavedState {
   std::vector<Problem> problems_of_stand_ins() const;
   /// Unless the plan has refusals. The tasks that carry on are waiting again after it.
   void restore();
+  /// In place of that and of all that follows, for a lone value. It pushes the value.
+  void restore_value();
   /// After the migrations.
   void follow_patch(LoadReport& report);
   /// Those of the stand-ins that can still be reached.
@@ -38,8 +42,11 @@ class SavedState {
   std::shared_ptr<GameState> state;
   Plan plan;
 
- private:
+  /// What the plan is for.
   const Graph& document() const { return stand_ins_ ? stand_ins_->document : save_->document(); }
+
+ private:
+  void file_stand_ins(lua_State* L, Applier& applier) const;
   void for_each_in(Handle& list, void (*take)(lua_State*, int));
 
   const PatchedSave* save_;

@@ -41,43 +41,57 @@ Datum with_parts(Graph& graph, Datum changes, std::span<const Datum> parts) {
 
 }  // namespace
 
-Draft::Draft(Engine& engine, const nlohmann::json& info, bool with_host)
+Draft::Draft(const World& world, const Program& program, std::span<const std::shared_ptr<GameState>> states,
+             const nlohmann::json& info, Scope scope)
     : fields_(document_fields(*graph_, format_version)) {
   expect_known_layout();
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
-  const Manifest& manifest = engine.program->manifest();
+  const Manifest& manifest = program.manifest();
   fields_.insert(
       fields_.end(),
       {field("game", graph.add_string(manifest.name)), field("version", Datum::of_integer(manifest.version)),
-       field("tick", Datum::of_integer(engine.tick)), field("random", add_random(graph, engine.random)),
+       field("tick", Datum::of_integer(world.tick)), field("random", add_random(graph, world.random)),
        field("info", add_json(graph, info))});
-  if (with_host && engine.options().save_host)
-    fields_.push_back(field("host", add_json(graph, engine.options().save_host())));
-  for (const auto& state : engine.stack) {
-    state->forget_texts();
-    StateCapture captured = state->capture(graph);
-    const SavedCode code = SavedCode::of(captured.origins);
-    outline_.add_state(graph, captured, state->catalog, *state->runtime->program);
-    const bool has_tasks = !graph.items(captured.tasks.node()).empty();
+  if (scope == Scope::everything && world.options().save_host)
+    fields_.push_back(field("host", add_json(graph, world.options().save_host())));
+  for (const auto& state : states) add_state(*state, scope == Scope::value);
+}
+
+void Draft::add_state(GameState& state, bool is_for_value) {
+  Graph& graph = *graph_;
+  const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
+  state.forget_texts();
+  StateCapture captured = state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value);
+  outline_.add_state(graph, captured, state.catalog, *state.runtime->program);
+  Part part{{field("name", graph.add_string(state.runtime->name))},
+            {field("tick", Datum::of_integer(state.boot_tick)),
+             field("random", add_random(graph, state.boot_random)),
+             field("requires", add_texts(graph, state.boot_modules))}};
+  SavedCode::of(captured.origins).write(graph, part.fields);
+  state.describe_boot(graph, part.boot);
+  part.fields.push_back(field("seeds", add_seeds(graph, state.runtime->boot_notes.seeds)));
+  if (is_for_value) {
+    part.fields.insert(part.fields.end(),
+                       {field("globals", graph.add_record({})), field("shared", graph.add_record({})),
+                        field("value", graph.add_list({&captured.extra, 1}))});
+  } else {
     // The list and its entries are only structure.
+    const auto tasks = graph.items(captured.tasks.node());
     captured.origins.stamps[captured.tasks.node() - captured.origins.first] = 0;
-    for (const Datum entry : graph.items(captured.tasks.node()))
-      captured.origins.stamps[entry.node() - captured.origins.first] = 0;
-    parts_.push_back({{field("name", graph.add_string(state->runtime->name)),
-                       field("globals", captured.roots[globals_root].value),
-                       field("shared", captured.roots[shared_root].value),
-                       field("seeds", add_seeds(graph, state->runtime->boot_notes.seeds)),
-                       {Tag::tasks, has_tasks ? captured.tasks : Datum()}},
-                      {field("tick", Datum::of_integer(state->boot_tick)),
-                       field("random", add_random(graph, state->boot_random)),
-                       field("requires", add_texts(graph, state->boot_modules))},
-                      std::move(captured.origins),
-                      std::move(captured.roots),
-                      captured.stand_ins,
-                      state->baseline});
-    code.write(graph, parts_.back().fields);
+    for (const Datum entry : tasks) captured.origins.stamps[entry.node() - captured.origins.first] = 0;
+    const auto kept = captured.roots.find(kept_root);
+    part.fields.insert(part.fields.end(),
+                       {field("globals", captured.roots[globals_root].value),
+                        field("shared", captured.roots[shared_root].value),
+                        field("kept", kept == captured.roots.end() ? Datum() : kept->second.value),
+                        {Tag::tasks, tasks.empty() ? Datum() : captured.tasks}});
   }
+  part.origins = std::move(captured.origins);
+  part.roots = std::move(captured.roots);
+  part.stand_ins = captured.stand_ins;
+  part.baseline = state.baseline;
+  parts_.push_back(std::move(part));
 }
 
 Snapshot Draft::finish() {

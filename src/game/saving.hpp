@@ -1,6 +1,8 @@
 #pragma once
 
-#include "game/engine.hpp"
+#include <moonstate/snapshot.hpp>
+
+#include "game/game_state.hpp"
 #include "persist/outline/outline_writer.hpp"
 
 namespace moonstate::detail {
@@ -8,7 +10,11 @@ namespace moonstate::detail {
 /// A save of which only the part that needs the game's thread has been done.
 class Draft {
  public:
-  Draft(Engine& engine, const nlohmann::json& info, bool with_host = true);
+  /// `value` is for one state, and the value on top of its stack.
+  enum class Scope { everything, without_host, value };
+
+  Draft(const World& world, const Program& program, std::span<const std::shared_ptr<GameState>> states,
+        const nlohmann::json& info, Scope scope = Scope::everything);
 
   /// On any thread, once.
   Snapshot finish();
@@ -22,6 +28,8 @@ class Draft {
     Datum stand_ins;
     std::shared_ptr<const Baseline> baseline;
   };
+
+  void add_state(GameState& state, bool is_for_value);
 
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::vector<Field> fields_;

@@ -112,6 +112,18 @@ void State::set(const std::string& global, const Value& value) {
   perform(*Engine::hold(engine_), call, {value});
 }
 
+lua_State* State::push_globals(const std::string& script) {
+  const auto held = Engine::hold(engine_);
+  const GameState& state = held->state_at(index_);
+  ++held->unrepeatable;
+  const auto push = [&](lua_State* L) {
+    push_kept(L, script.empty() ? Kept::module_env : Kept::script_envs);
+    if (!script.empty() && raw_field(L, 1, script) != LUA_TTABLE) state.runtime->fail_for_script(script);
+  };
+  protect(state.L(), push, 0, 1);
+  return state.L();
+}
+
 void State::execute(const std::string& code) {
   const auto call = [index = index_, code](Engine& engine, const Values&) {
     engine.run([&] {

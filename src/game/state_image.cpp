@@ -1,18 +1,12 @@
 #include "game/state_image.hpp"
 
 #include "common/fail.hpp"
-#include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 std::shared_ptr<void> copy_object(const TypeBinding& type, const void* object) {
   return from_host("a copy of " + type.name, [&] { return type.copy(object); });
-}
-
-std::uint64_t stamp_at_top(lua_State* L) {
-  const Inspector inspector(L);
-  return inspector.stamp_of(inspector.block(inspector.at(-1)));
 }
 
 bool holds(const HostObjects::Entry& entry, const nlohmann::json& saved) {
@@ -41,34 +35,12 @@ StateImage::StateImage(std::shared_ptr<GameState> state, const HeapImage::Tally&
   state_->last_image = heap_;
 }
 
-StateImage::ForeignObjects StateImage::list_foreign_objects() const {
-  ForeignObjects objects;
-  if (!layout_is_known()) {
-    if (state_->runtime->world.options().on_new_state) expect_known_layout();
-    return objects;
-  }
-  const auto add = [](lua_State* L, void* all) {
-    if (Runtime::of(L).objects.at(L, -1) == nullptr) {
-      static_cast<ForeignObjects*>(all)->try_emplace(
-          stamp_at_top(L), static_cast<const char*>(lua_touserdata(L, -1)), lua_rawlen(L, -1));
-    }
-    lua_pop(L, 1);
-  };
-  protect(state_->L(), [&](lua_State* L) { for_each_finalizable(L, add, &objects); });
-  return objects;
-}
-
 void StateImage::copy_objects() {
-  foreign_objects_ = list_foreign_objects();
-  // Those of the base usually stay as they are. One that scripts made would soon prevent every rollback.
-  if (!foreign_objects_.empty() && foreign_objects_.rbegin()->first >= Stamp::end_of_base)
-    fail(
-        "cannot take a checkpoint while scripts hold a userdata with a finalizer, such as a file, that is "
-        "not of a bound type");
+  state_->runtime->objects.remember_all(state_->L());
+  foreign_ = ForeignImage(*state_);
   objects_ = state_->runtime->objects.slots;
   contents_.assign(objects_.entries.size(), {});
-  host_bytes_ = 0;
-  for (const auto& object : foreign_objects_) host_bytes_ += object.second.size();
+  host_bytes_ = foreign_.bytes();
   for (std::size_t slot = 0; slot < contents_.size(); ++slot) {
     const HostObjects::Entry& entry = objects_.entries[slot];
     if (!entry.pointer) continue;
@@ -85,12 +57,7 @@ void StateImage::copy_objects() {
 }
 
 std::vector<StateImage::Replacement> StateImage::prepare() const {
-  // Its old bytes may own memory that has been freed since, and one that is gone would be finalized twice.
-  if (!foreign_objects_.empty() && !std::ranges::includes(list_foreign_objects(), foreign_objects_))
-    fail(
-        "cannot roll back: a userdata with a finalizer that a C library or `on_new_state` made has changed "
-        "or been collected since the checkpoint; bind that library's state as a type, or keep it outside "
-        "Lua");
+  foreign_.prepare(*state_);
   std::vector<Replacement> replacements;
   for (std::size_t slot = 0; slot < contents_.size(); ++slot) {
     const HostObjects::Entry& entry = objects_.entries[slot];
@@ -105,8 +72,13 @@ std::vector<StateImage::Replacement> StateImage::prepare() const {
   return replacements;
 }
 
-void StateImage::restore(const std::vector<Replacement>& replacements) const {
+std::vector<std::uint64_t> StateImage::restore(const std::vector<Replacement>& replacements) const {
   Runtime& runtime = *state_->runtime;
+  {
+    const CollectorPause pause(runtime.L());
+    runtime.announce_ending();
+  }
+  std::vector<std::uint64_t> stale = foreign_.release(*state_);
   heap_->restore(runtime.vm.heap());
   state_->last_image = heap_;
   state_->catalog.forget_late_files();
@@ -114,6 +86,12 @@ void StateImage::restore(const std::vector<Replacement>& replacements) const {
   runtime.objects.slots.unused.reserve(runtime.objects.slots.entries.capacity());
   for (const auto& [entry, object] : replacements)
     entry->type->second.replace(entry->pointer.get(), object.get());
+  return stale;
+}
+
+void StateImage::revive(std::span<const std::uint64_t> stale) const {
+  foreign_.revive(*state_, stale);
+  state_->runtime->announce_restored();
 }
 
 }  // namespace moonstate::detail

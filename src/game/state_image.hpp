@@ -1,6 +1,6 @@
 #pragma once
 
-#include "game/game_state.hpp"
+#include "game/foreign_image.hpp"
 #include "vm/heap_image.hpp"
 
 namespace moonstate::detail {
@@ -22,7 +22,9 @@ class StateImage {
 
   /// All of going back that can fail. It changes nothing.
   std::vector<Replacement> prepare() const;
-  void restore(const std::vector<Replacement>& replacements) const;
+  /// Returns what `revive` needs. Destructors may have changed the host's data by then.
+  std::vector<std::uint64_t> restore(const std::vector<Replacement>& replacements) const;
+  void revive(std::span<const std::uint64_t> stale) const;
 
  private:
   /// What a host object held: by its save hook, or else as a copy.
@@ -30,17 +32,14 @@ class StateImage {
     nlohmann::json saved;
     std::shared_ptr<void> copy;
   };
-  /// The bytes of each userdata that has a finalizer and no bound type, by its stamp.
-  using ForeignObjects = std::map<std::uint64_t, std::string>;
 
   void copy_objects();
-  ForeignObjects list_foreign_objects() const;
 
   std::shared_ptr<GameState> state_;
   std::shared_ptr<const HeapImage> heap_;
   HostObjects::Slots objects_;
   std::vector<Contents> contents_;
-  ForeignObjects foreign_objects_;
+  ForeignImage foreign_;
   std::size_t host_bytes_ = 0;
 };
 

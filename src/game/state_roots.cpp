@@ -11,7 +11,7 @@ namespace moonstate::detail {
 namespace {
 
 std::uint64_t stamp_at(lua_State* L, int index) {
-  return lua_istable(L, index) ? Heap::stamp_of(lua_topointer(L, index)) : 0;
+  return lua_istable(L, index) ? Vm::of(L).stamps().of(lua_topointer(L, index)) : 0;
 }
 
 void find_module_spans(lua_State* L, std::vector<ModuleSpans::Span>& spans) {
@@ -62,6 +62,11 @@ void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoot
     if (reach == Reach::modules || static_cast<FileRuns>(lua_tointeger(L, -1)) == FileRuns::repeated)
       roots.repeated_files.emplace(text_at(L, -2));
   });
+  if (reach == Reach::value) {
+    for (const auto& [label, table] : {std::pair(globals_root, Kept::globals), {loaded_root, Kept::loaded}})
+      add(label, {.kind = data, .value = kept(table), .is_opaque = true});
+    return;
+  }
   const bool is_plain = Runtime::of(L).has_plain_globals();
   if (is_plain) {
     find_library_globals(L, roots.transient);
@@ -76,6 +81,7 @@ void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoot
     add(globals_root, {data, kept(Kept::globals), true, true, is_plain});
     push_task_list(L);
     roots.tasks = inspector.at(-1);
+    if (lua_istable(L, push_kept(L, Kept::kept))) add(kept_root, {data, inspector.at(-1)});
   } else {
     find_global_classes(L, inspector, roots);
   }
@@ -105,7 +111,8 @@ void capture_from_roots(Capture& capture, const StateRoots& roots, StateCapture&
     if (start.kind == Root::Kind::global_class &&
         result.module_spans.maker_of(capture.stamp_of(start.value)) == 0)
       continue;
-    const Datum value = start.is_bare
+    const Datum value = start.is_opaque ? capture.add_opaque(start.value)
+                        : start.is_bare
                             ? capture.add_bare(start.value, start.has_transients ? &roots.transient : nullptr,
                                                start.keeps_metatable)
                             : capture.add(start.value);

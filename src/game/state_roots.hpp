@@ -8,8 +8,9 @@ namespace moonstate::detail {
 
 inline constexpr std::string_view class_root_prefix = "(class) ";
 
-/// How much of a state to capture. A transition needs neither the globals nor the tasks.
-enum class Reach { everything, modules };
+/// How much of a state to capture. A transition needs neither the globals nor the tasks, and a lone value
+/// only what it leads to.
+enum class Reach { everything, modules, value };
 
 /// Where a capture of a state starts. Finding these is all that needs the live state.
 struct StateRoots {
@@ -21,6 +22,7 @@ struct StateRoots {
     bool has_transients = false;
     /// An ordinary `_G`, whose metatable is the game's.
     bool keeps_metatable = false;
+    bool is_opaque = false;
   };
 
   std::map<std::string, Start, std::less<>> starts;

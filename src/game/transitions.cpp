@@ -39,7 +39,9 @@ class Departure {
       const Engine::Closed closed(engine_);
       const auto replacements = image_->prepare();
       if (host_) engine_.options().load_host(*host_);
-      image_->restore(replacements);
+      const auto stale = image_->restore(replacements);
+      if (host_) engine_.put_host_data_back(*host_);
+      image_->revive(stale);
     } catch (const Error&) {
       return false;
     }
@@ -76,6 +78,7 @@ void Engine::start() {
 
 void Engine::drop_top() {
   // A checkpoint may keep a state that has left.
+  stack.back()->runtime->announce_ending();
   stack.back()->runtime->is_muted = true;
   const std::shared_ptr<GameState> left = std::move(stack.back());
   stack.pop_back();

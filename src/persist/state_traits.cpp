@@ -45,6 +45,11 @@ const Resumable* StateTraits::find_resumable(lua_CFunction function) const {
   return found == resumables.end() ? nullptr : &*found;
 }
 
+const Continuation* StateTraits::find_continuation(lua_KFunction function) const {
+  const auto found = std::ranges::find(continuations, function, &Continuation::function);
+  return found == continuations.end() ? nullptr : &*found;
+}
+
 bool StateTraits::save_object(const HeapView& /*heap*/, Raw /*userdata*/, Graph& graph, NodeId id) const {
   define_refused(graph, id, {"it is a userdata that has no name", "list it among the permanents"});
   return false;

@@ -3,6 +3,8 @@
 #include <moonstate/detail/lua.hpp>
 #include <span>
 
+#include <unordered_set>
+
 #include "snapshot/refusal.hpp"
 #include "vm/raw.hpp"
 
@@ -44,6 +46,9 @@ struct Native {
   std::string_view name;
   lua_CFunction function;
   int upvalues;
+  /// For one that is saved as the first of its name: gives the upvalues that that one would have.
+  void (*translate)(const HeapView& heap, std::span<const Raw> own, Graph& graph,
+                    std::vector<Datum>& saved) = nullptr;
 };
 
 /// A C function that can be suspended in a call, with `slots` values of its own below the callee.
@@ -56,6 +61,12 @@ struct Resumable {
   int handler;
 };
 
+/// A host's own `lua_KFunction`. A frame that waits with it is saved with its context and its whole stack.
+struct Continuation {
+  std::string name;
+  lua_KFunction function;
+};
+
 /// What the owner of a lua_State tells `persist` about it. As it stands, it knows only data and permanents.
 class StateTraits {
  public:
@@ -64,6 +75,7 @@ class StateTraits {
   /// Null if there is none of that name.
   const Permanent* find_permanent(std::string_view name) const;
   const Resumable* find_resumable(lua_CFunction function) const;
+  const Continuation* find_continuation(lua_KFunction function) const;
 
   /// Defines a userdata's node, with its `$type` and `$data` or as refused. Returns whether a repeated boot
   /// makes the object just the same, as it would not a handle to an entity.
@@ -92,6 +104,12 @@ class StateTraits {
   bool has_transient_fields = false;
   std::span<const Native> natives;
   std::span<const Resumable> resumables;
+  std::vector<Continuation> continuations;
+  /// Where a host saves from inside a call: its thread, whose locals a load fills in place.
+  Raw host_thread;
+  /// The addresses of the base's tables in which a binder keeps things of its own, under light userdata.
+  /// Those entries are never read or changed.
+  std::unordered_set<std::uint64_t> binder_tables;
   /// An iterator whose order a load does not keep.
   lua_CFunction unordered_iterator = nullptr;
 };

@@ -7,6 +7,27 @@ namespace moonstate {
 namespace detail {
 
 struct Moment {
+  explicit Moment(Engine& its_engine)
+      : engine(its_engine.shared_from_this()),
+        tick(engine->tick),
+        random(engine->random),
+        program(engine->program),
+        posted(engine->posted) {}
+  Moment(const Moment&) = delete;
+  Moment& operator=(const Moment&) = delete;
+  /// It may be the last to hold a state that a load or a rollback has replaced.
+  ~Moment() {
+    const auto closes = [](const StateImage& image) {
+      return image.state().use_count() == 1 && image.state()->is_replaced &&
+             image.state()->may_have_destructors();
+    };
+    try {
+      if (engine->has_game && std::ranges::any_of(states, closes))
+        engine->keeping_host_data([&] { states.clear(); });
+    } catch (...) {  // NOLINT(*-empty-catch): nobody has called who could hear of it.
+    }
+  }
+
   /// First, so that it outlives the states.
   std::shared_ptr<Engine> engine;
   std::int64_t tick = 0;
@@ -23,8 +44,7 @@ Checkpoint take_checkpoint(Engine& engine) {
   engine.expect_rest("take a checkpoint");
   engine.start();
   const Engine::Call call(engine);
-  const auto moment = std::make_shared<Moment>(Moment{
-      engine.shared_from_this(), engine.tick, engine.random, engine.program, engine.posted, {}, {}, {}});
+  const auto moment = std::make_shared<Moment>(engine);
   std::size_t bytes = 0;
   if (engine.options().save_host)
     bytes = nlohmann::json::to_cbor(moment->host.emplace(engine.options().save_host())).size();
@@ -48,9 +68,11 @@ void roll_back(Engine& engine, const Checkpoint& checkpoint) {
   replacements.reserve(moment.states.size());
   for (const StateImage& image : moment.states) replacements.push_back(image.prepare());
   undo.dismiss();
+  const bool may_destroy = std::ranges::any_of(engine.stack, &GameState::may_have_destructors);
   Engine::Stack stack;
+  std::vector<std::vector<std::uint64_t>> stale;
   for (const StateImage& image : moment.states) {
-    image.restore(replacements[stack.size()]);
+    stale.push_back(image.restore(std::exchange(replacements[stack.size()], {})));
     stack.push_back(image.state());
   }
   engine.replace_stack(std::move(stack));
@@ -58,6 +80,8 @@ void roll_back(Engine& engine, const Checkpoint& checkpoint) {
   engine.random = moment.random;
   engine.program = moment.program;
   engine.posted = moment.posted;
+  if (moment.host && may_destroy) engine.put_host_data_back(*moment.host);
+  for (std::size_t i = 0; i < stale.size(); ++i) moment.states[i].revive(stale[i]);
 }
 
 }  // namespace detail

@@ -134,11 +134,8 @@ void History::seek(std::int64_t tick) {
       past.journal.calls.empty() && past.is_repeatable() && past.tick > start && past.tick < tick;
   if (!is_on_the_way) roll_back(engine, past.entries[start].checkpoint.value());
   engine.journal = nullptr;
-  engine.repeat = Engine::Repeat::replay;
-  const std::shared_ptr<void> undo(nullptr, [&](void*) {
-    engine.repeat = Engine::Repeat::no;
-    engine.journal = &past.journal;
-  });
+  const Engine::Repeating repeating(engine, Engine::Repeat::replay);
+  const std::shared_ptr<void> undo(nullptr, [&](void*) { engine.journal = &past.journal; });
   for (auto entry = past.entries.upper_bound(is_on_the_way ? past.tick : start);
        entry != past.entries.upper_bound(tick); ++entry) {
     for (const auto& call : entry->second.journal.calls) {

@@ -22,6 +22,13 @@ void make_weak(lua_State* L, Kept table, const char* mode) {
   lua_pop(L, 1);
 }
 
+void tell_host(const std::function<void(lua_State*)>& hook, lua_State* L) noexcept {
+  try {
+    protect(L, std::cref(hook));
+  } catch (...) {  // NOLINT(*-empty-catch): what it announces cannot be called off.
+  }
+}
+
 /// Gives a table of the message and the traceback.
 int add_traceback(lua_State* L) {
   error_to_text(L);
@@ -57,21 +64,63 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, s
       scripts(program->scripts_of(name)),
       vm(world.options().limits, this) {
   key_order.emplace(L());
-  protect(L(), [this](lua_State* L) { build(L); });
+  try {
+    protect(L(), [this](lua_State* L) { build(L); });
+    end_base();
+  } catch (...) {
+    announce_ending();
+    throw;
+  }
+}
+
+Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, lua_State* hosts,
+                 void (*prepare)(lua_State*))
+    : world(its_world),
+      program(std::move(its_program)),
+      name("main"),
+      scripts(program->scripts_of(name)),
+      vm(hosts, this) {
+  key_order.emplace(L());
+  protect(L(), [&](lua_State* L) {
+    make_kept_tables(L);
+    lua_newtable(L);
+    replace_kept(L, Kept::kept);
+    open_saving_functions(L);
+    prepare(L);
+    open_plain_globals(L);
+  });
+  end_base();
+}
+
+void Runtime::end_base() {
   name_permanents(*this);
   protect(L(), shorten_method_lookups);
   // Only now, since the environments are no part of the base.
-  protect(L(), [](lua_State* L) {
+  protect(L(), [this](lua_State* L) {
     push_kept(L, Kept::loaded);
     push_kept(L, Kept::module_env);
     set_raw_field(L, 1, LUA_GNAME);
+    vm.stamps().catch_up(L);
   });
-  vm.heap().skip_stamps_to(Stamp::first_of_play);
+  vm.stamps().skip_to(Stamp::first_of_play);
 }
 
-Runtime::~Runtime() { is_muted = true; }
+Runtime::~Runtime() {
+  announce_ending();
+  is_muted = true;
+}
 
-void Runtime::build(lua_State* L) {
+void Runtime::announce_ending() noexcept {
+  const auto& hook = world.options().on_state_ending;
+  if (std::exchange(is_in_hosts_hands_, false) && hook) tell_host(hook, L());
+}
+
+void Runtime::announce_restored() noexcept {
+  is_in_hosts_hands_ = true;
+  if (world.options().on_state_restored) tell_host(world.options().on_state_restored, L());
+}
+
+void Runtime::make_kept_tables(lua_State* L) {
   counters = new (lua_newuserdatauv(L, sizeof(Counters), 0)) Counters();
   lua_rawsetp(L, LUA_REGISTRYINDEX, this);
   for (int table = 0; table < static_cast<int>(Kept::count); ++table) {
@@ -79,6 +128,8 @@ void Runtime::build(lua_State* L) {
       lua_pushglobaltable(L);
     } else if (static_cast<Kept>(table) == Kept::loaded) {
       luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    } else if (static_cast<Kept>(table) == Kept::kept) {
+      lua_pushnil(L);
     } else {
       lua_newtable(L);
     }
@@ -91,9 +142,14 @@ void Runtime::build(lua_State* L) {
   lua_getmetatable(L, push_kept(L, Kept::walks));
   lua_setmetatable(L, -3);
   lua_pop(L, 2);
+}
+
+void Runtime::build(lua_State* L) {
+  make_kept_tables(L);
   open_base(L);
   open_game_module(L);
   open_bindings(L);
+  is_in_hosts_hands_ = true;
   try {
     if (world.options().on_new_state) world.options().on_new_state(L);
   } catch (const std::exception& error) {
@@ -111,6 +167,10 @@ void Runtime::boot(std::span<const std::string> modules) {
   }
   protect(L(), scrub);
   for (const std::string& file : modules) require_file(file);
+  end_boot();
+}
+
+void Runtime::end_boot() {
   protect(L(), settle_library_globals);
   counters->has_booted = true;
   boot_notes.on_first_draw = nullptr;

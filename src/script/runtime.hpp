@@ -43,7 +43,6 @@ enum class Kept {
   borrowed,
   handles,
   objects,
-  metatables,
   /// From each stand-in to its papers.
   stand_ins,
   /// Entries of a task list, which a load is to start.
@@ -55,6 +54,14 @@ enum class Kept {
   library_globals,
   hidden,
   package,
+  /// The keys are the tables of `StateTraits::binder_tables`.
+  binder_tables,
+  /// In a host's own state, a list of all that boot left, so that a load can go back to it.
+  boot_objects,
+  /// And a list of the tables and functions of boot's that the host held references to.
+  held,
+  /// What the host keeps for saves. It is nil until there is something, unless the state is the host's own.
+  kept,
   count,
 };
 
@@ -83,6 +90,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   };
 
   Runtime(World& world, std::shared_ptr<const Program> program, std::string name);
+  /// Around a host's own state, whose globals are the base. `prepare` may add to them first, and may raise.
+  Runtime(World& world, std::shared_ptr<const Program> program, lua_State* hosts,
+          void (*prepare)(lua_State*));
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -91,6 +101,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   /// Runs the top level of each script, and then requires those files.
   void boot(std::span<const std::string> modules);
+  void end_boot();
+  /// These tell the host, once for each change.
+  void announce_ending() noexcept;
+  void announce_restored() noexcept;
   /// Its key in `package.loaded` is `as`, or else its dotted name.
   void require_file(const std::string& file, const std::string& as = "");
   /// The thread on which the host may work now.
@@ -130,6 +144,9 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::unordered_map<lua_Integer, int> boot_loads;
   /// The texts that a save or a transition has brought, for the functions that are made of them.
   LoadedTexts texts;
+  /// What a host that loads files itself has called their chunks, and what it put before the last one's path.
+  std::map<std::string, std::string, std::less<>> chunk_names;
+  std::string chunk_prefix = "@";
   BootNotes boot_notes;
   /// Lua's own `os.clock`, `os.date` and `os.time`.
   std::array<lua_CFunction, 3> clocks{};
@@ -139,7 +156,11 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Vm vm;
 
  private:
+  void make_kept_tables(lua_State* L);
   void build(lua_State* L);
+  void end_base();
+
+  bool is_in_hosts_hands_ = false;
 };
 
 inline const void* key_of(Kept table) {

@@ -69,7 +69,7 @@ void add_state_sections(const Graph& graph, Datum state, const std::string& name
     if (!value.is_nil()) all.push_back({{name, fmt::format(".<{}>", part)}, value});
   };
   all.push_back({{name}, graph.get(state, "globals")});
-  add("shared", graph.get(state, "shared"));
+  for (const char* part : {"shared", "kept", "value"}) add(part, graph.get(state, part));
   if (const Datum changes = graph.get(state, Tag::changes); changes.is_node()) {
     for (const auto [label, change] : graph.fields(changes.node())) {
       if (label.is(Kind::string)) add(graph.text(label), change);

@@ -60,7 +60,8 @@ std::string declare_type(const Bindings& bindings, const std::type_index& id, co
     if (const auto bound = bindings.types().find(base.type); bound != bindings.types().end())
       bases.push_back(bound->second.name);
   }
-  std::string text = fmt::format("---@class {}{}{}\n", type.name, bases.empty() ? "" : ": ", fmt::join(bases, ", "));
+  std::string text =
+      fmt::format("---@class {}{}{}\n", type.name, bases.empty() ? "" : ": ", fmt::join(bases, ", "));
   for (const auto& [name, getters] : type.getters) {
     for (const Parameter& result : getters.front().results)
       text += fmt::format("---@field {} {}\n", name, annotation(bindings, result));

@@ -132,8 +132,7 @@ std::optional<Divergence> verify(const Source& source, const VerifyOptions& opti
   for (std::int64_t played = 0;; ++played) {
     const auto play = [&](Game& game) {
       if (played != 0) {
-        options.input.feed(game);
-        game.tick();
+        options.input.play_tick(game);
       } else if (options.start) {
         game.restore(*options.start);
       } else {

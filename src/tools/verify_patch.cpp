@@ -30,8 +30,7 @@ class PatchTrial {
     try {
       add(saved.tick(), game.restore(Snapshot::from_bytes(saved.to_bytes(limits), limits)).problems);
       if (game.has_ended()) return;
-      input_.feed(game);
-      game.tick();
+      input_.play_tick(game);
     } catch (const Error& error) {
       add(saved.tick(), error.problems());
     }
@@ -86,8 +85,7 @@ PatchReport verify_patch(const Source& old, const Source& patched, const VerifyO
     if (saved) trial.try_save(*saved);
     if (options.on_progress) options.on_progress(played);
     if (is_last) return std::move(trial.report);
-    options.input.feed(game);
-    game.tick();
+    options.input.play_tick(game);
   }
 }
 

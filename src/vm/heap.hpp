@@ -21,6 +21,10 @@ struct Stamp {
   /// What a load makes counts from here, so that two loads of one save give each object the same stamp.
   static constexpr std::uint64_t first_of_load = first_of_play + (std::uint64_t{1} << 48);
 
+  /// On a host's allocator, it is not known when an object with a finalizer was made. Those count as
+  /// youngest.
+  static constexpr std::uint64_t finalizable = std::uint64_t{1} << 61;
+
   static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }
   static constexpr std::uint64_t era(std::uint64_t stamp) {
     return stamp < first_of_play ? stamp >> era_shift : 0;

@@ -84,6 +84,7 @@ inline double heap_bytes(moonstate::Game& game) {
 void saving();
 void scaling();
 void patching();
+void adopting();
 void rollback();
 void diffing();
 void scripting();

@@ -30,6 +30,7 @@ int main(int argc, char** argv) try {
   for (const auto& [name, part] : {std::pair("saving", &bench::saving),
                                    {"scaling", &bench::scaling},
                                    {"patching", &bench::patching},
+                                   {"adopting", &bench::adopting},
                                    {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
                                    {"scripting", &bench::scripting}}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <moonstate/detail/signature.hpp>
+#include <span>
 
 struct lua_State;
 
@@ -28,7 +29,9 @@ struct Call {
   std::string_view name;
   const Argument* arguments;
   int result_count = 0;
-  /// A sole result that takes memory is pushed once the host's code has been left.
+  /// A sole result that takes memory, an object or a short text, is pushed once the host's code has been
+  /// left.
+  std::span<char> pending_text = {};
   enum class Pending { nothing, text, object } pending = Pending::nothing;
 
   [[noreturn]] void refuse(const Argument& argument, const Error& cause) const;
@@ -155,7 +158,8 @@ void give(Call& call, const Parameter& result, T value, bool is_sole = false) {
     call.push_value(to_data(std::move(value)));
   } else if constexpr (kind_of<T>() == list) {
     call.push_table();
-    for (std::size_t i = 0; i < value.size(); call.set_item(++i)) give(call, result.inner[0], std::move(value[i]));
+    for (std::size_t i = 0; i < value.size(); call.set_item(++i))
+      give(call, result.inner[0], std::move(value[i]));
   } else if constexpr (kind_of<T>() == map) {
     call.push_table();
     for (auto& [key, item] : value) {
@@ -193,10 +197,11 @@ void give_results(Call& call, const Parameter*& next, T value, bool is_sole) {
 }
 
 template <typename R, typename... Args, typename F, std::size_t... I>
-void invoke(F& callable, [[maybe_unused]] const Overload& overload, [[maybe_unused]] Call& call, std::index_sequence<I...>) {
+void invoke(F& callable, [[maybe_unused]] const Overload& overload, [[maybe_unused]] Call& call,
+            std::index_sequence<I...>) {
   const auto run = [&]() -> R {
-    return std::invoke(
-        callable, argument<std::decay_t<Args>>(call, overload.parameters[I], call.arguments[I])...);
+    return std::invoke(callable,
+                       argument<std::decay_t<Args>>(call, overload.parameters[I], call.arguments[I])...);
   };
   if constexpr (std::is_void_v<R>) {
     run();
@@ -207,7 +212,8 @@ void invoke(F& callable, [[maybe_unused]] const Overload& overload, [[maybe_unus
 }
 
 template <typename F, typename R, typename... Args>
-Overload overload_with(F callable, std::vector<std::string> names, const std::function<R(Args...)>* /*signature*/) {
+Overload overload_with(F callable, std::vector<std::string> names,
+                       const std::function<R(Args...)>* /*signature*/) {
   static_assert(sizeof...(Args) <= most_parameters);
   static_assert(!std::is_lvalue_reference_v<R> || std::is_const_v<std::remove_reference_t<R>> ||
                     kind_of<std::decay_t<R>>() != Parameter::Kind::object,

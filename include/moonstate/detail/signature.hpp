@@ -36,7 +36,9 @@ constexpr bool is_plain() {
   if constexpr (kind_of<T>() <= Parameter::Kind::data && !is_a<T, std::optional>) {
     return true;
   } else if constexpr (kind_of<T>() == Parameter::Kind::object || is_a<T, std::optional>) {
-    return std::is_constructible_v<nlohmann::json, T> || requires(const nlohmann::json& data) { data.get<T>(); };
+    return std::is_constructible_v<nlohmann::json, T> || requires(const nlohmann::json& data) {
+      data.get<T>();
+    };
   } else {
     return false;
   }

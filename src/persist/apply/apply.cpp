@@ -1,5 +1,9 @@
 #include "persist/apply/apply.hpp"
 
+#include "common/fail.hpp"
+#include "snapshot/path.hpp"
+#include "vm/vm.hpp"
+
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
@@ -127,7 +131,7 @@ void Applier::make(NodeId id) {
       if (partner != no_node) lua_remove(L_, -2);
       break;
   }
-  if (action != load_object) unfilled_.push_back(id);
+  if (action != load_object || !document_.items(id).empty()) unfilled_.push_back(id);
   // What has a name has the age that boot gave it.
   if (traits_.has_stamps && (keys.empty() || keys[0] != Tag::boot))
     born_.emplace_back(document_.birth(id), id);
@@ -139,6 +143,7 @@ void Applier::fill(NodeId id) {
       action == Plan::Action::make_closure || action == Plan::Action::make_native)
     return fill_code(id);
   lua_rawgeti(L_, made_, lua_Integer{id - plan_.first} + 1);
+  if (action == Plan::Action::load_object) return fill_user_values(id);
   if (action != Plan::Action::make_table) remove_entries(id);
   const auto keys = document_.keys(id);
   if (!keys.empty() && keys[0].is(Kind::tag) && document_.has(id, Tag::meta)) {
@@ -147,6 +152,16 @@ void Applier::fill(NodeId id) {
     lua_pop(L_, 1);
   }
   tables_.fill(id, action == Plan::Action::make_table, [this](Datum value) { push(value); });
+}
+
+void Applier::fill_user_values(NodeId id) {
+  int number = 0;
+  for (const Datum value : document_.items(id)) {
+    push(value);
+    if (lua_type(L_, -2) != LUA_TUSERDATA || lua_setiuservalue(L_, -2, ++number) == 0)
+      fail(Code::host_mismatch, "{}: its load hook made an object with too few user values",
+           path_to(document_, id));
+  }
 }
 
 void Applier::remove_entries(NodeId id) {
@@ -174,8 +189,9 @@ void Applier::remove_entries(NodeId id) {
   if (found == plan_.removals.end()) return;
   const Plan::Removals& removals = found->second;
   if (removals.unnamed_entries) {
+    const bool has_binders_entries = traits_.binder_tables.contains(inspector_.at(table).bits);
     for_each_entry(L_, table, [&] {
-      if (lua_type(L_, -2) == LUA_TSTRING) return;
+      if (lua_type(L_, -2) == LUA_TSTRING || (has_binders_entries && lua_islightuserdata(L_, -2))) return;
       lua_pushvalue(L_, -2);
       remove_key_on_top();
     });
@@ -211,9 +227,8 @@ void Applier::set_metatables() {
 }
 
 void Applier::stamp_objects() {
-  void* allocator = nullptr;
-  lua_getallocf(L_, &allocator);
-  Heap& heap = *static_cast<Heap*>(allocator);
+  Stamps& stamps = Vm::of(L_).stamps();
+  stamps.catch_up(L_);
   // Rank 0 wraps to the end: what a hand edit added is the youngest.
   std::ranges::stable_sort(born_, {}, [](const auto& entry) { return entry.first.rank - 1; });
   std::uint64_t in_era = 0;
@@ -221,17 +236,18 @@ void Applier::stamp_objects() {
     push(Datum::of_node(id));
     const void* block = inspector_.block(inspector_.at(-1));
     lua_pop(L_, 1);
+    if (block == nullptr) continue;
     const NodeId partner = plan_.partners[id];
     const std::uint64_t era = std::min<std::uint64_t>(birth.era, existing_.objects.size());
-    std::uint64_t stamp = heap.last_stamp() + 1;
+    std::uint64_t stamp = stamps.last() + 1;
     if (era != 0 && birth.rank != 0) {
       stamp = in_era = std::max(in_era, era << Stamp::era_shift) + 2;
     } else if (partner != no_node) {
       continue;
     } else {
-      heap.skip_stamps_to(stamp);
+      stamps.skip_to(stamp);
     }
-    Heap::set_stamp(block, stamp);
+    stamps.set(block, stamp);
     if (partner != no_node) restamped.emplace_back(partner, stamp);
   }
 }

@@ -31,6 +31,7 @@ class Applier {
   void push_scalar(const Graph& graph, Datum value);
   void make(NodeId id);
   void fill(NodeId id);
+  void fill_user_values(NodeId id);
   void remove_entries(NodeId id);
   void set_metatables();
   void stamp_objects();

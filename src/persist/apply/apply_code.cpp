@@ -77,8 +77,10 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
   move_to(thread, frame.function);
   if (frame.code == nullptr) {
     StackedFrame& stacked = frames_.emplace_back(StackedFrame{lua_gettop(thread)});
-    if (frame.resumable == nullptr) return;
+    if (!frame.resumable) return;
+    stacked.results_wanted = frame.results_wanted;
     for (const Datum value : frame.registers) move_to(thread, value);
+    make_room(thread, static_cast<std::size_t>(std::max(frame.results_wanted, 0)));
     for (const int place : frame.further_closes) closes_.push_back(stacked.function_slot + 1 + place);
     stacked.continuation = frame.resumable->continuation;
     stacked.context = frame.context;
@@ -116,7 +118,8 @@ void Applier::stack_frame(lua_State* thread, const Plan::Frame& frame) {
 
 void Applier::fill_coroutine(const Plan::Coroutine& coroutine) {
   lua_State* thread = lua_tothread(L_, -1);
-  if (!coroutine.body.is_nil()) move_to(thread, coroutine.body);
+  if (!coroutine.body.is_nil() || !coroutine.arguments.empty()) move_to(thread, coroutine.body);
+  for (const Datum value : coroutine.arguments) move_to(thread, value);
   for (const Datum value : coroutine.closes) {
     move_to(thread, value);
     arm_close(thread, lua_gettop(thread));

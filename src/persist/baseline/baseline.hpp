@@ -37,6 +37,7 @@ inline constexpr const char* walks_root = "(walks)";
 inline constexpr const char* lent_root = "(lent)";
 inline constexpr const char* borrowed_root = "(borrowed)";
 inline constexpr const char* hidden_root = "(hidden)";
+inline constexpr const char* kept_root = "(kept)";
 
 /// What a capture of a whole state found, besides its graph.
 struct StateCapture {

@@ -43,6 +43,12 @@ Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* ski
   return Datum::of_node(id);
 }
 
+Datum Capture::add_opaque(Raw table) {
+  const Datum node = add_bare(table, nullptr);
+  origins.opaque.insert(node.node());
+  return node;
+}
+
 void Capture::finish() {
   drain();
   settle_weak_tables();
@@ -132,9 +138,12 @@ void Capture::drain() {
 
 void Capture::read_table(NodeId id, Raw table) {
   const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
+  if (bare != bare_.end() && origins.opaque.contains(id)) return;
   const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
   const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
   heap_.read(table, raw_items_, raw_fields_);
+  if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
+    std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
   const auto skip = [&](const auto& keys) {
     std::erase_if(raw_fields_, [&](const RawField& field) {
       return field.key.is_string() && keys.contains(heap_.text(field.key));

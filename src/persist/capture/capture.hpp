@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "persist/capture/address_map.hpp"
 #include "persist/capture/origins.hpp"
 #include "persist/code/code_catalog.hpp"
 #include "persist/state_traits.hpp"
+#include "vm/address_map.hpp"
 #include "vm/layout/heap_view.hpp"
 
 // In go a HeapView and some values; out comes a Graph of all that they lead to, with the origin of each node.
@@ -23,6 +23,8 @@ class Capture {
   Datum add(Raw value) { return datum_of(value); }
   /// A table without its metatable, and without the string keys in `skipped`, which must outlive this.
   Datum add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable = false);
+  /// A table without any of its contents, which counts as unchanged.
+  Datum add_opaque(Raw table);
   void finish();
   std::uint64_t stamp_of(Raw object) const { return heap_.stamp_of(heap_.block(object)); }
 
@@ -79,11 +81,15 @@ class Capture {
   bool read_closure(NodeId id, Raw closure);
   void read_native(NodeId id, Raw closure);
   void read_thread(NodeId id, Raw thread);
+  bool read_userdata(NodeId id, Raw userdata);
+  /// Whether a cell is a register of a coroutine, as opposed to one of the host's own thread or none.
+  bool is_in_coroutine(CellId cell) const;
   const FunctionCode* code_of(Raw closure);
 
   // In capture_frames.cpp.
   std::optional<Refusal> obstacle_in(Raw thread, const FrameView& frame, bool is_innermost);
   Datum add_c_frame(Raw thread, const FrameView& frame);
+  Datum add_continued_frame(Raw thread, const FrameView& frame, const Continuation& continuation);
   Datum add_lua_frame(Raw thread, const FrameView& frame, const FunctionCode& code);
   Datum add_slots(Raw thread, int first, int count);
   Datum add_registers(Raw thread, const FrameView& frame, const CallSite& site);
@@ -94,7 +100,7 @@ class Capture {
   Graph& graph_;
   const StateTraits& traits_;
   /// What has been met: an object's entry is its node + 1, a string's its place in `strings_` + 1.
-  AddressMap entries_;
+  AddressMap<std::uint32_t> entries_;
   std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
   std::vector<Datum> strings_;
   std::map<NodeId, BareTable> bare_;

@@ -11,10 +11,10 @@ void Capture::read_other(NodeId id, Origin origin) {
   bool can_be_named = false;
   if (origin.is_cell()) {
     const CellId cell = heap_.cell_of(object, origin.upvalue);
-    can_be_named = !heap_.is_open(cell);
+    can_be_named = !is_in_coroutine(cell);
     define(id, Tag::cell, datum_of(heap_.value_in(cell)));
   } else if (origin.type == Raw::userdata || origin.type == Raw::light_userdata) {
-    can_be_named = traits_.save_object(heap_, object, graph_, id);
+    can_be_named = read_userdata(id, object);
   } else if (traits_.code == nullptr) {
     define_refused(graph_, id,
                    origin.type == Raw::thread
@@ -30,6 +30,23 @@ void Capture::read_other(NodeId id, Origin origin) {
     read_native(id, object);
   }
   origins.objects[id - origins.first].can_be_named = can_be_named;
+}
+
+bool Capture::is_in_coroutine(CellId cell) const {
+  return heap_.is_open(cell) && !heap_.is_on_stack_of(cell, traits_.host_thread);
+}
+
+/// Returns whether it can be named.
+bool Capture::read_userdata(NodeId id, Raw userdata) {
+  const bool can_be_named = traits_.save_object(heap_, userdata, graph_, id);
+  if (userdata.type != Raw::userdata || !heap_.knows_layout() || !graph_.has(id, Tag::data))
+    return can_be_named;
+  heap_.read_user_values(userdata, raw_items_);
+  while (!raw_items_.empty() && raw_items_.back().type == Raw::nil) raw_items_.pop_back();
+  items_.clear();
+  for (const Raw value : raw_items_) items_.push_back(datum_of(value));
+  if (!items_.empty()) graph_.define(id, items_, graph_.fields(id));
+  return can_be_named;
 }
 
 const FunctionCode* Capture::code_of(Raw closure) {
@@ -56,7 +73,7 @@ bool Capture::read_closure(NodeId id, Raw closure) {
     const CellId cell = heap_.cell_of(closure, ++number);
     std::uint32_t& entry = entries_[reinterpret_cast<std::uintptr_t>(cell)];
     if (entry == 0) entry = add_node({closure.bits, closure.type, number}) + 1;
-    has_open_cell = has_open_cell || heap_.is_open(cell);
+    has_open_cell = has_open_cell || is_in_coroutine(cell);
     fields_.push_back({graph_.intern(upvalue.name), Datum::of_node(entry - 1)});
   }
   graph_.define(id, {}, fields_);
@@ -73,7 +90,10 @@ void Capture::read_native(NodeId id, Raw closure) {
   }
   heap_.read_upvalues(closure, raw_items_);
   items_.clear();
-  for (const Raw upvalue : raw_items_) items_.push_back(datum_of(upvalue));
+  for (const Raw upvalue : raw_items_) {
+    if (native->translate == nullptr) items_.push_back(datum_of(upvalue));
+  }
+  if (native->translate != nullptr) native->translate(heap_, raw_items_, graph_, items_);
   fields_ = {{Tag::native, graph_.intern(native->name)}};
   graph_.define(id, items_, fields_);
 }
@@ -98,7 +118,7 @@ void Capture::read_thread(NodeId id, Raw thread) {
     return graph_.define(id, {}, fields_);
   }
   if (thread_.status == LUA_OK) {
-    if (thread_.top != 0) frame_list_.push_back(datum_of(heap_.slot(thread, 1)));
+    for (int slot = 1; slot <= thread_.top; ++slot) frame_list_.push_back(datum_of(heap_.slot(thread, slot)));
     fields_ = {{Tag::thread, graph_.intern(thread_.top != 0 ? "fresh" : "dead")}};
     return graph_.define(id, frame_list_, fields_);
   }

@@ -15,9 +15,13 @@ const Resumable* Capture::resumable_of(const FrameView& frame) const {
 
 std::optional<Refusal> Capture::obstacle_in(Raw thread, const FrameView& frame, bool is_innermost) {
   if (frame.at < 0) {
-    const bool can_resume = is_innermost ? frame.continuation == nullptr : resumable_of(frame) != nullptr;
+    bool can_resume = is_innermost ? frame.continuation == nullptr : resumable_of(frame) != nullptr;
+    if (traits_.find_continuation(frame.continuation) != nullptr)
+      can_resume = frame.unwinds == LUA_OK && closes_in(frame).empty();
     if (can_resume && !frame.is_closing) return std::nullopt;
-    return Refusal{"it waits inside a C function that cannot be saved"};
+    return Refusal{
+        "it waits inside a C function that cannot be saved",
+        traits_.host_thread.type == Raw::nil ? "" : "name its continuation with Saver::continuation"};
   }
   const FunctionCode* code = code_of(frame.function);
   if (code == nullptr) {
@@ -33,7 +37,10 @@ std::optional<Refusal> Capture::obstacle_in(Raw thread, const FrameView& frame, 
     if (function.type == Raw::light_function &&
         function.bits == reinterpret_cast<std::uintptr_t>(traits_.unordered_iterator))
       return Refusal{"it waits inside a traversal in Lua's own order, which a load cannot keep",
-                     "loop over a list of the keys", code->file, site->line};
+                     traits_.host_thread.type == Raw::nil
+                         ? "loop over a list of the keys"
+                         : "loop over a list of the keys, or ask for `ordered_pairs`",
+                     code->file, site->line};
   }
   return std::nullopt;
 }
@@ -50,7 +57,22 @@ std::span<const int> Capture::closes_in(const FrameView& frame) const {
           std::ranges::lower_bound(thread_.closes, frame.first_register + frame.register_count)};
 }
 
+Datum Capture::add_continued_frame(Raw thread, const FrameView& frame, const Continuation& continuation) {
+  const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
+  const bool is_innermost = &frame == &thread_.frames.back();
+  const int count = is_innermost ? std::max(thread_.top - frame.first_register + 1, 0) : frame.register_count;
+  return graph_.add_record(
+      {field("function", datum_of(frame.function)),
+       field("registers", add_slots(thread, frame.first_register, count)),
+       field("continuation", graph_.intern(continuation.name)),
+       field("context", Datum::of_integer(frame.context)),
+       field("results", is_innermost ? Datum() : Datum::of_integer((&frame + 1)->results_wanted)),
+       field("handler", frame.handler < 0 ? Datum() : Datum::of_integer(frame.handler))});
+}
+
 Datum Capture::add_c_frame(Raw thread, const FrameView& frame) {
+  if (const Continuation* continuation = traits_.find_continuation(frame.continuation))
+    return add_continued_frame(thread, frame, *continuation);
   const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
   const Datum function = datum_of(frame.function);
   const Resumable* resumable = frame.register_count == 0 ? nullptr : resumable_of(frame);

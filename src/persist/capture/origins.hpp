@@ -42,6 +42,8 @@ struct Origins {
   std::map<std::pair<const FunctionCode*, int>, CallSite> waits;
   /// The tables whose metatables list fields that are not saved.
   std::vector<NodeId> with_transient_fields;
+  /// The tables whose contents were left out.
+  std::set<NodeId> opaque;
   /// The files that may have run more than once, so that no local of theirs is the file's own.
   std::set<std::string, std::less<>> repeated_files;
 

@@ -7,7 +7,7 @@
 namespace moonstate::detail {
 
 Comparison::Comparison(const Graph& graph, const Origins& origins, const Baseline& baseline)
-    : graph_(graph), boot_(baseline.graph()), first_(origins.first) {
+    : graph_(graph), boot_(baseline.graph()), opaque_(origins.opaque), first_(origins.first) {
   boots_.reserve(origins.stamps.size());
   for (const std::uint64_t stamp : origins.stamps) boots_.push_back(baseline.find(stamp));
 }
@@ -22,6 +22,7 @@ bool Comparison::is_same(Datum now, Datum then) const {
 Comparison::Changes Comparison::changes_of(NodeId table) const {
   const NodeId boot = boot_of(table);
   Changes changes;
+  if (opaque_.contains(table)) return changes;
   changes.has_new_items = !std::ranges::equal(graph_.items(table), boot_.items(boot),
                                               [&](Datum now, Datum then) { return is_same(now, then); });
   const std::size_t first_field = boot_.items(boot).size();
@@ -65,7 +66,7 @@ bool Comparison::has_changed(NodeId id) const {
   const Datum then = Datum::of_node(boot_of(id));
   if (graph_.is_table(id)) {
     const auto slots = graph_.slots(id);
-    if (slots.size() != boot_.slots(then.node()).size()) return true;
+    if (slots.size() != boot_.slots(then.node()).size()) return !opaque_.contains(id);
     if (!has_same_keys(id)) return !changes_of(id).is_empty();
     return !std::ranges::equal(slots, boot_.slots(then.node()), [&](Datum ours, Datum theirs) {
       return ours.is_node() || ours.is(Kind::string) ? is_same(ours, theirs) : ours == theirs;

@@ -29,6 +29,7 @@ class Comparison {
   bool has_same_keys(NodeId table) const;
   const Graph& graph_;
   const Graph& boot_;
+  const std::set<NodeId>& opaque_;
   NodeId first_;
   std::vector<NodeId> boots_;
   /// For a shape of the capture, the last of boot's that was found to have the same scalar keys.

@@ -54,6 +54,8 @@ class Namer {
       want_contents(id);
     }
     rank_by_age(graph_, origins_, std::move(stamped), last_rank);
+    // A lone value joins a state whose own objects have their places in the eras.
+    for (Birth& birth : origins_.opaque.empty() ? std::span<Birth>() : graph_.births) birth.era = 0;
     Difference difference{list_changes(changed), list_notes(whole), write_aliases(graph_, names_),
                           functions_.write()};
     const auto globals = std::ranges::find(whole, baseline_.root(globals_root),
@@ -76,7 +78,8 @@ class Namer {
 
   Role role(NodeId id) const {
     const NodeId boot = comparison_.boot_of(id);
-    return boot == no_node ? Role::none : baseline_.role(boot);
+    // Without the globals there is nothing to merge a whole table into.
+    return boot == no_node ? Role::none : origins_.opaque.empty() ? baseline_.role(boot) : Role::named;
   }
 
   bool is_of_repeated_file(NodeId closure) const {

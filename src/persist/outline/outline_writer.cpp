@@ -12,7 +12,9 @@ void OutlineWriter::add_state(const Graph& graph, const StateCapture& captured, 
     file.source = sources.file(path);
     file.codes.push_back(code);
   }
-  for (const auto [name, record] : graph.fields(captured.roots.at(modules_root).value.node())) {
+  const auto modules = captured.roots.find(modules_root);
+  for (const auto [name, record] :
+       modules == captured.roots.end() ? std::vector<Field>() : graph.fields(modules->second.value.node())) {
     const Datum path = graph.get(record, "file");
     if (!name.is(Kind::string) || !path.is(Kind::string)) continue;
     const auto [entry, is_new] = files_.try_emplace(std::string(graph.text(path)));

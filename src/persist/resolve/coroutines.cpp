@@ -130,8 +130,10 @@ void CoroutinePlanner::plan(NodeId id) {
   const std::string_view status = expect_text(document_, document_.get(node, Tag::thread), "`$thread`");
   if (status == "main") return work_.decide(id, Plan::Action::use_main_thread);
   Plan::Coroutine coroutine;
-  if (status == "fresh" && document_.items(id).size() == 1) {
+  if (status == "fresh" && !document_.items(id).empty()) {
     coroutine.body = document_.items(id)[0];
+    coroutine.arguments = document_.items(id).subspan(1);
+    for (const Datum value : coroutine.arguments) work_.reach(value);
   } else if (status == "dead") {
     const auto closes = expect_list(document_, document_.get(node, Tag::close), "`$close`");
     coroutine.closes.assign(closes.begin(), closes.end());
@@ -296,6 +298,34 @@ void CoroutinePlanner::check_registers(const Plan::Frame& frame) {
   }
 }
 
+void CoroutinePlanner::plan_continuation(Datum saved, bool is_innermost, Plan::Frame& frame) {
+  constexpr std::int64_t most_results = 255;
+  const std::string_view name =
+      expect_text(document_, document_.get(saved, "continuation"), "`continuation`");
+  const auto known = std::ranges::find(work_.traits.continuations, name, &Continuation::name);
+  if (known == work_.traits.continuations.end()) {
+    return work_.plan.refusals.push_back(
+        {Code::host_mismatch, work_.path_to(saved.node()), "", 0,
+         fmt::format("a coroutine waits in the continuation {}, which this host has not named",
+                     spell_string(name)),
+         "name it with Saver::continuation"});
+  }
+  frame.registers = registers_of(saved);
+  for (const Datum value : frame.registers) work_.reach(value);
+  frame.context = static_cast<lua_KContext>(expect_integer(document_.get(saved, "context"), "`context`"));
+  const Datum handler = document_.get(saved, "handler");
+  const std::int64_t slot = handler.is_nil() ? 0 : expect_integer(handler, "`handler`");
+  const std::int64_t results =
+      is_innermost ? 0 : expect_integer(document_.get(saved, "results"), "`results`");
+  if (results < LUA_MULTRET || results > most_results || (is_innermost && !handler.is_nil()))
+    fail_for_frame("that C function cannot wait so");
+  if (slot < 0 || slot > std::ssize(frame.registers) ||
+      (slot != 0 && !work_.may_be_function(frame.registers[static_cast<std::size_t>(slot - 1)])))
+    fail_for_frame("a message handler is no function");
+  frame.results_wanted = static_cast<int>(results);
+  frame.resumable = {nullptr, known->function, 0, !handler.is_nil(), static_cast<int>(slot)};
+}
+
 Plan::Frame CoroutinePlanner::plan_c_frame(Datum saved, bool is_innermost) {
   Plan::Frame frame{document_.get(saved, "function")};
   const Permanent* permanent = work_.permanent(frame.function);
@@ -304,10 +334,14 @@ Plan::Frame CoroutinePlanner::plan_c_frame(Datum saved, bool is_innermost) {
   if (permanent != nullptr ? permanent->function == nullptr
                            : document_.get(frame.function, Tag::native).is_nil())
     fail_for_frame(is_innermost ? "the last is no C function" : "`function` is no function");
-  if (is_innermost) return frame;
-  frame.resumable = permanent == nullptr ? nullptr : work_.traits.find_resumable(permanent->function);
+  if (!document_.get(saved, "continuation").is_nil()) plan_continuation(saved, is_innermost, frame);
+  if (is_innermost || !document_.get(saved, "continuation").is_nil()) return frame;
+
+  const Resumable* resumable =
+      permanent == nullptr ? nullptr : work_.traits.find_resumable(permanent->function);
+  if (resumable == nullptr) fail_for_frame("that C function cannot wait so");
+  frame.resumable = *resumable;
   frame.registers = registers_of(saved);
-  if (frame.resumable == nullptr) fail_for_frame("that C function cannot wait so");
   const int slots = frame.resumable->slots;
   const auto count = static_cast<int>(frame.registers.size());
   frame.context = slots - 1;

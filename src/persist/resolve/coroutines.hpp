@@ -34,6 +34,7 @@ class CoroutinePlanner {
   void check_registers(const Plan::Frame& frame);
   std::vector<int> read_closes(Datum frame, int first, int end) const;
   Plan::Frame plan_c_frame(Datum saved, bool is_innermost);
+  void plan_continuation(Datum saved, bool is_innermost, Plan::Frame& frame);
 
   Resolution& work_;
   const Graph& document_;

@@ -96,7 +96,8 @@ class LateMerge {
   Datum new_root(const char* label) const { return rehearsal_.captured.roots.at(label).value; }
   Datum old_root(const char* label) const { return Datum::of_node(present_.root(label)); }
   bool is_new(Datum value) const {
-    return value.is_node() && origins_.stamp(value.node()) > rehearsal_.last_old_stamp;
+    return value.is_node() &&
+           (origins_.stamp(value.node()) & ~Stamp::finalizable) > rehearsal_.last_old_stamp;
   }
 
   /// Its saved table is to gain the fields that are added to the result.

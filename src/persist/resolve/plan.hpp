@@ -80,7 +80,8 @@ struct Plan {
     bool negates_result = false;
     int result_count = 0;
     /// For a C function that called the next.
-    const Resumable* resumable = nullptr;
+    std::optional<Resumable> resumable;
+    int results_wanted = LUA_MULTRET;
     lua_KContext context = 0;
     int unwinds = LUA_OK;
     /// The registers to be closed besides those of its site, ascending.
@@ -88,8 +89,9 @@ struct Plan {
   };
   /// With none of these, it is dead.
   struct Coroutine {
-    /// It has yet to start, with this function.
+    /// It has yet to start, with this function and any arguments that a host has pushed.
     Datum body;
+    std::span<const Datum> arguments;
     /// It is suspended. Outermost first.
     std::vector<Frame> frames;
     /// It has ended, and these are still to be closed.

@@ -34,6 +34,14 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
                 .aliases = document.get(state, "aliases"),
                 .functions = document.get(state, Tag::functions),
                 .terms = terms};
+  if (const Datum kept = document.get(state, "kept"); !kept.is_nil()) {
+    policy.merged.emplace_back(kept, boot.root(kept_root));
+    policy.values.push_back(kept);
+  }
+  if (const Datum value = document.get(state, "value"); !value.is_nil()) {
+    policy.merged.clear();
+    policy.values = {value};
+  }
   policy.repeated_files = boot.origins().repeated_files;
   for (const Datum file : expect_list(document, document.get(state, "repeated"), "`repeated`"))
     policy.repeated_files.emplace(expect_text(document, file, "an item of `repeated`"));

@@ -147,8 +147,13 @@ class Resolver {
     const NameReader::Found boot = work_.find_boot(id, Raw::userdata);
     const bool has_data = document_.has(id, Tag::data);
     work_.decide(id, has_data ? Plan::Action::load_object : Plan::Action::use, boot.node);
-    if (!has_data && boot.node == no_node) work_.refuse_name(id, boot.is_ambiguous);
     const Datum type = document_.get(Datum::of_node(id), Tag::type);
+    const auto has_same_type = [&](const Graph& graph) {
+      return same_scalar(document_, type, graph, graph.get(Datum::of_node(boot.node), Tag::type));
+    };
+    if (!has_data && (boot.node == no_node || !has_same_type(work_.baseline->graph())))
+      work_.refuse_name(id, boot.is_ambiguous);
+    for (const Datum user_value : document_.items(id)) work_.reach(user_value);
     if (!has_data || work_.traits.can_load_type(document_.text(type))) return;
     refuse_for_host(id,
                     fmt::format("the save holds an object of the host type {}, which is unknown here",

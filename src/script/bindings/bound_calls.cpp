@@ -9,7 +9,6 @@
 namespace moonstate::detail {
 namespace {
 
-/// Any value but an object.
 bool fits_slowly(lua_State* L, const Parameter& parameter, Argument& argument) {
   using enum Parameter::Kind;
   const int type = lua_type(L, argument.index);
@@ -63,29 +62,41 @@ bool fits_quickly(const Runtime& runtime, Raw value, const Parameter& parameter,
 }
 
 /// Returns how many of the first arguments fit.
-std::size_t read_arguments(lua_State* L, const Runtime& runtime, const Overload& overload, Argument* arguments) {
+std::size_t read_arguments(lua_State* L, const Overload& overload, Argument* arguments) {
   int index = 0;
   for (const Parameter& parameter : overload.parameters) {
     Argument& argument = arguments[index++];
     argument.index = index;
     argument.position = static_cast<std::uint8_t>(index);
-    if (runtime.knows_layout && fits_quickly(runtime, argument_at(L, index), parameter, argument)) continue;
     if (!fits_slowly(L, parameter, argument)) return static_cast<std::size_t>(index - 1);
   }
   return overload.parameters.size();
 }
 
 /// Null if none fits. One that takes every argument is preferred to one that ignores some.
-const Overload* choose_overload(lua_State* L, const Runtime& runtime, const Overloads& overloads,
-                                Argument* arguments) {
+const Overload* choose_among(lua_State* L, const Overloads& overloads, Argument* arguments) {
   const Overload* chosen = nullptr;
   for (const Overload& overload : overloads) {
-    if (read_arguments(L, runtime, overload, arguments) != overload.parameters.size()) continue;
-    if (overloads.size() == 1 || std::ssize(overload.parameters) >= lua_gettop(L)) return &overload;
+    if (read_arguments(L, overload, arguments) != overload.parameters.size()) continue;
+    if (std::ssize(overload.parameters) >= lua_gettop(L)) return &overload;
     if (chosen == nullptr) chosen = &overload;
   }
-  if (chosen != nullptr) read_arguments(L, runtime, *chosen, arguments);
+  if (chosen != nullptr) read_arguments(L, *chosen, arguments);
   return chosen;
+}
+
+/// Most calls are to a function's only overload, with just the types that it takes.
+const Overload* choose_overload(lua_State* L, const Runtime& runtime, const Overloads& overloads,
+                                Argument* arguments) {
+  if (overloads.size() != 1 || !runtime.knows_layout) return choose_among(L, overloads, arguments);
+  int index = 0;
+  for (const Parameter& parameter : overloads[0].parameters) {
+    Argument& argument = arguments[index++];
+    if (!fits_quickly(runtime, argument_at(L, index), parameter, argument))
+      return choose_among(L, overloads, arguments);
+    argument.index = index;
+  }
+  return overloads.data();
 }
 
 std::string expected_words(lua_State* L, int index, const Parameter& parameter) {
@@ -99,10 +110,9 @@ std::string given_words(lua_State* L, int index) {
   return entry != nullptr ? entry->type->second.name : luaL_typename(L, index);
 }
 
-[[noreturn]] void fail_for_arguments(lua_State* L, const Functions::value_type& function, Argument* arguments) {
-  const auto fitting = [&](const Overload& overload) {
-    return read_arguments(L, Runtime::of(L), overload, arguments);
-  };
+[[noreturn]] void fail_for_arguments(lua_State* L, const Functions::value_type& function,
+                                     Argument* arguments) {
+  const auto fitting = [&](const Overload& overload) { return read_arguments(L, overload, arguments); };
   std::size_t at = 0;
   for (const Overload& overload : function.second) at = std::max(at, fitting(overload));
   const int index = static_cast<int>(at) + 1;
@@ -112,7 +122,8 @@ std::string given_words(lua_State* L, int index) {
     const std::string type = expected_words(L, index, overload.parameters[at]);
     if (expected.find(type) == std::string::npos) expected += (expected.empty() ? "" : " or ") + type;
   }
-  fail("bad argument #{} to '{}' ({} expected, got {})", index, function.first, expected, given_words(L, index));
+  fail("bad argument #{} to '{}' ({} expected, got {})", index, function.first, expected,
+       given_words(L, index));
 }
 
 void make_stack_room(lua_State* L, std::size_t slots) {
@@ -124,7 +135,8 @@ void make_stack_room(lua_State* L, std::size_t slots) {
 int call_overloads(lua_State* L, const Functions::value_type& function, Misfit misfit) {
   Runtime& runtime = Runtime::of(L);
   std::array<Argument, most_parameters> arguments;  // NOLINT(*-member-init): only what is filled is read
-  Call call{L, function.first, arguments.data()};
+  std::array<char, 256> text;                       // NOLINT(*-member-init): the same
+  Call call{L, function.first, arguments.data(), 0, text};
   guarded(L, [&] {
     try {
       const Overload* overload = choose_overload(L, runtime, function.second, arguments.data());
@@ -139,7 +151,7 @@ int call_overloads(lua_State* L, const Functions::value_type& function, Misfit m
       fail("'{}' threw an exception that is no std::exception", function.first);
     }
   });
-  if (call.pending == Call::Pending::text) push_text(L, runtime.objects.pending_text);
+  if (call.pending == Call::Pending::text) lua_pushlstring(L, text.data(), call.pending_text.size());
   if (call.pending == Call::Pending::object) runtime.objects.push_pending(L);
   return call.result_count;
 }
@@ -148,8 +160,15 @@ void Call::refuse(const Argument& argument, const Error& cause) const {
   fail("bad argument #{} to '{}' ({})", argument.position, name, cause.what());
 }
 
-std::string_view Call::text(int index) const { return text_at(L, index); }
-nlohmann::json Call::data(int index) const { return lua_isnoneornil(L, index) ? nlohmann::json() : data_at(L, index); }
+std::string_view Call::text(int index) const {
+  std::size_t size = 0;
+  const char* start = lua_tolstring(L, index, &size);
+  return {start, size};
+}
+
+nlohmann::json Call::data(int index) const {
+  return lua_isnoneornil(L, index) ? nlohmann::json() : data_at(L, index);
+}
 Handle Call::handle(int index) const { return handle_at(L, index); }
 Value Call::value(int index) const { return value_at(L, index); }
 
@@ -200,8 +219,10 @@ void Call::push_number(double value) {
 
 void Call::push_text(std::string_view text, bool is_sole) {
   ++result_count;
-  if (!is_sole) return protect(L, [&](lua_State* inner) { detail::push_text(inner, text); }, 0, 1);
-  Runtime::of(L).objects.pending_text = text;
+  if (!is_sole || text.size() > pending_text.size())
+    return protect(
+        L, [&](lua_State* inner) { detail::push_text(inner, text); }, 0, 1);
+  pending_text = pending_text.first(text.copy(pending_text.data(), text.size()));
   pending = Pending::text;
 }
 
@@ -215,7 +236,8 @@ void Call::push_object(const Parameter& result, std::shared_ptr<void> object, bo
 void Call::push_pointer(const Parameter& result, const void* address) {
   if (address == nullptr) return push_nil();
   const TypeBinding& target = result.inner[0].bound->second;
-  Reference reference = target.id_of ? Reference{nullptr, target.id_of(address)} : Reference{const_cast<void*>(address)};
+  Reference reference =
+      target.id_of ? Reference{nullptr, target.id_of(address)} : Reference{const_cast<void*>(address)};
   push_value(Value::Object{result.type, std::make_shared<Reference>(std::move(reference))});
 }
 
@@ -226,17 +248,20 @@ void Call::push_value(const Value& value) {
 
 void Call::push_table() {
   make_stack_room(L, 2);
-  protect(L, [](lua_State* inner) { lua_newtable(inner); }, 0, 1);
+  protect(
+      L, [](lua_State* inner) { lua_newtable(inner); }, 0, 1);
   ++result_count;
 }
 
 void Call::set_item(std::size_t position) {
-  protect(L, [&](lua_State* inner) { lua_rawseti(inner, 1, static_cast<lua_Integer>(position)); }, 2, 1);
+  protect(
+      L, [&](lua_State* inner) { lua_rawseti(inner, 1, static_cast<lua_Integer>(position)); }, 2, 1);
   --result_count;
 }
 
 void Call::set_field(std::string_view key) {
-  protect(L, [&](lua_State* inner) { set_raw_field(inner, 1, key); }, 2, 1);
+  protect(
+      L, [&](lua_State* inner) { set_raw_field(inner, 1, key); }, 2, 1);
   --result_count;
 }
 

@@ -43,7 +43,8 @@ int assign_to_object(lua_State* L) {
   }
   lua_pop(L, 1);
   const auto& type = bound_upvalue<TypeBinding>(L);
-  if (const auto rest = type.methods.find("__newindex"); rest != type.methods.end()) return call_overloads(L, *rest);
+  if (const auto rest = type.methods.find("__newindex"); rest != type.methods.end())
+    return call_overloads(L, *rest);
   return luaL_error(L, "%s has no field '%s' that can be set", type.name.c_str(),
                     luaL_tolstring(L, 2, nullptr));
 }
@@ -90,10 +91,9 @@ void push_metatable(lua_State* L, const TypeBinding& type) {
 }  // namespace
 
 void shorten_method_lookups(lua_State* L) {
-  const int metatables = push_kept(L, Kept::metatables);
   for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
     if (!type.second.getters.empty() || type.second.methods.contains("__index")) continue;
-    lua_rawgetp(L, metatables, &type);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &type);
     lua_getfield(L, -1, "methods");
     lua_setfield(L, -2, "__index");
     lua_pop(L, 1);
@@ -102,10 +102,11 @@ void shorten_method_lookups(lua_State* L) {
 
 void open_bindings(lua_State* L) {
   const Bindings& bindings = Runtime::of(L).world.options().bindings;
-  const int metatables = push_kept(L, Kept::metatables);
+  const int top = lua_gettop(L);
   for (const auto& type : bindings.types()) {
     push_metatable(L, type.second);
-    lua_rawsetp(L, metatables, &type);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &type);
+    lua_settop(L, top);
   }
   const int loaded = push_kept(L, Kept::loaded);
   for (const auto& [name, module] : bindings.modules()) {
@@ -124,8 +125,7 @@ void open_bindings(lua_State* L) {
     }
     lua_pop(L, 1);
   }
-  lua_pop(L, 2);
+  lua_settop(L, top);
 }
-
 
 }  // namespace moonstate::detail

@@ -2,6 +2,7 @@
 
 #include "common/fail.hpp"
 #include "script/runtime.hpp"
+#include "vm/layout/object_lists.hpp"
 
 namespace moonstate::detail {
 
@@ -38,22 +39,47 @@ void HostObjects::set_pending(Entry entry) {
 /// If memory runs out, the slot stays taken until the state closes.
 void HostObjects::push_box(lua_State* L, std::size_t slot) {
   const Entry::Bound* type = slots.entries[slot].type;
-  const std::size_t weight = type->second.weight ? guarded(L, [&] { return type->second.weight(slots.entries[slot].pointer.get()); }) : 0;
+  const std::size_t weight =
+      type->second.weight ? guarded(L, [&] { return type->second.weight(slots.entries[slot].pointer.get()); })
+                          : 0;
   if (weight >= 1024 && lua_gc(L, LUA_GCISRUNNING) == 1)
     lua_gc(L, LUA_GCSTEP, static_cast<int>(std::min<std::size_t>(weight >> 10, 1 << 20)));
   new (lua_newuserdatauv(L, sizeof(Box), 0)) Box{this, slot};
-  lua_rawgetp(L, push_kept(L, Kept::metatables), type);
-  lua_setmetatable(L, -3);
-  lua_pop(L, 1);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, type);
+  lua_setmetatable(L, -2);
 }
 
 void HostObjects::push_pending(lua_State* L) {
-  const std::size_t slot = pending_slot_;
-  push_box(L, slot);
-  const int known = push_kept(L, Kept::objects);
-  lua_pushvalue(L, -2);
-  lua_rawsetp(L, known, slots.entries[slot].pointer.get());
-  lua_pop(L, 1);
+  has_unknown_userdata_ = true;
+  push_box(L, pending_slot_);
+  if (!layout_is_known()) guarded(L, [&] { remember(L, -1); });
+}
+
+void HostObjects::remember(lua_State* L, int index) {
+  const Entry* entry = at(L, index);
+  if (entry == nullptr || !has_unknown_userdata_ || entry->type->second.identity) return;
+  if (lua_checkstack(L, 1) == 0) fail("not enough memory");
+  lua_pushvalue(L, index);
+  const auto note = [key = entry->pointer.get()](lua_State* inner) {
+    push_kept(inner, Kept::objects);
+    lua_insert(inner, 1);
+    lua_rawsetp(inner, 1, key);
+  };
+  protect(L, note, 1);
+}
+
+void HostObjects::remember_all(lua_State* L) {
+  if (!has_unknown_userdata_ || !layout_is_known()) return;
+  const CollectorPause pause(L);
+  const std::vector<Raw> all = list_finalizable_userdata(L);
+  protect(L, [&](lua_State* inner) {
+    for (const Raw userdata : all) {
+      push_raw(inner, userdata);
+      remember(inner, 1);
+      lua_pop(inner, 1);
+    }
+  });
+  has_unknown_userdata_ = false;
 }
 
 void HostObjects::push(lua_State* L, const Entry& entry, std::string_view identity) {

@@ -47,11 +47,13 @@ class HostObjects {
   /// The same in two steps, for a new object, so that nothing else holds it when the second raises.
   void set_pending(Entry entry);
   void push_pending(lua_State* L);
+  /// `push` does not know the userdata of such a new object until one of these has told it: the first for the
+  /// value at an index, when the host gets hold of it, and the second for all. They throw, and never raise.
+  void remember(lua_State* L, int index);
+  void remember_all(lua_State* L);
   static int finalize(lua_State* L);
 
   Slots slots;
-  /// A bound function's result, on its way to the stack.
-  std::string pending_text;
   /// The handles that were given out, to let go of their values once the host has.
   std::map<lua_Integer, std::weak_ptr<const Anchor>> anchors;
   std::size_t anchors_after_sweep = 0;
@@ -65,6 +67,7 @@ class HostObjects {
   void push_box(lua_State* L, std::size_t slot);
 
   std::size_t pending_slot_ = 0;
+  bool has_unknown_userdata_ = false;
 };
 
 /// By the type's hook. Throws only Error.

@@ -203,6 +203,7 @@ Handle handle_at(lua_State* L, int index) {
 Value value_at(lua_State* L, int index, bool is_exact) {
   index = lua_absindex(L, index);
   if (lua_isnone(L, index)) return {};
+  Runtime::of(L).objects.remember(L, index);
   if (const HostObjects::Entry* entry = Runtime::of(L).objects.at(L, index))
     return Value::Object{entry->type->first, *entry->original};
   json data;
@@ -210,6 +211,17 @@ Value value_at(lua_State* L, int index, bool is_exact) {
 }
 
 }  // namespace detail
+
+Handle Handle::at(lua_State* L, int index) {
+  if (detail::Vm::find(L) == nullptr) detail::fail("the lua_State is neither a Game's nor a Saver's");
+  return detail::handle_at(L, lua_absindex(L, index));
+}
+
+void Value::push(lua_State* L) const {
+  if (!is_data() && detail::Vm::find(L) == nullptr)
+    detail::fail("the lua_State is neither a Game's nor a Saver's");
+  detail::push_value(L, *this);
+}
 
 bool Handle::is_valid() const {
   const std::shared_ptr<detail::Runtime> runtime = anchor_ ? anchor_->runtime.lock() : nullptr;

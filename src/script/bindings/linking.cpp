@@ -22,12 +22,15 @@ TypeBinding type_of_pointers(std::type_index target, const TypeBinding& type) {
   };
   pointers.bases.push_back({target, [=, name = type.name, find = type.find](void* object) {
                               void* found = find ? find(reference(object).id) : reference(object).address;
-                              if (found == nullptr) fail("the {} {} is gone", name, reference(object).id.dump());
+                              if (found == nullptr)
+                                fail("the {} {} is gone", name, reference(object).id.dump());
                               return found;
                             }});
   if (!type.find) return pointers;
   pointers.save = [=](const void* object) { return reference(object).id; };
-  pointers.load = [](const nlohmann::json& id) { return std::make_shared<Reference>(Reference{nullptr, id}); };
+  pointers.load = [](const nlohmann::json& id) {
+    return std::make_shared<Reference>(Reference{nullptr, id});
+  };
   return pointers;
 }
 
@@ -51,7 +54,8 @@ bool link_parameter(Types& types, Parameter& parameter, bool is_result) {
     parameter.bound = own == types.end() ? nullptr : &*own;
     return own != types.end();
   }
-  if (!std::ranges::all_of(parameter.inner, [&](Parameter& inner) { return link_parameter(types, inner, is_result); }))
+  if (!std::ranges::all_of(parameter.inner,
+                           [&](Parameter& inner) { return link_parameter(types, inner, is_result); }))
     return false;
   if (parameter.kind != pointer) return true;
   if (parameter.inner.empty()) return false;
@@ -59,7 +63,8 @@ bool link_parameter(Types& types, Parameter& parameter, bool is_result) {
   // Scripts could change what a pointer to const points to.
   const TypeBinding& target = parameter.inner[0].bound->second;
   if (parameter.type != target.pointer_type) return false;
-  parameter.bound = &*types.try_emplace(parameter.type, type_of_pointers(parameter.inner[0].type, target)).first;
+  parameter.bound =
+      &*types.try_emplace(parameter.type, type_of_pointers(parameter.inner[0].type, target)).first;
   return true;
 }
 // NOLINTEND(misc-no-recursion)
@@ -69,8 +74,10 @@ void link_functions(Types& types, std::string_view owner, Functions& functions) 
     const auto link = [&](std::vector<Parameter>& parameters, bool are_results) {
       for (std::size_t i = 0; i < parameters.size(); ++i) {
         if (!link_parameter(types, parameters[i], are_results))
-          fail("{} #{} of the binding '{}{}{}' is of a C++ type that is neither built in nor bound with `type`",
-               are_results ? "result" : "argument", i + 1, owner, owner.empty() ? "" : ".", function.first);
+          fail(
+              "{} #{} of the binding '{}{}{}' is of a C++ type that is neither built in nor bound with "
+              "`type`",
+              are_results ? "result" : "argument", i + 1, owner, owner.empty() ? "" : ".", function.first);
       }
     };
     for (Overload& overload : function.second) {
@@ -102,7 +109,8 @@ void link_bindings(Bindings& bindings) {
 void* cast_object(const Bindings& bindings, const BoundType& from, void* object, std::type_index to) {
   if (from.first == to) return object;
   for (const TypeBinding::Base& base : from.second.bases) {
-    if (void* cast = cast_object(bindings, *bindings.types().find(base.type), base.cast(object), to)) return cast;
+    if (void* cast = cast_object(bindings, *bindings.types().find(base.type), base.cast(object), to))
+      return cast;
   }
   return nullptr;
 }
@@ -116,7 +124,8 @@ std::string type_name(const Bindings& bindings, const Parameter& parameter) {
   if (parameter.kind == pointer && !parameter.inner.empty()) return type_name(bindings, parameter.inner[0]);
   constexpr std::array names = {"boolean", "integer",  "number", "string",  "table",
                                 "any",     "userdata", "any",    "userdata"};
-  return parameter.type == typeid(nlohmann::json) ? "any" : names.at(static_cast<std::size_t>(parameter.kind));
+  return parameter.type == typeid(nlohmann::json) ? "any"
+                                                  : names.at(static_cast<std::size_t>(parameter.kind));
 }
 // NOLINTEND(misc-no-recursion)
 

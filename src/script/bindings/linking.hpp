@@ -12,8 +12,8 @@ struct Reference {
   nlohmann::json id;
 };
 
-/// Completes a Game's own copy of the bindings: adds the types of pointers, hands methods down to derived types,
-/// and ties each parameter to its type. Fails where one is not bound.
+/// Completes a Game's own copy of the bindings: adds the types of pointers, hands methods down to derived
+/// types, and ties each parameter to its type. Fails where one is not bound.
 void link_bindings(Bindings& bindings);
 
 /// The object as one of the type `to`; null if it is none.

@@ -89,7 +89,7 @@ int open_package(lua_State* L) {
 
 int finish_pcall(lua_State* L, int status, lua_KContext context) {
   if (status == LUA_OK || status == LUA_YIELD) return lua_gettop(L) - static_cast<int>(context);
-  if (Vm::of(L).is_over_budget()) return lua_error(L);
+  if (Vm::is_over_budget(L)) return lua_error(L);
   luaL_checkstack(L, LUA_MINSTACK, nullptr);
   explain_foreign_call(L);
   lua_pushboolean(L, 0);

@@ -26,7 +26,7 @@ int resume_with(lua_State* L, int index, int count) {
   const int status = lua_resume(thread, L, count, &results);
   if (status != LUA_OK && status != LUA_YIELD) {
     lua_xmove(thread, L, 1);
-    return Vm::of(L).is_over_budget() ? lua_error(L) : -1;
+    return Vm::is_over_budget(L) ? lua_error(L) : -1;
   }
   if (lua_checkstack(L, results + 1) == 0) {
     lua_pop(thread, results);

@@ -184,7 +184,7 @@ int base_setmetatable(lua_State* L) {
 void explain_foreign_call(lua_State* L) {
   constexpr std::string_view lead = "attempt to call a nil value (global '";
   const std::string_view message = text_at(L, -1);
-  if (!message.ends_with("')") || message.rfind(lead) == std::string_view::npos ||
+  if (!message.ends_with("')") || message.rfind(lead) == std::string_view::npos || Vm::find(L) == nullptr ||
       Runtime::of(L).has_plain_globals())
     return;
   const std::size_t start = message.rfind(lead) + lead.size();

@@ -4,6 +4,7 @@
 #include "script/library/traversal.hpp"
 #include "vm/heap.hpp"
 #include "vm/layout/table_slots.hpp"
+#include "vm/vm.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -33,7 +34,7 @@ KeyOrder::Key KeyOrder::key_for(Raw raw) {
   }
   if (raw.type == Raw::integer || raw.type == Raw::number) return {raw, Group::number, 0};
   if (raw.type == Raw::truth || raw.type == Raw::falsehood) return {raw, Group::boolean, raw.type};
-  if (const void* block = inspector_.block(raw)) return {raw, Group::object, Heap::stamp_of(block)};
+  if (const void* block = inspector_.block(raw)) return {raw, Group::object, inspector_.stamp_of(block)};
   const auto named = function_ranks_.find(raw.address());
   return {raw, Group::light, named != function_ranks_.end() ? named->second : raw.bits};
 }
@@ -51,6 +52,9 @@ void KeyOrder::read(lua_State* L, int table) {
     inspector_.read(inspector_.at(table), items_, fields_);
     keys_.reserve(fields_.size() + 1);
   });
+  Stamps& stamps = Vm::of(L).stamps();
+  const auto has_stamp = [&](const RawField& field) { return inspector_.block(field.key) != nullptr; };
+  if (stamps.are_aside() && std::ranges::any_of(fields_, has_stamp)) stamps.catch_up(L);
 }
 
 std::size_t KeyOrder::count(lua_State* L, int table) {
@@ -95,9 +99,11 @@ Raw KeyOrder::first_by_scan(lua_State* L, int table) {
   constexpr std::size_t least_worth_watching = 64;
   if (!inspector_.knows_layout() || may_have_metamethods || fields_.size() < least_worth_watching)
     return least.raw;
+  Vm::of(L).stamps().catch_up(L);
   const Raw watched = inspector_.at(table);
-  if (draining_.stamp != Heap::stamp_of(watched.address()) || !has_no_new_keys(watched)) draining_.scans = 0;
-  draining_.stamp = Heap::stamp_of(watched.address());
+  if (draining_.stamp != inspector_.stamp_of(watched.address()) || !has_no_new_keys(watched))
+    draining_.scans = 0;
+  draining_.stamp = inspector_.stamp_of(watched.address());
   draining_.slots.clear();
   watch_for_new_keys(watched);
   constexpr int scans_per_sort = 8;
@@ -118,7 +124,7 @@ void KeyOrder::sort_slots(Raw table) {
 
 /// Nil unless its sorted slots still hold.
 Raw KeyOrder::first_of_draining(Raw table) {
-  if (draining_.stamp != Heap::stamp_of(table.address()) || !has_no_new_keys(table)) return {};
+  if (draining_.stamp != inspector_.stamp_of(table.address()) || !has_no_new_keys(table)) return {};
   for (; !draining_.slots.empty() && draining_.slots.back() < slot_count(table); draining_.slots.pop_back()) {
     if (const Raw key = key_in_slot(table, draining_.slots.back()); key.type != Raw::nil) return key;
   }

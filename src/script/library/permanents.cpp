@@ -1,7 +1,9 @@
 #include "script/library/permanents.hpp"
 
+#include "script/bindings/foreign_types.hpp"
 #include "script/modules/package_library.hpp"
 #include "script/runtime.hpp"
+#include "vm/layout/stack.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -9,7 +11,8 @@ namespace {
 /// Walks the base breadth first and in the order of keys, so that a value's name is the same in every run.
 class PermanentNamer {
  public:
-  explicit PermanentNamer(lua_State* L) : L_(L), names_(push_kept(L, Kept::permanents)) {
+  PermanentNamer(lua_State* L, const ForeignTypes& foreign)
+      : L_(L), foreign_(foreign), names_(push_kept(L, Kept::permanents)) {
     lua_newtable(L);
     lua_newtable(L);
   }
@@ -19,7 +22,8 @@ class PermanentNamer {
     const int value = lua_gettop(L_) - 1;
     const int type = lua_type(L_, value);
     lua_pushvalue(L_, value);
-    if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && lua_rawget(L_, seen()) == LUA_TNIL) {
+    if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && !has_hooks(value) &&
+        lua_rawget(L_, seen()) == LUA_TNIL) {
       if (type != LUA_TTABLE || is_fixed) make_unique(value + 1);
       set(seen(), value, value + 1);
       if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
@@ -40,7 +44,9 @@ class PermanentNamer {
     lua_newtable(L_);
     const lua_Integer count = Runtime::of(L_).key_order->store_sorted(L_, table, 0, table + 1, 1);
     for (lua_Integer i = 1; i <= count; ++i, lua_settop(L_, table + 1)) {
-      if (lua_rawgeti(L_, table + 1, i) != LUA_TSTRING) continue;
+      const int type = lua_rawgeti(L_, table + 1, i);
+      if (type == LUA_TLIGHTUSERDATA) note_binder_table(table);
+      if (type != LUA_TSTRING && !(type == LUA_TNUMBER && takes_numbers_)) continue;
       lua_pushvalue(L_, -1);
       lua_rawget(L_, table);
       lua_pushfstring(L_, "%s%s%s", prefix, *prefix == 0 ? "" : ".", lua_tostring(L_, table + 2));
@@ -63,6 +69,24 @@ class PermanentNamer {
     }
   }
 
+  /// Last, so that what has a path of strings goes by that.
+  void walk_numbered_fields() {
+    takes_numbers_ = true;
+    walked_ = 0;
+    walk();
+  }
+
+  /// What play does to such an object is saved, so it is the user's and not the library's.
+  void give_up_hooked_globals() {
+    const int library = push_kept(L_, Kept::library_globals);
+    const int base = push_kept(L_, Kept::base);
+    for_each_entry(L_, library, [&] {
+      if (!has_hooks(-1)) return;
+      lua_pushnil(L_);
+      for (const int table : {library, base}) set(table, base + 1, base + 3);
+    });
+  }
+
   /// Offers the iterator that a function of the base returns for these arguments.
   void offer_iterator(const char* function, int arguments, const char* name) {
     lua_getfield(L_, names_, function);
@@ -74,6 +98,17 @@ class PermanentNamer {
  private:
   int seen() const { return names_ + 1; }
   int queue() const { return names_ + 2; }
+  bool has_hooks(int value) const {
+    if (lua_type(L_, value) != LUA_TUSERDATA || foreign_.metatables().empty()) return false;
+    const UserdataType* type = foreign_.type_of(HeapView(), argument_at(L_, value));
+    return type != nullptr && type->save;
+  }
+
+  void note_binder_table(int table) {
+    lua_pushboolean(L_, 1);
+    set(push_kept(L_, Kept::binder_tables), table, table + 3);
+  }
+
   /// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
   void make_unique(int name) {
     while (raw_field(L_, names_, text_at(L_, name)) != LUA_TNIL) {
@@ -90,20 +125,21 @@ class PermanentNamer {
   }
 
   lua_State* L_;
+  const ForeignTypes& foreign_;
   int names_;
+  bool takes_numbers_ = false;
   lua_Integer queued_ = 0;
   lua_Integer walked_ = 0;
 };
 
-void name_all(lua_State* L) {
-  PermanentNamer namer(L);
+void name_all(lua_State* L, const ForeignTypes& foreign) {
+  PermanentNamer namer(L, foreign);
   for (const Kept table : {Kept::base, Kept::loaded}) {
     push_kept(L, table);
     namer.offer_fields("");
   }
   lua_pushliteral(L, "");
-  lua_getmetatable(L, -1);
-  namer.offer("string/metatable");
+  if (lua_getmetatable(L, -1) != 0) namer.offer("string/metatable");
   namer.walk();
 
   for (const auto& [step, name] : {std::pair(&step_sequence, "pairs/sequence"),
@@ -125,9 +161,8 @@ void name_all(lua_State* L) {
     lua_getmetatable(L, push_kept(L, table));
     namer.offer(name, true);
   }
-  const int metatables = push_kept(L, Kept::metatables);
   for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
-    lua_rawgetp(L, metatables, &type);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &type);
     lua_pushfstring(L, "(types).%s", type.second.name.c_str());
     namer.offer(true);
   }
@@ -135,10 +170,25 @@ void name_all(lua_State* L) {
   lua_pushvalue(L, LUA_REGISTRYINDEX);
   namer.offer_fields("(registry)", true);
   namer.walk(true);
+  for (const auto& [metatable, type] : foreign.metatables()) {
+    push_raw(L, metatable);
+    lua_pushfstring(L, "(types).%s", type->name.c_str());
+    namer.offer(true);
+  }
+  namer.walk(true);
+  namer.walk_numbered_fields();
+  if (Runtime::of(L).has_plain_globals()) {
+    push_kept(L, Kept::globals);
+    namer.offer_fields("");
+    namer.give_up_hooked_globals();
+  }
 }
 
 }  // namespace
 
-void name_permanents(Runtime& runtime) { protect(runtime.L(), name_all); }
+void name_permanents(Runtime& runtime) {
+  const ForeignTypes foreign(runtime.L(), runtime.world.options().userdata);
+  protect(runtime.L(), [&](lua_State* L) { name_all(L, foreign); });
+}
 
 }  // namespace moonstate::detail

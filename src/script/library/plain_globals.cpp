@@ -45,15 +45,22 @@ void open_plain_globals(lua_State* L) {
     set_raw_field(L, environments, script.name);
     set_raw_field(L, by_file, script.file);
   }
-  copy_entries(L, globals, push_kept(L, Kept::library_globals));
+  const int library = push_kept(L, Kept::library_globals);
   lua_newtable(L);
-  copy_entries(L, globals, lua_gettop(L));
+  for_each_entry(L, globals, [&] {
+    if (lua_type(L, -2) != LUA_TSTRING) return;
+    for (const int copy : {library, library + 1}) {
+      lua_pushvalue(L, -2);
+      lua_pushvalue(L, -2);
+      lua_rawset(L, copy);
+    }
+  });
   replace_kept(L, Kept::base);
 }
 
 void settle_library_globals(lua_State* L) {
   for_each_library_global(L, [&](int name, bool is_intact) {
-    if (!is_intact || lua_type(L, name) != LUA_TSTRING) set_flag(L, Kept::library_globals, name, false);
+    if (!is_intact) set_flag(L, Kept::library_globals, name, false);
   });
 }
 

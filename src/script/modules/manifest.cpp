@@ -22,8 +22,8 @@ void check_library(const std::string& name) {
     fail("unknown library '{}': there are 'io', 'os' and 'debug'", name);
 }
 
-Manifest read_manifest(std::string_view text) {
-  Manifest manifest;
+Manifest read_manifest(std::string_view text, bool is_for_saver) {
+  Manifest manifest{.edition = is_for_saver ? 2 : 1, .is_for_saver = is_for_saver};
   const nlohmann::ordered_json object = parse_config(text);
   for (const auto& [key, value] : object.items()) {
     const double number = value.is_number() ? value.get<double>() : 0;

@@ -19,12 +19,15 @@ struct Manifest {
   std::string entry;
   bool saves_loaded_code = false;
 
-  bool has_plain_globals() const { return !entry.empty(); }
+  /// The host loads the files itself, into a state of its own.
+  bool is_for_saver = false;
+
+  bool has_plain_globals() const { return is_for_saver || !entry.empty(); }
   /// Edition 1 keeps the library and the rules of the first release.
   bool has_first_library() const { return edition == 1 && !has_plain_globals(); }
 };
 
-Manifest read_manifest(std::string_view text);
+Manifest read_manifest(std::string_view text, bool is_for_saver = false);
 void check_library(const std::string& name);
 
 /// The aliases of a .luaurc, by their names in lower case.

@@ -114,24 +114,7 @@ void run_file(lua_State* L, int found_as = 0) {
   const int status = lua_pcall(L, is_entry ? 3 : 5, 1, 0);
   runtime.loading.pop_back();
   if (status != LUA_OK) lua_error(L);
-  const int value = record + 1;
-  if (raw_field(L, push_kept(L, Kept::file_envs), text_at(L, file)) != LUA_TNIL) {
-    lua_pushboolean(L, 1);
-    lua_setfield(L, record, "script");
-    lua_pushvalue(L, value);
-    lua_setfield(L, record, "value");
-  } else if (runtime.counters->has_booted &&
-             (runtime.is_muted || raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) == LUA_TNIL)) {
-    // Not for a file that a script has made run twice: its locals then have no one meaning.
-    push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
-    lua_setfield(L, record, "source");
-    push_had_fields(L, value);
-    lua_setfield(L, record, "had");
-  }
-  push_kept(L, Kept::modules);
-  lua_pushvalue(L, record);
-  set_raw_field(L, -2, text_at(L, name));
-  lua_settop(L, value);
+  record_module(L, file);
   lua_rotate(L, file, 2);
   lua_pop(L, 2);
 }
@@ -167,9 +150,11 @@ void push_compiled(lua_State* L, std::string_view file) {
     return;
   }
   const std::string_view text = code_in_file(L, file);
-  lua_pushliteral(L, "@");
-  push_text(L, file);
-  lua_concat(L, 2);
+  push_made_text(L, [&] {
+    const Runtime& runtime = Runtime::of(L);
+    const auto hosts = runtime.chunk_names.find(file);
+    return hosts != runtime.chunk_names.end() ? hosts->second : runtime.chunk_prefix + std::string(file);
+  });
   if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") == LUA_OK) return;
   if (text.starts_with(LUA_SIGNATURE))
     lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
@@ -196,6 +181,30 @@ std::string_view code_in_file(lua_State* L, std::string_view file) {
   // As Lua does for a file, skip a first line such as `#!/usr/bin/lua`.
   if (text.starts_with('#')) text.remove_prefix(std::min(text.find('\n'), text.size()));
   return text;
+}
+
+void record_module(lua_State* L, int file) {
+  const Runtime& runtime = Runtime::of(L);
+  const int name = file + 1;
+  const int record = file + 2;
+  const int value = file + 3;
+  if (raw_field(L, push_kept(L, Kept::file_envs), text_at(L, file)) != LUA_TNIL) {
+    lua_pushboolean(L, 1);
+    lua_setfield(L, record, "script");
+    lua_pushvalue(L, value);
+    lua_setfield(L, record, "value");
+  } else if (runtime.counters->has_booted &&
+             (runtime.is_muted || raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) == LUA_TNIL)) {
+    // Not for a file that a script has made run twice: its locals then have no one meaning.
+    push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
+    lua_setfield(L, record, "source");
+    push_had_fields(L, value);
+    lua_setfield(L, record, "had");
+  }
+  push_kept(L, Kept::modules);
+  lua_pushvalue(L, record);
+  set_raw_field(L, -2, text_at(L, name));
+  lua_settop(L, value);
 }
 
 void note_runs(lua_State* L, std::string_view file, FileRuns runs) {

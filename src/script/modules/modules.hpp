@@ -25,6 +25,10 @@ std::string_view code_in_file(lua_State* L, std::string_view file);
 /// another is given, and its second argument the file's path unless `found_as` is the index of another.
 void push_module(lua_State* L, std::string_view file, std::string_view name = "", int found_as = 0);
 
+/// Takes a file's path, its name, a record with `first` and `last`, and its value, from `file` on. It
+/// completes the record and files it.
+void record_module(lua_State* L, int file);
+
 enum class FileRuns : lua_Integer { once_in_boot = 1, repeated };
 void note_runs(lua_State* L, std::string_view file, FileRuns runs);
 

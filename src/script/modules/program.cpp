@@ -24,17 +24,18 @@ std::size_t hash_of_text(const std::optional<std::string>& text) {
 
 }  // namespace
 
-Program::Program(Source source) : source_(std::move(source)) {
+Program::Program(Source source, bool is_for_saver) : source_(std::move(source)) {
   if (!source_.read || !source_.list) fail("a Source needs both `read` and `list`");
   about(source_.label, [&] {
-    if (const std::string* json = text("game.json"))
-      manifest_ = about("game.json", [&] { return read_manifest(*json); });
+    const std::string* json = text("game.json");
+    manifest_ = about("game.json", [&] { return read_manifest(json == nullptr ? "" : *json, is_for_saver); });
     aliases_in("");
     find_states();
   });
 }
 
 void Program::find_states() {
+  if (manifest_.is_for_saver) return void(states_["main"]);
   if (const std::string& entry = manifest_.entry; !entry.empty()) {
     if (text(entry) == nullptr) fail("game.json: \"entry\": there is no file {}", entry);
     states_["main"] = {{path_text(path_of(entry).stem()), entry}};

@@ -16,7 +16,7 @@ struct ScriptFile {
 /// One version of a game's files. Each is read once, so all states agree on it until a reload.
 class Program final : public SourceTree {
  public:
-  explicit Program(Source source);
+  explicit Program(Source source, bool is_for_saver = false);
 
   const Source& source() const { return source_; }
   const Manifest& manifest() const { return manifest_; }

@@ -162,9 +162,10 @@ int game_pin(lua_State* L) {
   for (int at = 1; at <= lua_gettop(L); ++at) {
     luaL_argexpected(L, lua_istable(L, at) || lua_type(L, at) == LUA_TSTRING, at,
                      "a global's name or a table");
+    runtime.vm.stamps().catch_up(L);
     guarded(L, [&] {
       if (lua_istable(L, at)) {
-        runtime.boot_notes.pinned_tables.insert(Heap::stamp_of(lua_topointer(L, at)));
+        runtime.boot_notes.pinned_tables.insert(runtime.vm.stamps().of(lua_topointer(L, at)));
       } else {
         runtime.boot_notes.pinned_globals.emplace(text_at(L, at));
       }
@@ -218,6 +219,18 @@ int game_call(lua_State* L) {
 }
 
 int finish_game_call(lua_State* L, int /*status*/, lua_KContext /*context*/) { return lua_gettop(L); }
+
+void open_saving_functions(lua_State* L) {
+  static constexpr luaL_Reg functions[] = {// NOLINT(*-c-arrays)
+                                           {"transient", game_transient},
+                                           {"pin", game_pin},
+                                           {"missing", game_missing},
+                                           {nullptr, nullptr}};
+  push_kept(L, Kept::loaded);
+  luaL_newlib(L, functions);
+  lua_setfield(L, -2, "@moonstate/game");
+  lua_pop(L, 1);
+}
 
 void open_game_module(lua_State* L) {
   using enum Request::Kind;

@@ -6,6 +6,8 @@ namespace moonstate::detail {
 
 /// Makes `@moonstate/game`. May raise.
 void open_game_module(lua_State* L);
+/// The part of it that means something in a host's own state.
+void open_saving_functions(lua_State* L);
 
 /// A function's stand-in. Its upvalue is the old name.
 int call_missing(lua_State* L);

@@ -114,6 +114,7 @@ void suspend_thread(lua_State* L, lua_State* thread, std::span<const StackedFram
     const bool is_handler = caller != nullptr && caller->unwinds != LUA_OK;
     frame.results = static_cast<short>(called_at != nullptr ? called_at->results
                                        : is_handler         ? 0
+                                       : caller != nullptr  ? caller->results_wanted
                                                             : LUA_MULTRET);
     if (plan.site != nullptr) {
       frame.top = frame.function + 1 + function_in(frame).register_count;
@@ -162,6 +163,10 @@ void open_cell(lua_State* L, lua_State* thread, int slot) {
   if (target.next_with_open_cells != &target) return;
   target.next_with_open_cells = target.global->with_open_cells;
   target.global->with_open_cells = &target;
+}
+
+void redirect_closure(lua_State* L, int index, lua_CFunction function) {
+  lua54::object_in<lua54::NativeClosure>(lua54::slot_at(L, index)->bits)->function = function;
 }
 
 void forget_handler(lua_State* thread) { thread_of(thread)->handler = 0; }

@@ -26,6 +26,7 @@ struct StackedFrame {
   /// For a C function that called the next. `handler` is an index in its own stack, or 0.
   lua_KFunction continuation = nullptr;
   lua_KContext context = 0;
+  int results_wanted = LUA_MULTRET;
   bool is_protected = false;
   int handler = 0;
   /// For a protected call that is closing locals: the status of its error, and the slot that is to take it.
@@ -43,6 +44,9 @@ void kill_thread(lua_State* thread);
 /// Turns the closed first upvalue of the closure on top of `L` into the open upvalue of a slot, whose value
 /// it has from then on. A thread's slots must come in ascending order.
 void open_cell(lua_State* L, lua_State* thread, int slot);
+/// Has the C closure at `index` run another function, with the same upvalues.
+void redirect_closure(lua_State* L, int index, lua_CFunction function);
+
 /// Before a thread is closed: Lua 5.4.4 would call the handler of an `xpcall` that is gone.
 void forget_handler(lua_State* thread);
 

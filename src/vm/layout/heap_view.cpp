@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "vm/heap_copy.hpp"
+#include "vm/layout/stamps.hpp"
 #include "vm/layout/structs.hpp"
 
 namespace moonstate::detail {
@@ -102,7 +103,7 @@ const void* HeapView::block(Raw value) const {
 }
 
 std::uint64_t HeapView::stamp_of(const void* block) const {
-  return block == nullptr ? 0 : Heap::stamp_of(at(block));
+  return block == nullptr ? 0 : stamps_ != nullptr ? stamps_->of(block) : Heap::stamp_of(at(block));
 }
 
 const Prototype* HeapView::prototype_of(Raw closure) const {
@@ -124,6 +125,24 @@ Raw HeapView::value_in(CellId cell) const {
 bool HeapView::is_open(CellId cell) const {
   const auto* original = static_cast<const lua54::Cell*>(cell);
   return static_cast<const void*>(at(original)->value) != &original->next_open;
+}
+
+bool HeapView::is_on_stack_of(CellId cell, Raw thread) const {
+  if (thread.type == Raw::nil) return false;
+  const lua54::TaggedValue* value = at(static_cast<const lua54::Cell*>(cell))->value;
+  return value >= object<lua54::Thread>(thread).stack && value < object<lua54::Thread>(thread).stack_end;
+}
+
+Raw HeapView::metatable_of_userdata(Raw userdata) const {
+  const lua54::Table* metatable = object<lua54::Userdata>(userdata).metatable;
+  return {reinterpret_cast<std::uintptr_t>(metatable), metatable == nullptr ? Raw::nil : Raw::table};
+}
+
+void HeapView::read_user_values(Raw userdata, std::vector<Raw>& values) const {
+  const auto& header = object<lua54::Userdata>(userdata);
+  values.clear();
+  for (int i = 0; i < header.user_value_count; ++i)
+    values.push_back(raw_of(lua54::user_values_of(header)[i]));
 }
 
 lua_CFunction HeapView::function_of(Raw c_closure) const {
@@ -153,15 +172,28 @@ void HeapView::read_thread(Raw thread, ThreadView& view) const {
   view.closes.clear();
   view.open_cells.clear();
   if (view.is_main) return;
+  // A protected call's handler is kept by the next one in, or else by the thread.
+  const lua54::Frame* protecting = nullptr;
+  std::size_t protecting_place = 0;
+  const auto note_handler = [&](std::ptrdiff_t offset) {
+    const auto slot = static_cast<int>(offset / std::ptrdiff_t{sizeof(lua54::TaggedValue)});
+    view.frames[protecting_place].handler = offset == 0 ? 0 : slot - slot_of(protecting->function);
+  };
   for (const lua54::Frame* frame = &source.base_frame; frame != innermost;) {
     frame = at(frame->next);
     FrameView own;
     own.function = slot(thread, slot_of(frame->function));
     own.first_register = slot_of(frame->function) + 1;
+    own.results_wanted = frame->results;
     int first_slot = slot_of(frame->function);
     if ((frame->status & lua54::is_c) != 0) {
       own.continuation = frame->c.continuation;
       own.context = frame->c.context;
+      if ((frame->status & lua54::is_protected) != 0) {
+        if (protecting != nullptr) note_handler(frame->c.outer_handler);
+        protecting = frame;
+        protecting_place = view.frames.size();
+      }
       own.is_closing = (frame->status & lua54::is_closing) != 0;
       own.unwinds = frame->status >> lua54::recovery_shift & 7;
     } else {
@@ -179,6 +211,7 @@ void HeapView::read_thread(Raw thread, ThreadView& view) const {
       view.frames.back().register_count = first_slot - view.frames.back().first_register;
     view.frames.push_back(own);
   }
+  if (protecting != nullptr) note_handler(source.handler);
   for (const lua54::TaggedValue* value = source.to_close; value > source.stack;) {
     const std::uint16_t distance = at(value)->close_distance;
     if (distance != 0) view.closes.push_back(slot_of(value));

@@ -9,6 +9,7 @@
 namespace moonstate::detail {
 
 class HeapCopy;
+class Stamps;
 
 /// An upvalue, by its `lua_upvalueid`.
 using CellId = const void*;
@@ -24,6 +25,10 @@ struct FrameView {
   /// For a protected call that is closing locals after an error, the status of that error.
   int unwinds = LUA_OK;
   lua_KContext context = 0;
+  /// For a protected call, the index in its stack of its message handler, or 0. Otherwise -1.
+  int handler = -1;
+  /// How many results its caller has asked for.
+  int results_wanted = LUA_MULTRET;
   /// For a Lua function: whether it negates its metamethod's result; and at its end, how many it returns.
   bool negates_result = false;
   int result_count = 0;
@@ -70,7 +75,7 @@ class HeapView {
 
   /// The address that the allocator gave for an object; null if it has none, or it cannot be known.
   const void* block(Raw object) const;
-  /// In a state on our own Heap. 0 for null.
+  /// In a state that has a Vm. 0 for null.
   std::uint64_t stamp_of(const void* block) const;
 
   const Prototype* prototype_of(Raw closure) const;
@@ -80,6 +85,10 @@ class HeapView {
   CellId cell_of(Raw closure, int number) const;
   Raw value_in(CellId cell) const;
   bool is_open(CellId cell) const;
+  /// False for a nil `thread`.
+  bool is_on_stack_of(CellId cell, Raw thread) const;
+  Raw metatable_of_userdata(Raw userdata) const;
+  void read_user_values(Raw userdata, std::vector<Raw>& values) const;
 
   lua_CFunction function_of(Raw c_closure) const;
   void read_upvalues(Raw c_closure, std::vector<Raw>& values) const;
@@ -88,6 +97,9 @@ class HeapView {
   Raw slot(Raw thread, int slot) const;
 
  protected:
+  /// Null unless they are kept aside.
+  const Stamps* stamps_ = nullptr;
+
   /// A sequence may carry on in the hash part.
   static void move_items_out(std::vector<Raw>& items, std::vector<RawField>& fields);
 

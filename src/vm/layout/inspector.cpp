@@ -4,6 +4,7 @@
 
 #include "vm/layout/self_test.hpp"
 #include "vm/layout/structs.hpp"
+#include "vm/vm.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -37,7 +38,10 @@ void push_raw(lua_State* L, Raw value) {
   slot.tag = value.type;
 }
 
-Inspector::Inspector(lua_State* L) : L_(L), direct_(layout_is_known()), seen_(L) {}
+Inspector::Inspector(lua_State* L) : L_(L), direct_(layout_is_known()), seen_(L) {
+  Vm* vm = Vm::find(L);
+  if (vm != nullptr && vm->stamps().are_aside()) stamps_ = &vm->stamps();
+}
 
 void Inspector::move_to(lua_State* L) {
   L_ = L;
@@ -145,17 +149,6 @@ lua_Integer sequence_length(lua_State* L, int index) {
     for_each_entry(L, index, [&] { note(lua_isinteger(L, -2) != 0, lua_tointeger(L, -2)); });
   }
   return other || highest != count ? -1 : count;
-}
-
-void for_each_finalizable(lua_State* L, void (*visit)(lua_State*, void*), void* context) {
-  const lua54::Global& global = *lua54::thread_of(L)->global;
-  for (const lua54::Object* object : {global.finalizable, global.being_finalized}) {
-    for (; object != nullptr; object = object->next) {
-      if (object->tag != LUA_TUSERDATA) continue;
-      push_raw(L, {reinterpret_cast<std::uintptr_t>(object), Raw::userdata});
-      visit(L, context);
-    }
-  }
 }
 
 }  // namespace moonstate::detail

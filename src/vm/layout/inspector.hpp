@@ -38,7 +38,4 @@ void push_raw(lua_State* L, Raw value);
 /// The n of a table whose only keys are 1..n; -1 for any other. Never raises.
 lua_Integer sequence_length(lua_State* L, int index);
 
-/// Pushes in turn, for `visit` to pop, each userdata whose finalizer has yet to run. Needs the layout.
-void for_each_finalizable(lua_State* L, void (*visit)(lua_State*, void*), void* context);
-
 }  // namespace moonstate::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vm/layout/structs.hpp"
+#include "vm/raw.hpp"
 
 // A C function's arguments, without a call into Lua. It needs the layout.
 namespace moonstate::detail {

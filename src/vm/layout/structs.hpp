@@ -163,7 +163,8 @@ struct Global {
   int string_count, string_capacity;
   TaggedValue registry, nil;
   unsigned seed;
-  std::uint8_t collector_settings[11];  // NOLINT(*-c-arrays)
+  std::uint8_t current_white;
+  std::uint8_t collector_settings[10];  // NOLINT(*-c-arrays)
   Object* all_objects;
   Object** sweep;
   Object* finalizable;
@@ -202,6 +203,12 @@ inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
 /// The bits of a table's `flags` that say which metamethods it is known to lack.
 inline constexpr std::uint8_t absent_metamethods = 0x3f;
 inline constexpr std::uint8_t lacks_mode = 1 << 3;
+
+inline constexpr std::uint8_t white_marks = 1 << 3 | 1 << 4;
+
+inline const TaggedValue* user_values_of(const Userdata& header) {
+  return reinterpret_cast<const TaggedValue*>(reinterpret_cast<const char*>(&header + 1) + sizeof(void*));
+}
 
 inline bool is_nil_tag(std::uint8_t tag) { return (tag & 15) == 0; }
 

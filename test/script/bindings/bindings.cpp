@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(bindings_that_cannot_work_are_refused_at_once) {
   namesakes.bindings.type<Vector>("FastList");
   BOOST_TEST(contains(error_of([&] { Play("", namesakes); }), "two C++ types are bound as 'FastList'"));
   Options pointer = with_vectors();
-  pointer.bindings.module("@engine/math").function("aim", [](int, const Vector*) {});
+  pointer.bindings.module("@engine/math").function("aim", [](int, const int*) {});
   BOOST_TEST(contains(error_of([&] { Play("", pointer); }), "argument #2 of the binding '@engine/math.aim'"));
 }
 

@@ -1,15 +1,16 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
+#include <moonstate/cli.hpp>
 
 #include "cli/commands.hpp"
 
 namespace moonstate::cli {
 namespace {
 
-template <typename T>
-void add_choice(CLI::App& command, const std::string& flag, T& value, const std::map<std::string, T>& choices,
-                const std::string& help) {
+template <typename T, typename Place>
+void add_choice(CLI::App& command, const std::string& flag, Place& value,
+                const std::map<std::string, T>& choices, const std::string& help) {
   command
       .add_option_function<std::string>(
           flag, [&value, choices](const std::string& word) { value = choices.at(word); }, help)
@@ -47,11 +48,13 @@ void add_file_limits(CLI::App& command, Arguments& arguments) {
 }
 
 void add_load_options(CLI::App& command, Arguments& arguments) {
-  add_choice(command, "--stale-tasks", arguments.stale_tasks,
-             {{"fail", StaleTasks::fail}, {"drop", StaleTasks::drop}, {"restart", StaleTasks::restart}},
-             "What a load does with a task that waits in changed code");
-  add_choice(command, "--missing", arguments.missing, {{"fail", Missing::fail}, {"keep", Missing::keep}},
-             "Whether play goes on with stand-ins for records and functions that are gone");
+  add_choice<StaleTasks>(
+      command, "--stale-tasks", arguments.stale_tasks,
+      {{"fail", StaleTasks::fail}, {"drop", StaleTasks::drop}, {"restart", StaleTasks::restart}},
+      "What a load does with a task that waits in changed code");
+  add_choice<Missing>(command, "--missing", arguments.missing,
+                      {{"fail", Missing::fail}, {"keep", Missing::keep}},
+                      "Whether play goes on with stand-ins for records and functions that are gone");
   add_file_limits(command, arguments);
   command.add_option("--max-lua-bytes", arguments.limits.lua_bytes, "The Lua memory of each state")
       ->transform(at_least(0))
@@ -67,6 +70,8 @@ void add_play_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
       ->type_name("FILE");
   command.add_option("--seed", arguments.seed, "The seed of math.random (0)")->transform(as_decimal);
+  command.add_option("--dt", arguments.dt, "Pass this to each update, in place of what the input has")
+      ->type_name("SECONDS");
   command.add_option("--load", arguments.load, "Carry on from this save")->type_name("FILE");
   add_load_options(command, arguments);
 }
@@ -80,17 +85,18 @@ void add_diff_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--tolerance", arguments.diff.tolerance, "Floats this close count as equal");
   command.add_option("--max-changes", arguments.render.max_changes, "List this many (100); 0 for all")
       ->transform(at_least(0));
-  add_choice(command, "--format", arguments.render.format,
-             {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
+  add_choice<RenderOptions::Format>(command, "--format", arguments.render.format,
+                                    {{"text", text}, {"json", json}, {"markdown", markdown}},
+                                    "The kind of report");
 }
 
-int parse_and_run(int count, char** words) {
+int parse_and_run(int count, const char* const* words, const std::function<Options(bool)>& make_options) {
   CLI::App app("Run a game's Lua scripts, and save, load, roll back and diff their state.", "moonstate");
   app.set_version_flag("--version", "moonstate " MOONSTATE_VERSION);
   app.footer(
       "Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other "
       "failure.");
-  Arguments arguments;
+  Arguments arguments{.limits = make_options(false).limits, .make_options = make_options};
   int status = failure;
   const auto add_command = [&](const char* name, const char* help,
                                int (*action)(const Arguments&)) -> CLI::App& {
@@ -136,9 +142,9 @@ int parse_and_run(int count, char** words) {
   inspect.add_option("FILE", arguments.files, "Saves")->required();
   inspect.add_option("--game", arguments.game, "Also load each in this game")->type_name("GAME");
   inspect.add_flag("--strict", arguments.strict, "Exit with 1 also where a load drops or restarts anything");
-  add_choice(inspect, "--format", arguments.render.format,
-             {{"text", RenderOptions::Format::text}, {"json", RenderOptions::Format::json}},
-             "The kind of report");
+  add_choice<RenderOptions::Format>(
+      inspect, "--format", arguments.render.format,
+      {{"text", RenderOptions::Format::text}, {"json", RenderOptions::Format::json}}, "The kind of report");
   add_load_options(inspect, arguments);
 
   CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify);
@@ -151,8 +157,9 @@ int parse_and_run(int count, char** words) {
       prove.add_option("--patched", arguments.patched, "Load each save in this later game instead")
           ->type_name("GAME");
   using enum RenderOptions::Format;
-  add_choice(prove, "--format", arguments.render.format,
-             {{"text", text}, {"json", json}, {"markdown", markdown}}, "The kind of report");
+  add_choice<RenderOptions::Format>(prove, "--format", arguments.render.format,
+                                    {{"text", text}, {"json", json}, {"markdown", markdown}},
+                                    "The kind of report");
   prove.get_option("--format")->needs(patched);
 
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug);
@@ -180,13 +187,17 @@ int parse_and_run(int count, char** words) {
 }  // namespace
 }  // namespace moonstate::cli
 
-int main(int count, char** words) {
+int moonstate::command(int argc, const char* const* argv, const std::function<Options()>& make_options) {
+  return command(argc, argv, [&](bool) { return make_options ? make_options() : Options(); });
+}
+
+int moonstate::command(int argc, const char* const* argv, const std::function<Options(bool)>& make_options) {
 #ifdef SIGXFSZ
   // A limit on file size is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
 #endif
   try {
-    return moonstate::cli::parse_and_run(count, words);
+    return moonstate::cli::parse_and_run(argc, argv, make_options);
   } catch (const std::bad_alloc&) {
     moonstate::cli::say("not enough memory");
   } catch (const std::exception& error) {

@@ -9,9 +9,10 @@ namespace moonstate::detail {
 
 /// A number for each Lua object, by its address; 0 at first. Neighbours in memory are neighbours here, so a
 /// walk misses the cache far less than with a hash table.
+template <typename Number>
 class AddressMap {
  public:
-  std::uint32_t& operator[](std::uint64_t address) {
+  Number& operator[](std::uint64_t address) {
     const std::uint64_t number = address >> page_bits;
     Recent& recent = recent_[number % recent_.size()];
     if (recent.number != number) {
@@ -26,7 +27,7 @@ class AddressMap {
   /// The smallest object, an empty string, is longer than three words, so no two start within four.
   static constexpr int grain_bits = sizeof(void*) >= 8 ? 5 : 4;
   static constexpr int page_bits = 16;
-  using Page = std::array<std::uint32_t, 1 << (page_bits - grain_bits)>;
+  using Page = std::array<Number, 1 << (page_bits - grain_bits)>;
   struct Recent {
     std::uint64_t number = ~std::uint64_t{0};
     Page* page = nullptr;

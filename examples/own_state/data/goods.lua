@@ -1,0 +1,1 @@
+return { { id = "lamp", price = 9 }, { id = "rope", price = 4 } }

@@ -1,0 +1,3 @@
+#include <moonstate/cli.hpp>
+
+int main(int argc, char** argv) { return moonstate::command(argc, argv); }

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <moonstate/saver.hpp>
+
+#include "game/background.hpp"
+#include "saver/adopted_state.hpp"
+
+namespace moonstate::detail {
+
+/// All that a Saver has put around a host's state. The state holds it too, since functions of ours stay in
+/// there.
+class Adoption final : public World {
+ public:
+  static std::shared_ptr<Adoption> make(lua_State* L, Source source, SaverOptions options);
+  Adoption(Source source, SaverOptions options);
+
+  const Options& options() const override { return options_; }
+  // No script of a host's own can ask for these.
+  void print(std::string_view /*line*/) override {}
+  void report(const ScriptError& /*error*/) override {}
+  void request(Runtime& /*from*/, Request /*request*/) override {}
+  nlohmann::json list_slots() override { return nullptr; }
+  bool remove_slot(std::string_view /*slot*/) override { return false; }
+
+  lua_State* L() const { return runtime->L(); }
+  /// Fails, with the name of the call, before `end_boot`.
+  void expect_booted(std::string_view call) const;
+
+ private:
+  static int finalize(lua_State* L);
+  void let_go(const char* reason);
+
+  // Before the runtime, which uses them to its end.
+  Options options_;
+
+ public:
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<Runtime> runtime;
+  std::optional<BootWatch> watch;
+  std::shared_ptr<AdoptedState> state;
+  /// Why it is of no more use; null while it is.
+  const char* ending = nullptr;
+  /// A hook must not call its Saver.
+  bool is_busy = false;
+  Background background;
+};
+
+/// `of_value` is for `Saver::restore_value`.
+LoadReport load_in_place(Adoption& adoption, const Snapshot& save, const LoadOptions& options, bool of_value);
+
+}  // namespace moonstate::detail

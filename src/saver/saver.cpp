@@ -1,0 +1,174 @@
+#include <moonstate/saver.hpp>
+
+#include "common/fail.hpp"
+#include "game/load_steps.hpp"
+#include "game/saving.hpp"
+#include "game/state_image.hpp"
+#include "saver/adoption.hpp"
+#include "snapshot/expect.hpp"
+
+namespace moonstate {
+
+using namespace detail;
+
+namespace {
+
+/// For the length of a call that runs the host's hooks.
+class Busy {
+ public:
+  Busy(Adoption& adoption, std::string_view call) : adoption_(adoption) {
+    adoption.expect_booted(call);
+    if (std::exchange(adoption.is_busy, true)) fail("cannot {} from inside a hook or a migration", call);
+  }
+  Busy(const Busy&) = delete;
+  Busy& operator=(const Busy&) = delete;
+  ~Busy() { adoption_.is_busy = false; }
+
+ private:
+  Adoption& adoption_;
+};
+
+Draft draft_of_adopted(Adoption& adoption, const nlohmann::json& info, Draft::Scope scope) {
+  adoption.random = scope == Draft::Scope::value ? Random::seeded(0) : adoption.watch.value().generator();
+  const std::shared_ptr<GameState> state = adoption.state;
+  return {adoption, *adoption.program, {&state, 1}, info, scope};
+}
+
+void expect_checkpoints(const Adoption& adoption) {
+  if (adoption.runtime->vm.stamps().are_aside())
+    fail("checkpoints need a state from Saver::new_state; with another allocator, use capture and restore");
+  lua_Debug frame;
+  if (lua_getstack(adoption.L(), 0, &frame) != 0) fail("checkpoints need a state in which no call is active");
+}
+
+}  // namespace
+
+Saver::Saver(lua_State* L, Source source, SaverOptions options)
+    : adoption_(Adoption::make(L, std::move(source), std::move(options))) {}
+
+Saver::Saver(Saver&&) noexcept = default;
+
+Saver& Saver::operator=(Saver&& other) noexcept {
+  Saver old(std::move(other));
+  std::swap(adoption_, old.adoption_);
+  return *this;
+}
+
+Saver::~Saver() {
+  if (!adoption_) return;
+  adoption_->background.wait();
+  try {
+    if (adoption_->ending == nullptr) adoption_->state->forget_boot();
+  } catch (const std::exception&) {  // NOLINT(*-empty-catch): then boot's objects go with the state.
+  }
+}
+
+lua_State* Saver::new_state() { return Vm::new_host_state(); }
+
+Adoption& Saver::adoption() const {
+  if (!adoption_) fail("the Saver has been moved from");
+  if (adoption_->ending != nullptr) fail("{}", adoption_->ending);
+  return *adoption_;
+}
+
+void Saver::continuation(std::string name, int (*function)(lua_State*, int, std::intptr_t)) {
+  std::vector<Continuation>& all = adoption().state->continuations;
+  const auto known = std::ranges::find(all, name, &Continuation::name);
+  if (function == nullptr || (known != all.end() && known->function != function))
+    fail("the continuation '{}' must be one function", name);
+  all.push_back({std::move(name), function});
+}
+
+void Saver::begin_load(const Snapshot& save) {
+  BootWatch& watch = adoption().watch.value();
+  if (adoption_->state->baseline || watch.first_draw)
+    fail("cannot begin a load now: call `begin_load` in a fresh state, before the scripts load");
+  const Graph& document = save.graph();
+  const auto states = expect_list(document, document.get(document.root, "states"), "`states`");
+  if (states.empty()) fail(Code::other_game, "it is not a game's save: it has no `states`");
+  check_header(save, adoption_->program->manifest());
+  std::vector<std::int64_t> seeds;
+  for (const Datum seed : expect_list(document, document.get(states[0], "seeds"), "`seeds`"))
+    seeds.push_back(expect_integer(seed, "a seed"));
+  watch.replay(read_random(document, document.get(states[0], Tag::boot)), std::move(seeds));
+}
+
+void Saver::end_boot() {
+  if (adoption().state->baseline) fail("`end_boot` has been called already");
+  adoption_->state->end_hosts_boot();
+}
+
+void Saver::push_kept() {
+  protect(
+      adoption().L(), [](lua_State* L) { detail::push_kept(L, Kept::kept); }, 0, 1);
+}
+
+Snapshot Saver::capture(const nlohmann::json& info) {
+  const Busy busy(adoption(), "save");
+  return draft_of_adopted(*adoption_, info, Draft::Scope::everything).finish();
+}
+
+std::future<void> Saver::save_in_background(const Slots& slots, const std::string& slot,
+                                            const nlohmann::json& info) {
+  const Busy busy(adoption(), "save");
+  Slots::check_name(slot);
+  adoption_->background.wait_for_room();
+  return adoption_->background.run([draft = draft_of_adopted(*adoption_, info, Draft::Scope::everything),
+                                    slot, slots]() mutable { slots.save(slot, draft.finish()); });
+}
+
+LoadReport Saver::restore(const Snapshot& save, const LoadOptions& options) {
+  const Busy busy(adoption(), "load");
+  return load_in_place(*adoption_, save, options, false);
+}
+
+Snapshot Saver::capture(int index) {
+  const Busy busy(adoption(), "save");
+  lua_State* L = adoption_->L();
+  const int top = lua_gettop(L);
+  if (index == 0 || std::abs(index) > top) fail("the stack has no value at the index {}", index);
+  if (lua_checkstack(L, 1) == 0) fail("not enough memory");
+  lua_pushvalue(L, index);
+  const std::shared_ptr<void> pop(nullptr, [&](void*) { lua_settop(L, top); });
+  return draft_of_adopted(*adoption_, nullptr, Draft::Scope::value).finish();
+}
+
+LoadReport Saver::restore_value(const Snapshot& value, const LoadOptions& options) {
+  const Busy busy(adoption(), "load");
+  return load_in_place(*adoption_, value, options, true);
+}
+
+Saver::Checkpoint Saver::checkpoint() {
+  const Busy busy(adoption(), "take a checkpoint");
+  expect_checkpoints(*adoption_);
+  Checkpoint checkpoint;
+  if (adoption_->options().save_host) checkpoint.host_ = adoption_->options().save_host();
+  // It shares in the Adoption, whose parts the image uses.
+  const std::shared_ptr<GameState> state(adoption_, adoption_->state.get());
+  checkpoint.image_ = std::make_shared<StateImage>(state, std::make_shared<std::size_t>());
+  return checkpoint;
+}
+
+void Saver::rollback(const Checkpoint& checkpoint) {
+  const Busy busy(adoption(), "roll back");
+  if (!checkpoint.image_ || checkpoint.image_->state() != adoption_->state)
+    fail("the checkpoint is not this Saver's");
+  expect_checkpoints(*adoption_);
+  adoption_->background.wait();
+  const Options& options = adoption_->options();
+  const bool has_host_data = options.save_host && options.load_host;
+  const nlohmann::json present = has_host_data ? options.save_host() : nlohmann::json();
+  try {
+    if (has_host_data) options.load_host(checkpoint.host_);
+    checkpoint.image_->prepare();
+  } catch (const Error&) {
+    if (has_host_data) options.load_host(present);
+    throw;
+  }
+  const auto stale = checkpoint.image_->restore({});
+  adoption_->state->read_boot_stamps();
+  if (has_host_data && options.save_host() != checkpoint.host_) options.load_host(checkpoint.host_);
+  checkpoint.image_->revive(stale);
+}
+
+}  // namespace moonstate
