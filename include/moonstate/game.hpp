@@ -24,6 +24,11 @@ class ErrorAfterLoad : public ScriptError {
   LoadReport report_;
 };
 
+struct SaveOptions {
+  /// With more than 1, the newest saves rotate as `Slots::save` describes.
+  int keep = 1;
+};
+
 /// How a call into a script went.
 struct Reply {
   enum class Status { not_defined, returned, waiting, failed };
@@ -152,6 +157,9 @@ class Game {
 
   /// Throws Error, with a problem for each value that cannot be saved. `info` is for a save menu.
   Snapshot snapshot(const nlohmann::json& info = nullptr);
+  /// Equal for equal states, in any process, on any machine, and across a save and a load: netcode's test for a
+  /// desync. It covers what `diff` compares, and throws where `snapshot` would.
+  std::uint64_t checksum();
   /// Throws Error, with all the problems that can be known before a script runs.
   LoadReport restore(const Snapshot& snapshot);
   LoadReport restore(const Snapshot& snapshot, const LoadOptions& options);
@@ -161,10 +169,19 @@ class Game {
   LoadReport try_restore(const Snapshot& snapshot, const LoadOptions& options = {});
 
   void save(const std::string& slot, const nlohmann::json& info = nullptr);
-  /// Captures now, and does the rest on another thread. Saves land in order; the future has the outcome.
+  void save(const std::string& slot, const nlohmann::json& info, const SaveOptions& options);
+  /// Copies the heaps now, and does the rest on another thread. Saves land in order; the future has the outcome.
   /// While two are still being written, it first waits for the older.
   [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
+  [[nodiscard]] std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info,
+                                                     const SaveOptions& options);
+  /// The copies go into a buffer as large as the heaps, which is kept, since fresh memory is many times slower.
+  /// The first of these spares the next save that wait. The second gives the buffer back.
+  void reserve_save_buffer();
+  void release_save_buffer();
+  /// Waits for the saves that scripts have in the background, and tells them now how those went.
+  void finish_saves();
   LoadReport load(const std::string& slot);
   LoadReport load(const std::string& slot, const LoadOptions& options);
   /// Waits for saves in the background first.

@@ -42,6 +42,9 @@ struct Options {
 
   Missing missing = Missing::fail;
 
+  /// The tick after a script's save in the background waits for it. That may drop a frame, but runs then repeat.
+  bool waits_for_saves = false;
+
   /// The types that `on_new_state` binds.
   std::vector<UserdataType> userdata;
   /// A lua_State is about to be closed, replaced or rolled back: drop each `sol::function` and `luaL_ref` of

@@ -17,6 +17,11 @@ struct Slot {
   /// Why the slot cannot be read; empty if its header can.
   std::string error;
   bool has_backup = false;
+  /// From the game.json of the build that saved it.
+  std::string game = {};
+  std::int64_t version = 0;
+  /// This build is too old to load it: it has a higher version, or a newer format.
+  bool is_too_new = false;
 };
 
 /// Named saves in one folder: the slot `quick` is `quick.sav`, and its previous save is `quick.sav.bak`.
@@ -25,12 +30,15 @@ struct Slot {
 /// of threads and processes may use one folder. A name cannot leave the folder, and is valid on Windows.
 class Slots {
  public:
-  /// The folder is made by the first save.
-  explicit Slots(std::filesystem::path folder, const Limits& limits = {});
+  /// The folder is made by the first save. `version` is that of this build's game, for `Slot::is_too_new`.
+  explicit Slots(std::filesystem::path folder, const Limits& limits = {}, std::int64_t version = INT64_MAX);
 
   /// A save of a higher version or format that it would replace stays beside the slot, as `quick.sav.v2`.
   /// Fails if another program keeps the folder locked for 10 seconds.
   void save(std::string_view name, const Snapshot& snapshot) const;
+  /// Keeps the `keep` newest saves as slots of their own: `auto`, then `auto.2`, `auto.3` and so on. A crash on the
+  /// way loses none, though it may leave a gap or one more.
+  void save(std::string_view name, const Snapshot& snapshot, int keep) const;
   /// Never falls back to the backup: the Error for a damaged slot says whether there is one.
   Snapshot load(std::string_view name) const;
   Snapshot load_backup(std::string_view name) const;
@@ -39,12 +47,18 @@ class Slots {
   /// In byte order of name. Reads only the start of each file.
   std::vector<Slot> list() const;
 
+  /// Plain data that outlives every slot, such as settings. It is an empty object until it has been set, and is as
+  /// safe from crashes as a slot.
+  nlohmann::json profile() const;
+  void set_profile(const nlohmann::json& data) const;
+
   /// Throws Error, with the reason, unless `name` can name a slot.
   static void check_name(std::string_view name);
 
  private:
   std::filesystem::path folder_;
   Limits limits_;
+  std::int64_t version_;
 };
 
 }  // namespace moonstate

@@ -57,6 +57,7 @@ std::span<const Debugger::Command> Debugger::commands() {
 
 Options Debugger::make_options() {
   Options options = options_for(arguments_);
+  options.waits_for_saves = true;
   options.on_error = [this](const ScriptError& error) {
     has_failed_ = true;
     notes_[tick()].push_back(fmt::format("error: {}", error.what()));

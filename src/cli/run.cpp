@@ -70,7 +70,9 @@ int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
 int run(const Arguments& arguments) {
   const Recording input = read_input(arguments);
   bool has_failed = false;
+  const bool is_paced = !arguments.ticks || arguments.watch;
   Options options = options_for(arguments);
+  options.waits_for_saves = !is_paced;
   options.print = [&](std::string_view line) {
     if (!has_failed) fmt::print("{}\n", line);
   };
@@ -86,7 +88,6 @@ int run(const Arguments& arguments) {
   };
   Game game(Source::folder(arguments.game), std::move(options));
   begin(game, arguments);
-  const bool is_paced = !arguments.ticks || arguments.watch;
   if (is_paced) std::signal(SIGINT, interrupt);
   auto next = std::chrono::steady_clock::now();
   for (std::int64_t played = 0; played != arguments.ticks && !game.has_ended(); ++played) {
@@ -94,6 +95,7 @@ int run(const Arguments& arguments) {
     if (was_interrupted != 0) break;
     input.play_tick(game);
   }
+  game.finish_saves();
   if (arguments.save.empty() && arguments.expect.empty()) return success;
   const Snapshot snapshot = game.snapshot();
   if (!arguments.save.empty()) snapshot.write(arguments.save, arguments.limits);

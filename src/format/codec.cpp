@@ -47,7 +47,7 @@ std::optional<std::size_t> end_of_header(std::string_view text) {
       quoted = c != '"';
     } else if (c == ',' && depth == 1) {
       const std::string_view rest = text.substr(std::min(text.find('"', at), text.size()));
-      if (rest.starts_with("\"host\"") || rest.starts_with("\"random\"")) return at;
+      if (rest.starts_with("\"host\"") || rest.starts_with("\"outline\"") || rest.starts_with("\"random\"")) return at;
     } else {
       quoted = c == '"';
       depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');
@@ -63,12 +63,12 @@ std::string encode(const Graph& graph, bool as_text, const Limits& limits) {
   std::string text;
   std::size_t size = 0;
   Compressor compressor;
-  TextOutput out([&](std::string& piece, bool last) {
+  TextOutput out([&](std::string& piece, PieceEnd end) {
     check_text_size(size += piece.size(), limits);
     if (as_text) {
       text += piece;
     } else {
-      compressor.add(piece, last);
+      compressor.add(piece, end);
     }
   });
   write_json(graph, as_text, limits.nesting, out);
@@ -97,7 +97,7 @@ Graph decode_header(std::istream& file, const Limits& limits) {
   std::string text;
   Decompressor decompressor;
   bool looking = true;
-  for (std::size_t step = 4096; file; step *= 2) {
+  for (std::size_t step = 512; file; step *= 2) {
     const std::size_t known = bytes.size();
     bytes.resize(known + step);
     file.read(bytes.data() + known, static_cast<std::streamsize>(step));
@@ -115,7 +115,12 @@ Graph decode_header(std::istream& file, const Limits& limits) {
     if (!header.starts_with(R"({"format":)") && !header.starts_with("{\n  \"format\":")) continue;
     if (header.find("\"$ref\"") != std::string::npos || header.find("\"tick\"") == std::string::npos)
       continue;
-    return read_text(header, limits);
+    try {
+      return read_text(header, limits);
+    } catch (NewerFormat& newer) {
+      newer.header = header;
+      throw;
+    }
   }
   return decode(bytes, limits);
 }

@@ -18,23 +18,24 @@ Compressor::Compressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
 }
 
-void Compressor::add(std::string& piece, bool last) {
+void Compressor::add(std::string& piece, PieceEnd end) {
   if (working_.valid()) working_.get();
   piece_.swap(piece);
-  if (last) return compress(true);
-  working_ = std::async(std::launch::async | std::launch::deferred, [this] { compress(false); });
+  if (end != PieceEnd::anywhere) return compress(end);
+  working_ = std::async(std::launch::async | std::launch::deferred, [this] { compress(PieceEnd::anywhere); });
 }
 
-void Compressor::compress(bool last) {
+void Compressor::compress(PieceEnd end) {
+  const auto directive = end == PieceEnd::document ? ZSTD_e_end : end == PieceEnd::header ? ZSTD_e_flush : ZSTD_e_continue;
   ZSTD_inBuffer input{piece_.data(), piece_.size(), 0};
   std::vector<char> block(ZSTD_CStreamOutSize());
   for (bool done = false; !done;) {
     ZSTD_outBuffer output{block.data(), block.size(), 0};
     const std::size_t left =
-        ZSTD_compressStream2(context_.get(), &output, &input, last ? ZSTD_e_end : ZSTD_e_continue);
+        ZSTD_compressStream2(context_.get(), &output, &input, directive);
     if (ZSTD_isError(left) != 0) fail("cannot compress the save: {}", ZSTD_getErrorName(left));
     frame_.append(block.data(), output.pos);
-    done = last ? left == 0 : input.pos == input.size;
+    done = end != PieceEnd::anywhere ? left == 0 : input.pos == input.size;
   }
 }
 

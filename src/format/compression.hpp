@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "format/text_output.hpp"
+
 namespace moonstate::detail {
 
 /// Makes one zstd frame with a checksum. A piece is compressed on another thread while the next is written.
@@ -14,11 +16,11 @@ class Compressor {
  public:
   Compressor();
   /// Takes the piece, and leaves a spare string in its place.
-  void add(std::string& piece, bool last);
+  void add(std::string& piece, PieceEnd end);
   std::string take_frame() { return std::move(frame_); }
 
  private:
-  void compress(bool last);
+  void compress(PieceEnd end);
 
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_;
   std::string piece_;

@@ -15,6 +15,8 @@ struct NewerFormat : Error {
   explicit NewerFormat(std::int64_t its_format);
 
   std::int64_t format;
+  /// The JSON of the document's first members, where only those were read.
+  std::string header;
 };
 
 /// Reads what `write_json` wrote, or any JSON that means the same.

@@ -5,14 +5,14 @@
 namespace moonstate::detail {
 
 void TextOutput::make_room(std::size_t size) {
-  if (used_ + size > piece_size && used_ != 0) hand_on(false);
+  if (used_ + size > piece_size && used_ != 0) hand_on(PieceEnd::anywhere);
   buffer_.resize(std::max(used_ + size, std::clamp(buffer_.size() * 4, std::size_t{4096}, piece_size)));
 }
 
-void TextOutput::hand_on(bool last) {
+void TextOutput::hand_on(PieceEnd end) {
   buffer_.resize(used_);
   used_ = 0;
-  take_(buffer_, last);
+  take_(buffer_, end);
 }
 
 void TextOutput::put_quoted(std::string_view text) {

@@ -8,11 +8,14 @@
 
 namespace moonstate::detail {
 
+/// After a `header`, all so far must be readable without what follows.
+enum class PieceEnd { anywhere, header, document };
+
 /// Collects text and hands it on in pieces, so that a large document is never held whole.
 class TextOutput {
  public:
   /// `take` may keep the piece by swapping it for another string.
-  using Take = std::function<void(std::string& piece, bool last)>;
+  using Take = std::function<void(std::string& piece, PieceEnd end)>;
 
   explicit TextOutput(Take take) : take_(std::move(take)) {}
 
@@ -33,7 +36,7 @@ class TextOutput {
   /// A JSON string, from valid UTF-8.
   void put_quoted(std::string_view text);
   void put_hex(std::string_view bytes);
-  void finish() { hand_on(true); }
+  void hand_on(PieceEnd end);
 
  private:
   static constexpr std::size_t longest_number = 32;
@@ -44,7 +47,6 @@ class TextOutput {
     return buffer_.data() + used_;
   }
   void make_room(std::size_t size);
-  void hand_on(bool last);
 
   Take take_;
   std::string buffer_;

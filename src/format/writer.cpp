@@ -45,12 +45,15 @@ class Writer {
     for (const std::string_view key : header_keys) {
       if (const auto slot = graph_.find_slot(root, key)) slots.push_back(*slot);
     }
+    const std::size_t header_size = slots.size();
     for (std::size_t slot = 0; slot < graph_.slots(root).size(); ++slot) {
       if (std::ranges::find(slots, slot) == slots.end()) slots.push_back(slot);
     }
     open('{');
     for (const std::size_t slot : slots) {
       write_key(graph_.slot_key(root, slot));
+      // A reader knows by the next key that the header has ended.
+      if (header_size > 1 && header_size < slots.size() && slot == slots[header_size]) out_.hand_on(PieceEnd::header);
       write_value(graph_.slots(root)[slot], root, slot);
     }
     write_id(root);
@@ -294,7 +297,7 @@ class Writer {
 
 void write_json(const Graph& graph, bool indented, int nesting, TextOutput& out) {
   Writer(graph, indented, nesting, out).write_document();
-  out.finish();
+  out.hand_on(PieceEnd::document);
 }
 
 }  // namespace moonstate::detail

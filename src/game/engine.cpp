@@ -4,8 +4,6 @@
 
 #include "common/fail.hpp"
 #include "game/host_options.hpp"
-#include "game/loading.hpp"
-#include "game/saving.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
 
@@ -86,26 +84,6 @@ void Engine::request(Runtime& from, Request request) {
   requests_.emplace_back(from.weak_from_this(), std::move(request));
 }
 
-Slots Engine::slots() {
-  background.wait();
-  return Slots(options_.saves, options_.limits);
-}
-
-nlohmann::json Engine::list_slots() {
-  ++unrepeatable;
-  nlohmann::json list = nlohmann::json::array();
-  for (Slot& slot : slots().list()) {
-    list.push_back({{"name", slot.name}, {"tick", slot.tick}, {"info", std::move(slot.info)}});
-    if (!slot.error.empty()) list.back()["error"] = slot.error;
-  }
-  return list;
-}
-
-bool Engine::remove_slot(std::string_view slot) {
-  ++unrepeatable;
-  return repeat == Repeat::no && slots().remove(slot);
-}
-
 void Engine::expect_rest(std::string_view action) const {
   if (calls_ != 0) fail("cannot {} while a script is running", action);
 }
@@ -174,6 +152,7 @@ void Engine::play_tick(const Values& extra) {
       protect(state.L(), [&](lua_State* L) { push_values(L, extra); });
     ++tick;
     ++state.runtime->counters->clock;
+    if (!pending_saves.empty() && repeat == Repeat::no) announce_saves(options_.waits_for_saves);
     for (const Input& input : std::exchange(posted, {})) {
       try {
         emit(state, input.event, input.arguments);
@@ -208,26 +187,6 @@ void Engine::finish_call() {
     }
   }
   if (failure_) std::rethrow_exception(failure_);
-}
-
-void Engine::use_slot(const Request& request) {
-  const bool is_save = request.kind == Request::Kind::save;
-  ++unrepeatable;
-  if (failure_ || repeat != Repeat::no) return;
-  std::optional<Load> load;
-  try {
-    if (is_save) {
-      slots().save(request.name, Draft(*this, *program, stack, request.info).finish());
-    } else {
-      load.emplace(*this, slots().load(request.name), program, Load::Purpose::load);
-    }
-  } catch (const Error& error) {
-    notify(
-        fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", request.name, error.what()));
-    return dispatch(top(), is_save ? "save_failed" : "load_failed", {request.name, error.what()});
-  }
-  if (!load) return dispatch(top(), "saved", {request.name});
-  for (const std::string& line : load->commit().lines()) notify(line);
 }
 
 }  // namespace moonstate::detail

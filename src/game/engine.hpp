@@ -7,6 +7,7 @@
 #include "game/game_state.hpp"
 #include "game/journal.hpp"
 #include "game/watch.hpp"
+#include "vm/heap_copy.hpp"
 
 namespace moonstate::detail {
 
@@ -33,6 +34,8 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void request(Runtime& from, Request request) override;
   nlohmann::json list_slots() override;
   bool remove_slot(std::string_view slot) override;
+  nlohmann::json read_profile() override;
+  void write_profile(const nlohmann::json& data) override;
 
   void start();
   void play_tick(const Values& extra);
@@ -66,7 +69,13 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void put_host_data_back(const nlohmann::json& data);
   /// Does that around `discard`.
   void keeping_host_data(const std::function<void()>& discard);
+  // In engine_slots.cpp.
+  /// Waits for saves in the background first.
   Slots slots();
+  /// Keep the engine from rest meanwhile.
+  std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info, std::int64_t keep);
+  /// Dispatches the outcome of each save in `pending_saves` that has one, or of all.
+  void announce_saves(bool waits);
 
   /// While it lasts, the engine is not at rest.
   class Call {
@@ -141,13 +150,18 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// The bytes that checkpoints hold.
   const std::shared_ptr<std::size_t> checkpoint_bytes = std::make_shared<std::size_t>();
   Watch watch;
+  /// The slots that scripts are saving to in the background, oldest first.
+  std::deque<std::pair<std::string, std::future<void>>> pending_saves;
+  const std::shared_ptr<HeapBuffers> save_buffers = std::make_shared<HeapBuffers>();
   Background background;
 
  private:
   void run_outermost(const std::function<void()>& work);
   void finish_call();
   void notify(std::string message);
+  Slots slots_now() const;
   void use_slot(const Request& request);
+  void announce_failure(bool is_save, const std::string& slot, const char* cause);
   // In transitions.cpp.
   void change_state(Request request);
   void move_on(Request& request);

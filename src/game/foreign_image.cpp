@@ -24,15 +24,6 @@ void push_object(lua_State* L, Raw userdata) {
       L, [&](lua_State* inner) { push_raw(inner, userdata); }, 0, 1);
 }
 
-bool has_finalizer(lua_State* L, Raw metatable) {
-  bool has_one = false;
-  protect(L, [&](lua_State* inner) {
-    push_raw(inner, metatable);
-    has_one = raw_field(inner, 1, "__gc") != LUA_TNIL;
-  });
-  return has_one;
-}
-
 }  // namespace
 
 ForeignImage::Objects ForeignImage::list_objects(GameState& state) {
@@ -41,26 +32,13 @@ ForeignImage::Objects ForeignImage::list_objects(GameState& state) {
     if (options.on_new_state) expect_known_layout();
     return {};
   }
-  const ForeignTypes types(state.L(), options.userdata);
+  const ForeignTypes& types = state.find_types();
   const Inspector heap(state.L());
   Objects objects;
-  const auto add = [&](Raw userdata) {
-    objects.try_emplace(heap.stamp_of(heap.block(userdata)), Object{userdata, types.type_of(heap, userdata),
-                                                                    std::string(heap.bytes_of(userdata))});
-  };
-  for (const Raw userdata : list_finalizable_userdata(state.L())) {
-    if (state.runtime->objects.in(heap.bytes_of(userdata)) == nullptr &&
-        heap.metatable_of_userdata(userdata).type != Raw::nil)
-      add(userdata);
-  }
-  // Any other of a type that has a finalizer has been finalized already.
-  std::set<const UserdataType*> plain_types;
-  for (const auto& [metatable, type] : types.metatables()) {
-    if (type->save && metatable.type == Raw::table && !has_finalizer(state.L(), metatable))
-      plain_types.insert(type);
-  }
-  for (const Raw userdata : plain_types.empty() ? std::vector<Raw>() : list_other_userdata(state.L())) {
-    if (plain_types.contains(types.type_of(heap, userdata))) add(userdata);
+  for (const Raw userdata : types.list_live_userdata(state.L(), false)) {
+    if (state.runtime->objects.in(heap.bytes_of(userdata)) != nullptr) continue;
+    objects.try_emplace(heap.stamp_of(heap.block(userdata)),
+                        Object{userdata, types.type_of(heap, userdata), std::string(heap.bytes_of(userdata))});
   }
   return objects;
 }

@@ -4,6 +4,7 @@
 #include "game/calls.hpp"
 #include "game/loading.hpp"
 #include "game/saving.hpp"
+#include "snapshot/checksum.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
 
@@ -148,16 +149,41 @@ Slots Game::slots() { return engine()->slots(); }
 
 void Game::save(const std::string& slot, const nlohmann::json& info) { slots().save(slot, snapshot(info)); }
 
-std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info) {
-  Slots::check_name(slot);
-  const auto held = engine();
-  const Options& options = held->options();
-  held->background.wait_for_room();
-  return held->background.run(
-      [draft = draft_of(*held, info), slot, slots = Slots(options.saves, options.limits)]() mutable {
-        slots.save(slot, draft.finish());
-      });
+void Game::save(const std::string& slot, const nlohmann::json& info, const SaveOptions& options) {
+  slots().save(slot, snapshot(info), options.keep);
 }
+
+std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info) {
+  return save_in_background(slot, info, {});
+}
+
+std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info,
+                                           const SaveOptions& options) {
+  const auto held = engine();
+  held->expect_rest("save");
+  const Engine::Call call(started(*held));
+  return held->save_in_background(slot, info, options.keep);
+}
+
+void Game::reserve_save_buffer() {
+  const auto held = engine();
+  held->expect_rest("reserve the save buffer");
+  std::deque<HeapCopy> copies;
+  for (const auto& state : started(*held).stack) copies.emplace_back(state->runtime->vm.heap(), held->save_buffers);
+}
+
+void Game::release_save_buffer() {
+  engine()->background.wait();
+  engine_->save_buffers->release();
+}
+
+void Game::finish_saves() {
+  const auto held = engine();
+  held->expect_rest("finish saves");
+  held->run_without_start([&] { held->announce_saves(true); });
+}
+
+std::uint64_t Game::checksum() { return checksum_of(draft_of(*engine(), nullptr, Draft::Scope::checksum).finish().graph()); }
 
 LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
 

@@ -161,7 +161,7 @@ StateCapture GameState::capture(Graph& graph, Reach reach, bool with_extra) {
   // What a capture allocates must not count against the game.
   const HeapHeadroom headroom(runtime->vm.heap());
   const Inspector inspector(L());
-  foreign_types_ = ForeignTypes(L(), runtime->world.options().userdata);
+  find_types();
   StateRoots roots;
   if (with_extra) roots.extra = inspector.at(-1);
   Capture capture(inspector, graph, *this);
@@ -196,10 +196,14 @@ void GameState::apply(const Graph& document, const Plan& plan, Baseline& existin
 void GameState::push_top_level(lua_State* L, std::string_view file) const { push_chunk(L, file); }
 
 Refusal GameState::explain_nameless(std::string_view chunk_name) const {
+  return explain_loaded(runtime->load_sites, chunk_name);
+}
+
+Refusal explain_loaded(const Runtime::LoadSites& sites, std::string_view chunk_name) {
   Refusal refusal{"it is a function that `load` made during play",
                   "keep the text, use a transient global, or put \"save_loaded_code\": true in game.json"};
-  const auto site = runtime->load_sites.find(std::hash<std::string_view>()(chunk_name));
-  if (site == runtime->load_sites.end()) return refusal;
+  const auto site = sites.find(std::hash<std::string_view>()(chunk_name));
+  if (site == sites.end()) return refusal;
   refusal.cause += fmt::format(", at {}:{}", site->second.file, site->second.line);
   refusal.file = site->second.file;
   refusal.line = site->second.line;

@@ -2,7 +2,7 @@
 
 #include "game/state_roots.hpp"
 #include "persist/resolve/plan.hpp"
-#include "script/bindings/foreign_types.hpp"
+#include "game/saved_objects.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -47,6 +47,9 @@ class GameState : public StateTraits {
   /// Adds to a save's state, and to its `$boot`, what only this kind of state has.
   virtual void describe_boot(Graph& /*graph*/, std::vector<Field>& /*boot*/) const {}
 
+  /// During a capture, or after `find_types`.
+  SavedObject saved_object(const HeapView& heap, Raw userdata) const;
+  const ForeignTypes& find_types() { return foreign_types_ = ForeignTypes(L(), runtime->world.options().userdata); }
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
   const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
   Refusal explain_nameless(std::string_view chunk_name) const override;
@@ -93,12 +96,14 @@ class GameState : public StateTraits {
   ChunkFacts compile(const std::string& file) const;
   const HostObjects::Entry::Bound* loadable_type(std::string_view name) const;
   const UserdataType* loadable_foreign_type(std::string_view name) const;
-  bool save_foreign_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const;
   void stamp_boot_objects();
 
   ForeignTypes foreign_types_;
   Graph before_world_;
   std::optional<StateCapture> at_first_draw_;
 };
+
+/// Why a function that `load` has made cannot be saved.
+Refusal explain_loaded(const Runtime::LoadSites& sites, std::string_view chunk_name);
 
 }  // namespace moonstate::detail

@@ -42,8 +42,8 @@ Datum with_parts(Graph& graph, Datum changes, std::span<const Datum> parts) {
 }  // namespace
 
 Draft::Draft(const World& world, const Program& program, std::span<const std::shared_ptr<GameState>> states,
-             const nlohmann::json& info, Scope scope)
-    : fields_(document_fields(*graph_, format_version)) {
+             const nlohmann::json& info, Scope scope, const std::shared_ptr<HeapBuffers>& buffers)
+    : scope_(scope), fields_(document_fields(*graph_, format_version)) {
   expect_known_layout();
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
@@ -53,25 +53,37 @@ Draft::Draft(const World& world, const Program& program, std::span<const std::sh
       {field("game", graph.add_string(manifest.name)), field("version", Datum::of_integer(manifest.version)),
        field("tick", Datum::of_integer(world.tick)), field("random", add_random(graph, world.random)),
        field("info", add_json(graph, info))});
-  if (scope == Scope::everything && world.options().save_host)
+  if ((scope == Scope::everything || scope == Scope::checksum) && world.options().save_host)
     fields_.push_back(field("host", add_json(graph, world.options().save_host())));
-  for (const auto& state : states) add_state(*state, scope == Scope::value);
+  for (const auto& state : states) add_state(*state, buffers);
 }
 
-void Draft::add_state(GameState& state, bool is_for_value) {
+void Draft::add_state(GameState& state, const std::shared_ptr<HeapBuffers>& buffers) {
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
-  state.forget_texts();
-  StateCapture captured = state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value);
-  outline_.add_state(graph, captured, state.catalog, *state.runtime->program);
-  Part part{{field("name", graph.add_string(state.runtime->name))},
-            {field("tick", Datum::of_integer(state.boot_tick)),
-             field("random", add_random(graph, state.boot_random)),
-             field("requires", add_texts(graph, state.boot_modules))}};
-  SavedCode::of(captured.origins).write(graph, part.fields);
+  Part& part = parts_.emplace_back();
+  part.fields = {field("name", graph.add_string(state.runtime->name)),
+                 field("seeds", add_seeds(graph, state.runtime->boot_notes.seeds))};
+  part.boot = {field("tick", Datum::of_integer(state.boot_tick)), field("random", add_random(graph, state.boot_random)),
+               field("requires", add_texts(graph, state.boot_modules))};
   state.describe_boot(graph, part.boot);
-  part.fields.push_back(field("seeds", add_seeds(graph, state.runtime->boot_notes.seeds)));
-  if (is_for_value) {
+  part.baseline = state.baseline;
+  if (buffers && StateCopy::is_possible(state)) {
+    part.copy = std::make_unique<StateCopy>(state, buffers);
+    return;
+  }
+  state.forget_texts();
+  const bool is_for_value = scope_ == Scope::value;
+  add_capture(part, state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value), state.catalog,
+              *state.runtime->program);
+}
+
+void Draft::add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog, const SourceTree& sources) {
+  Graph& graph = *graph_;
+  const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
+  outline_.add_state(graph, captured, catalog, sources);
+  SavedCode::of(captured.origins).write(graph, part.fields);
+  if (scope_ == Scope::value) {
     part.fields.insert(part.fields.end(),
                        {field("globals", graph.add_record({})), field("shared", graph.add_record({})),
                         field("value", graph.add_list({&captured.extra, 1}))});
@@ -90,12 +102,15 @@ void Draft::add_state(GameState& state, bool is_for_value) {
   part.origins = std::move(captured.origins);
   part.roots = std::move(captured.roots);
   part.stand_ins = captured.stand_ins;
-  part.baseline = state.baseline;
-  parts_.push_back(std::move(part));
 }
 
 Snapshot Draft::finish() {
   Graph& graph = *graph_;
+  for (Part& part : parts_) {
+    if (!part.copy) continue;
+    StateCapture captured = part.copy->capture(graph);
+    add_capture(part, std::move(captured), *part.copy->code, *part.copy);
+  }
   std::vector<Datum> states;
   std::uint32_t last_rank = 0;
   for (std::size_t i = 1; i < parts_.size(); ++i) {
@@ -104,7 +119,7 @@ Snapshot Draft::finish() {
   }
   for (Part& part : std::exchange(parts_, {})) {
     const std::vector<Datum> missing_parts = unmask_stand_ins(graph, part.stand_ins, part.origins);
-    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline, last_rank);
+    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline, scope_ == Scope::checksum ? nullptr : &last_rank);
     part.boot.push_back({graph.intern("tables"), difference.notes});
     part.fields.insert(part.fields.end(),
                        {{Tag::boot, graph.add_record(part.boot)},
@@ -116,7 +131,7 @@ Snapshot Draft::finish() {
     for (const FunctionCode* code : difference.codes) outline_.add_function(*code);
     for (const std::string& root : difference.roots) outline_.add_root(root);
   }
-  fields_.push_back({graph.intern("outline"), outline_.write(graph)});
+  if (scope_ != Scope::checksum) fields_.push_back({graph.intern("outline"), outline_.write(graph)});
   fields_.push_back({graph.intern("states"), graph.add_list(states)});
   graph.root = graph.add_record(fields_);
   refuse_unsavable(graph);

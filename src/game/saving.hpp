@@ -2,7 +2,7 @@
 
 #include <moonstate/snapshot.hpp>
 
-#include "game/game_state.hpp"
+#include "game/state_copy.hpp"
 #include "persist/outline/outline_writer.hpp"
 
 namespace moonstate::detail {
@@ -11,10 +11,11 @@ namespace moonstate::detail {
 class Draft {
  public:
   /// `value` is for one state, and the value on top of its stack.
-  enum class Scope { everything, without_host, value };
+  enum class Scope { everything, without_host, value, checksum };
 
+  /// With `buffers`, it only copies the heaps, and `finish` captures them.
   Draft(const World& world, const Program& program, std::span<const std::shared_ptr<GameState>> states,
-        const nlohmann::json& info, Scope scope = Scope::everything);
+        const nlohmann::json& info, Scope scope = Scope::everything, const std::shared_ptr<HeapBuffers>& buffers = {});
 
   /// On any thread, once.
   Snapshot finish();
@@ -27,9 +28,13 @@ class Draft {
     Roots roots;
     Datum stand_ins;
     std::shared_ptr<const Baseline> baseline;
+    std::unique_ptr<StateCopy> copy;
   };
 
-  void add_state(GameState& state, bool is_for_value);
+  void add_state(GameState& state, const std::shared_ptr<HeapBuffers>& buffers);
+  void add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog, const SourceTree& sources);
+
+  Scope scope_;
 
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::vector<Field> fields_;

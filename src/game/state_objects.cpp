@@ -6,34 +6,6 @@
 #include "snapshot/path.hpp"
 
 namespace moonstate::detail {
-namespace {
-
-template <typename Save>
-void define_by_hook(Graph& graph, NodeId id, const std::string& type, Save save) {
-  try {
-    const std::array<Field, 2> fields = {
-        {{Tag::type, graph.intern(type)}, {Tag::data, add_json(graph, save())}}};
-    graph.define(id, {}, fields);
-  } catch (const Error& error) {
-    define_refused(graph, id, {error.what()});
-  }
-}
-
-/// What Lua's own messages call it.
-std::string words_for_type(const HeapView& heap, Raw userdata) {
-  if (userdata.type != Raw::userdata) return " (a light userdata)";
-  const Raw metatable = heap.knows_layout() ? heap.metatable_of_userdata(userdata) : Raw();
-  std::vector<Raw> items;
-  std::vector<RawField> fields;
-  if (metatable.type != Raw::nil) heap.read(metatable, items, fields);
-  for (const auto [key, value] : fields) {
-    if (key.is_string() && value.is_string() && heap.text(key) == "__name")
-      return fmt::format(" (of the type {})", spell_string(heap.text(value)));
-  }
-  return "";
-}
-
-}  // namespace
 
 void GameState::note_boot_objects() {
   for (const HostObjects::Entry& entry : runtime->objects.slots.entries) {
@@ -50,43 +22,16 @@ bool GameState::may_have_destructors() const {
          });
 }
 
-bool GameState::save_foreign_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {
+SavedObject GameState::saved_object(const HeapView& heap, Raw userdata) const {
+  if (userdata.type == Raw::userdata) {
+    if (const HostObjects::Entry* entry = runtime->objects.in(heap.bytes_of(userdata))) return SavedObject::of_bound(*entry);
+  }
   const UserdataType* type = foreign_types_.type_of(heap, userdata);
-  if (type == nullptr) {
-    define_refused(graph, id,
-                   {"it is a host object that has no name" + words_for_type(heap, userdata),
-                    "bind its type with save hooks, or keep it in a transient global"});
-    return false;
-  }
-  if (type->save) {
-    define_by_hook(graph, id, type->name, [&] { return save_foreign(L(), *type, userdata); });
-    return false;
-  }
-  if (baseline && baseline->find(heap.stamp_of(heap.block(userdata))) == no_node) {
-    define_refused(graph, id,
-                   {fmt::format("it is an asset of the type {} that has no path in boot", type->name),
-                    "load it at a top level, or make it transient"});
-    return false;
-  }
-  const Field name{Tag::type, graph.intern(type->name)};
-  graph.define(id, {}, {&name, 1});
-  return true;
+  return type != nullptr ? SavedObject::of_foreign(L(), *type, userdata) : SavedObject::of_unknown(heap, userdata);
 }
 
 bool GameState::save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {
-  const HostObjects::Entry* entry =
-      userdata.type == Raw::userdata ? runtime->objects.in(heap.bytes_of(userdata)) : nullptr;
-  if (entry == nullptr) return save_foreign_object(heap, userdata, graph, id);
-  const TypeBinding& type = entry->type->second;
-  if (!type.save) {
-    define_refused(
-        graph, id,
-        {fmt::format("it is a host object of the type {}, which has no save hooks", type.name),
-         type.identity ? "give its type `found_by`" : "add them, or keep it in a transient global"});
-    return false;
-  }
-  define_by_hook(graph, id, type.name, [&] { return entry->save(); });
-  return type.is_self_contained && graph.has(id, Tag::type);
+  return saved_object(heap, userdata).define(heap, userdata, baseline.get(), graph, id);
 }
 
 const HostObjects::Entry::Bound* GameState::loadable_type(std::string_view name) const {

@@ -21,6 +21,8 @@ class Adoption final : public World {
   void request(Runtime& /*from*/, Request /*request*/) override {}
   nlohmann::json list_slots() override { return nullptr; }
   bool remove_slot(std::string_view /*slot*/) override { return false; }
+  nlohmann::json read_profile() override { return nullptr; }
+  void write_profile(const nlohmann::json& /*data*/) override {}
 
   lua_State* L() const { return runtime->L(); }
   /// Fails, with the name of the call, before `end_boot`.

@@ -139,7 +139,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     int line = 0;
   };
   /// Where `load` was called during play, by the hash of the chunk's name.
-  std::unordered_map<std::size_t, Site> load_sites;
+  using LoadSites = std::unordered_map<std::size_t, Site>;
+  LoadSites load_sites;
   /// How often boot has loaded each text, by its hash.
   std::unordered_map<lua_Integer, int> boot_loads;
   /// The texts that a save or a transition has brought, for the functions that are made of them.

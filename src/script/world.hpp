@@ -19,6 +19,9 @@ struct Request {
   /// What a transition hands over, unless that is nil.
   std::optional<Handle> data;
 
+  bool is_in_background = false;
+  std::int64_t keep = 1;
+
   bool is_transition() const { return kind != Kind::save && kind != Kind::load; }
 };
 
@@ -33,6 +36,8 @@ class World {
   virtual void request(Runtime& from, Request request) = 0;
   virtual nlohmann::json list_slots() = 0;
   virtual bool remove_slot(std::string_view slot) = 0;
+  virtual nlohmann::json read_profile() = 0;
+  virtual void write_profile(const nlohmann::json& data) = 0;
 
   std::int64_t tick = 0;
   Random random;

@@ -6,6 +6,7 @@
 
 #include "common/fail.hpp"
 #include "format/codec.hpp"
+#include "format/host_json.hpp"
 #include "format/reader.hpp"
 #include "snapshot/path.hpp"
 #include "store/slot_files.hpp"
@@ -13,68 +14,28 @@
 namespace moonstate {
 namespace {
 
+using detail::backup_of;
 using detail::fail;
+using detail::is_there;
 using detail::path_text;
+using detail::slot_file;
 
-std::filesystem::path slot_file(const std::filesystem::path& folder, std::string_view name) {
-  Slots::check_name(name);
-  return folder / detail::path_of(std::string(name) + ".sav");
-}
-
-std::filesystem::path backup_of(std::filesystem::path file) { return file += ".bak"; }
-
-bool is_there(const std::filesystem::path& file) {
-  std::error_code ignored;
-  return std::filesystem::exists(file, ignored);
-}
-
-Snapshot read_header(const std::filesystem::path& file, const Limits& limits) {
-  std::ifstream in(file, std::ios::binary);
-  if (!in) fail("cannot read: {}", std::generic_category().message(errno));
-  return Snapshot(std::make_shared<const detail::Graph>(detail::decode_header(in, limits)));
-}
-
-/// `.v2` or `.format3` for a save that a build of this `version` could not load for its age; else empty.
-std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t version) {
-  if (!is_there(file)) return "";
+Snapshot read_naming_backup(const std::filesystem::path& file, const Limits& limits, const char* owner) {
   try {
-    // The newer build may have had wider limits.
-    const std::int64_t own =
-        read_header(file, {.save_bytes = std::size_t{1} << 31, .nesting = 1000}).version();
-    return own > version ? fmt::format(".v{}", own) : "";
-  } catch (const detail::NewerFormat& newer) {
-    return fmt::format(".format{}", newer.format);
-  } catch (const Error&) {
-    return "";
+    return Snapshot::read(file, limits);
+  } catch (const Error& error) {
+    if (!is_there(backup_of(file))) throw;
+    fail(error.code(), "{}; the {}'s previous save is in {}", error.what(), owner, path_text(backup_of(file)));
   }
 }
 
-/// What a save by a build of this `version` must not lose of the slot's files.
-std::vector<detail::KeptCopy> copies_to_keep(const std::filesystem::path& file, std::int64_t version) {
-  std::vector<detail::KeptCopy> copies;
-  const auto keep_if_newer = [&](const std::filesystem::path& original) {
-    const std::string suffix = suffix_if_newer(original, version);
-    if (suffix.empty()) return;
-    std::string own = read_file(original);
-    const auto holds_another = [&](const std::filesystem::path& place) {
-      const auto planned =
-          std::ranges::find(copies, place, [](const detail::KeptCopy& copy) { return copy.file; });
-      return planned != copies.end() || (is_there(place) && read_file(place) != own);
-    };
-    std::filesystem::path place = std::filesystem::path(file) += suffix;
-    for (int copy = 2; holds_another(place); ++copy)
-      place = std::filesystem::path(file) += fmt::format("{}-{}", suffix, copy);
-    copies.push_back({place, std::move(own), true});
-  };
-  std::string bytes = is_there(file) ? read_file(file) : "";
-  keep_if_newer(file);
-  // A damaged save must not push out a good backup.
-  if (bytes.empty() || !detail::is_whole(bytes)) return copies;
-  // Beside a whole save that is kept, its own backup adds nothing.
-  if (copies.empty() || suffix_if_newer(backup_of(file), version) != suffix_if_newer(file, version))
-    keep_if_newer(backup_of(file));
-  copies.push_back({backup_of(file), std::move(bytes)});
-  return copies;
+/// A later format is expected to start as this one does.
+void read_newer_header(Slot& slot, const std::string& text) {
+  const nlohmann::json header = nlohmann::json::parse(text, nullptr, false);
+  slot.is_too_new = true;
+  if (!header.is_object()) return;
+  if (header.contains("game") && header["game"].is_string()) slot.game = header["game"];
+  if (header.contains("version") && header["version"].is_number_integer()) slot.version = header["version"];
 }
 
 bool is_device_name(std::string_view name) {
@@ -103,34 +64,34 @@ const char* fault_in_name(std::string_view name) {
 
 }  // namespace
 
-void detail::save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
-                       const Snapshot& snapshot, const Limits& limits) {
-  const std::filesystem::path file = slot_file(folder, name);
-  const std::string bytes = snapshot.to_bytes(limits);
-  make_folder(disk, folder);
-  replace_file(disk, file, bytes, [&] { return copies_to_keep(file, snapshot.version()); });
-}
-
-Slots::Slots(std::filesystem::path folder, const Limits& limits)
-    : folder_(folder.empty() ? "." : std::move(folder)), limits_(limits) {}
+Slots::Slots(std::filesystem::path folder, const Limits& limits, std::int64_t version)
+    : folder_(folder.empty() ? "." : std::move(folder)), limits_(limits), version_(version) {}
 
 void Slots::check_name(std::string_view name) {
   if (const char* fault = fault_in_name(name))
     fail("{} cannot name a slot: {}", detail::spell_string(name), fault);
 }
 
-void Slots::save(std::string_view name, const Snapshot& snapshot) const {
-  detail::save_slot(detail::real_file_system(), folder_, name, snapshot, limits_);
+void Slots::save(std::string_view name, const Snapshot& snapshot) const { save(name, snapshot, 1); }
+
+void Slots::save(std::string_view name, const Snapshot& snapshot, int keep) const {
+  detail::save_slot(detail::real_file_system(), folder_, name, snapshot, limits_, keep);
 }
 
 Snapshot Slots::load(std::string_view name) const {
-  const std::filesystem::path file = slot_file(folder_, name);
-  try {
-    return Snapshot::read(file, limits_);
-  } catch (const Error& error) {
-    if (!is_there(backup_of(file))) throw;
-    fail(error.code(), "{}; the slot's previous save is in {}", error.what(), path_text(backup_of(file)));
-  }
+  return read_naming_backup(slot_file(folder_, name), limits_, "slot");
+}
+
+nlohmann::json Slots::profile() const {
+  const std::filesystem::path file = detail::profile_file(folder_);
+  if (!is_there(file) && !is_there(backup_of(file))) return nlohmann::json::object();
+  const Snapshot stored = read_naming_backup(file, limits_, "profile");
+  const detail::Graph& graph = stored.graph();
+  return detail::about(path_text(file), [&] { return detail::to_json(graph, graph.get(graph.root, "value")); });
+}
+
+void Slots::set_profile(const nlohmann::json& data) const {
+  detail::save_profile(detail::real_file_system(), folder_, data, limits_);
 }
 
 Snapshot Slots::load_backup(std::string_view name) const {
@@ -168,10 +129,14 @@ std::vector<Slot> Slots::list() const {
     slot.name = name;
     const std::filesystem::path file = slot_file(folder_, name);
     try {
-      const Snapshot header = read_header(file, limits_);
+      const Snapshot header = detail::read_header(file, limits_);
+      slot.game = header.game();
+      slot.version = header.version();
+      slot.is_too_new = slot.version > version_;
       slot.tick = header.tick();
       slot.info = header.info();
     } catch (const Error& error) {
+      if (const auto* newer = dynamic_cast<const detail::NewerFormat*>(&error)) read_newer_header(slot, newer->header);
       slot.error = fmt::format("{}: {}", path_text(file), error.what());
     }
     slots.push_back(std::move(slot));

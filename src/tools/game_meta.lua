@@ -5,6 +5,13 @@
 ---@field tick integer
 ---@field info any What was given to `game.save`.
 ---@field error? string Why the slot cannot be read.
+---@field game string The name of the game that saved it.
+---@field version integer
+---@field too_new boolean This build is too old to load it.
+
+---@class moonstate.SaveOptions
+---@field background? boolean Write on another thread; `saved` or `save_failed` comes on a later tick.
+---@field keep? integer Keep this many, as `slot`, `slot.2` and so on.
 
 ---@class moonstate.Game
 ---@field shared table Moves with the top of the stack: the party, the settings.
@@ -69,7 +76,13 @@ function game.switch(state, data) end
 ---Saves when the tick ends; then `saved(slot)` or `save_failed(slot, message)` is dispatched.
 ---@param slot string
 ---@param info? any Plain data for a save menu.
-function game.save(slot, info) end
+---@param options? moonstate.SaveOptions
+function game.save(slot, info, options) end
+
+---Gives, or with a table stores at once, plain data that outlives every slot.
+---@param data? table
+---@return table
+function game.profile(data) end
 
 ---Loads when the tick ends; then `loaded()` or `load_failed(slot, message)` is dispatched.
 ---@param slot string

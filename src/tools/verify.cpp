@@ -2,6 +2,7 @@
 #include <moonstate/tools.hpp>
 
 #include "common/fail.hpp"
+#include "game/engine.hpp"
 #include "snapshot/path.hpp"
 #include "tools/scratch_slots.hpp"
 #include "vm/protect.hpp"
@@ -59,7 +60,10 @@ class Run {
   /// What `loaded()` prints is no part of play.
   void save_and_load() {
     const Snapshot saved = Snapshot::from_bytes(game.snapshot().to_bytes(limits_), limits_);
+    // What scripts have yet to hear of their own saves is no part of one.
+    auto pending_saves = std::move(game.engine()->pending_saves);
     game = make_game();
+    game.engine()->pending_saves = std::move(pending_saves);
     game.restore(saved);
     lines.clear();
   }
@@ -69,6 +73,7 @@ class Run {
     Options options = make_options_ ? make_options_(is_twin_) : Options();
     limits_ = options.limits;
     options.saves = slots_.folder;
+    options.waits_for_saves = true;
     options.print = [this](std::string_view line) { lines.emplace_back(line); };
     // Two runs that fail alike would agree.
     options.on_error = [own = options.on_error](const ScriptError& error) {

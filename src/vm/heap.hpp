@@ -79,12 +79,12 @@ class Heap {
   /// 0 for none.
   void set_limit(std::size_t bytes) { limit_ = bytes; }
 
-  /// Calls `visit(start, size)` in order of address. Free blocks can be read until
+  /// Calls `visit(start, used_size)` in order of address. Free blocks can be read until
   /// `expose_free_blocks(false)`.
   template <typename Visit>
   void for_each_chunk(Visit visit) const {
     expose_free_blocks(true);
-    for (const auto& [start, chunk] : chunks_) visit(start, chunk.size);
+    for (const auto& [start, chunk] : chunks_) visit(start, used_size(chunk));
   }
   /// Under the address sanitizer, free memory is poisoned but for while the heap is copied.
   void expose_free_blocks(bool exposed) const;
@@ -92,6 +92,10 @@ class Heap {
  private:
   friend class HeapImage;
 
+  std::size_t used_size(const Chunk& chunk) const {
+    const bool is_current = chunk.memory.get() + chunk.size == records_.unused_end;
+    return is_current ? static_cast<std::size_t>(records_.unused - chunk.memory.get()) : chunk.size;
+  }
   std::byte* take(std::size_t size);
   void give_back(std::byte* block, std::size_t size);
   std::byte* add_chunk(std::size_t size);

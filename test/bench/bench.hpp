@@ -85,6 +85,7 @@ void saving();
 void scaling();
 void patching();
 void adopting();
+void frames();
 void rollback();
 void diffing();
 void scripting();

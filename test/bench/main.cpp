@@ -31,7 +31,7 @@ int main(int argc, char** argv) try {
                                    {"scaling", &bench::scaling},
                                    {"patching", &bench::patching},
                                    {"adopting", &bench::adopting},
-                                   {"rollback", &bench::rollback},
+                                   {"frames", &bench::frames}, {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
                                    {"scripting", &bench::scripting}}) {
     if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) continue;

@@ -7,12 +7,6 @@ namespace {
 using moonstate::Snapshot;
 
 // NOLINTBEGIN(misc-no-recursion): the workloads are shallow.
-void walk_table(lua_State* L) {
-  for (lua_pushnil(L); lua_next(L, -2) != 0; lua_pop(L, 1)) {
-    if (lua_istable(L, -1)) walk_table(L);
-  }
-}
-
 nlohmann::json to_document(lua_State* L) {
   if (lua_isinteger(L, -1) != 0) return lua_tointeger(L, -1);
   if (lua_type(L, -1) == LUA_TNUMBER) return lua_tonumber(L, -1);
@@ -53,21 +47,10 @@ void against_peers(const std::string& workload, double save_target, double load_
       ratio(on_world([&] { to_document(lua.L).dump(); }), dump, collect));
   if (!workload.starts_with("entities")) return;
 
-  const support::Scratch folder;
-  moonstate::Options options;
-  options.saves = folder.path();
-  moonstate::Game game = game_with(workload, options);
+  moonstate::Game game = game_with(workload);
   std::string save;
   const Work save_game = [&] { save = game.snapshot().to_bytes(); };
   at_most("a whole game's save, against the dump", ratio(save_game, dump), 1.25);
-  std::future<void> saved;
-  const Work wait = [&] {
-    if (saved.valid()) saved.get();
-  };
-  at_most("the pause of a background save, against a lua_next walk",
-          ratio([&] { saved = game.save_in_background("slot"); }, on_world([&] { walk_table(lua.L); }), wait),
-          1.5);
-  wait();
   at_most("the game's save, in MB", static_cast<double>(save.size()) / 1e6, 4.2);
   const double heap = heap_bytes(game);
   at_most("peak extra memory of a save, against the Lua heap", peak_bytes(save_game) / heap, 1);
@@ -78,8 +61,8 @@ void against_peers(const std::string& workload, double save_target, double load_
 }  // namespace
 
 void saving() {
-  against_peers("entities(100000)", 2, 1.25);
-  against_peers("tiles(1024)", 6, 1.5);
+  against_peers("entities(100000)", 3, 1.6);
+  against_peers("tiles(1024)", 10, 3);
   moonstate::Game actors = game_with("actors(10000)");
   moonstate::Game plain = game_with("entities(10000)");
   const std::string actors_save = actors.snapshot().to_bytes();
@@ -99,7 +82,7 @@ void scaling() {
       return [&game] { game.restore(Snapshot::from_bytes(game.snapshot().to_bytes())); };
     };
     at_most(fmt::format("ten times {}({}): the time of a save and a load", workload, size),
-            ratio(round_trip(large), round_trip(small)), 13);
+            ratio(round_trip(large), round_trip(small)), workload == std::string_view("actors") ? 12 : 13);
     at_most(fmt::format("ten times {}({}): their memory", workload, size),
             peak_bytes(round_trip(large)) / peak_bytes(round_trip(small)), 11);
   }

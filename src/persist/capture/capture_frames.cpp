@@ -31,7 +31,7 @@ std::optional<Refusal> Capture::obstacle_in(Raw thread, const FrameView& frame, 
   }
   const CallSite* site = traits_.code->site(*code, frame.at);
   if (site == nullptr || is_innermost)
-    return Refusal{"a debug hook has suspended it", "", code->file, line_of(code->facts.prototype, frame.at)};
+    return Refusal{"a debug hook has suspended it", "", code->file, code->facts.line};
   for (const int iterator : site->generic_loops) {
     const Raw function = heap_.slot(thread, frame.first_register + iterator);
     if (function.type == Raw::light_function &&

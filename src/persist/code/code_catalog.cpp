@@ -45,6 +45,15 @@ Namesakes tell_apart(const std::vector<FunctionCode*>& codes) {
 
 }  // namespace
 
+CodeCatalog::CodeCatalog(Files files, std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site)
+    : compile_([](const std::string&) -> ChunkFacts { throw Error("it has not been compiled"); }),
+      read_site_(std::move(read_site)),
+      files_(std::move(files)) {
+  for (const auto& entry : files_) {
+    for (const FunctionCode& code : entry.second->functions) by_prototype_[code.facts.prototype] = &code;
+  }
+}
+
 void CodeCatalog::add(const std::string& file, ChunkFacts facts) {
   const auto added = std::make_shared<FileCode>();
   added->functions.reserve(facts.functions.size());

@@ -58,6 +58,9 @@ class CodeCatalog {
       std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site = call_site)
       : compile_(std::move(compile)), read_site_(std::move(read_site)) {}
 
+  /// For another thread: it has the same files, and compiles no more.
+  CodeCatalog(Files files, std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site);
+
   bool has(std::string_view file) const { return files_.contains(file); }
   const Files& files() const { return files_; }
   void add(const std::string& file, ChunkFacts facts);

@@ -25,7 +25,7 @@ class Namer {
         owned_(graph, baseline),
         is_wanted_(origins.objects.size()) {}
 
-  Difference run(std::uint32_t& last_rank) {
+  Difference run(std::uint32_t* last_rank) {
     std::vector<NodeId> changed;
     std::vector<NodeId> whole;
     std::vector<NodeId> stamped;
@@ -53,7 +53,8 @@ class Namer {
       rewrite_named(id);
       want_contents(id);
     }
-    rank_by_age(graph_, origins_, std::move(stamped), last_rank);
+    if (last_rank == nullptr) return {list_changes(changed)};
+    rank_by_age(graph_, origins_, std::move(stamped), *last_rank);
     // A lone value joins a state whose own objects have their places in the eras.
     for (Birth& birth : origins_.opaque.empty() ? std::span<Birth>() : graph_.births) birth.era = 0;
     Difference difference{list_changes(changed), list_notes(whole), write_aliases(graph_, names_),
@@ -287,7 +288,7 @@ void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamp
 }
 
 Difference name_boot_objects(Graph& graph, const Origins& origins, const Baseline& baseline,
-                             std::uint32_t& last_rank) {
+                             std::uint32_t* last_rank) {
   return Namer(graph, origins, baseline).run(last_rank);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/fail.hpp"
 #include "vm/layout/inspector.hpp"
+#include "vm/layout/object_lists.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
@@ -42,6 +43,25 @@ const UserdataType* ForeignTypes::type_of(const HeapView& heap, Raw value) const
       return type;
   }
   return nullptr;
+}
+
+std::vector<Raw> ForeignTypes::list_live_userdata(lua_State* L, bool with_assets) const {
+  const HeapView heap;
+  std::vector<Raw> all = list_finalizable_userdata(L);
+  std::erase_if(all, [&](Raw userdata) { return heap.metatable_of_userdata(userdata).type == Raw::nil; });
+  // Any other of a type that has a finalizer has been finalized already.
+  std::set<const UserdataType*> plain_types;
+  for (const auto& entry : metatables_) {
+    if (entry.first.type != Raw::table || (!with_assets && !entry.second->save)) continue;
+    protect(L, [&](lua_State* inner) {
+      push_raw(inner, entry.first);
+      if (raw_field(inner, 1, "__gc") == LUA_TNIL) plain_types.insert(entry.second);
+    });
+  }
+  for (const Raw userdata : plain_types.empty() ? std::vector<Raw>() : list_other_userdata(L)) {
+    if (plain_types.contains(type_of(heap, userdata))) all.push_back(userdata);
+  }
+  return all;
 }
 
 nlohmann::json save_foreign(lua_State* L, const UserdataType& type, Raw object) {

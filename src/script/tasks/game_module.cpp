@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/fail.hpp"
+#include "common/near_name.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
 #include "script/runtime.hpp"
@@ -116,16 +117,43 @@ int request_transition(lua_State* L) {
   return 0;
 }
 
+void read_save_options(const nlohmann::json& options, Request& request) {
+  for (const auto& option : options.items()) {
+    if (option.key() == "background") {
+      request.is_in_background = about("background", [&] { return from_data<bool>(option.value()); });
+    } else if (option.key() == "keep") {
+      request.keep = about("keep", [&] { return from_data<std::int64_t>(option.value()); });
+    } else {
+      fail("unknown option '{}'{}", option.key(), suggestion(option.key(), {"background", "keep"}));
+    }
+  }
+}
+
 template <Request::Kind Kind>
 int request_slot(lua_State* L) {
   luaL_checkstring(L, 1);
-  lua_settop(L, Kind == Request::Kind::save ? 2 : 1);
-  lua_settop(L, 2);
+  lua_settop(L, Kind == Request::Kind::save ? 3 : 1);
+  lua_settop(L, 3);
   Runtime& runtime = Runtime::of(L);
   if (runtime.is_muted) return 0;
   guarded(L, [&] {
-    runtime.world.request(runtime,
-                          {Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })});
+    Request request{Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })};
+    if (lua_istable(L, 3)) about("the options of game.save", [&] { read_save_options(data_at(L, 3), request); });
+    runtime.world.request(runtime, std::move(request));
+  });
+  return 0;
+}
+
+int game_profile(lua_State* L) {
+  Runtime& runtime = Runtime::of(L);
+  if (lua_isnone(L, 1)) {
+    guarded(L, [&] { push_data(L, runtime.world.read_profile()); });
+    return 1;
+  }
+  luaL_checktype(L, 1, LUA_TTABLE);
+  guarded(L, [&] {
+    const nlohmann::json data = about("the profile", [&] { return data_at(L, 1); });
+    if (!runtime.is_muted) runtime.world.write_profile(data);
   });
   return 0;
 }
@@ -250,6 +278,7 @@ void open_game_module(lua_State* L) {
                                            {"load", request_slot<load>},
                                            {"slots", game_slots},
                                            {"delete", game_delete},
+{"profile", game_profile},
                                            {"transient", game_transient},
                                            {"pin", game_pin},
                                            {"missing", game_missing},

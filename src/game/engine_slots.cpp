@@ -1,0 +1,95 @@
+// The part of Engine that uses the save folder.
+#include "game/loading.hpp"
+#include "game/saving.hpp"
+#include "store/slot_files.hpp"
+
+namespace moonstate::detail {
+
+Slots Engine::slots_now() const { return Slots(options_.saves, options_.limits, program->manifest().version); }
+
+Slots Engine::slots() {
+  background.wait();
+  return slots_now();
+}
+
+nlohmann::json Engine::list_slots() {
+  ++unrepeatable;
+  nlohmann::json list = nlohmann::json::array();
+  for (Slot& slot : slots().list()) {
+    list.push_back({{"name", slot.name}, {"tick", slot.tick}, {"info", std::move(slot.info)}, {"game", slot.game},
+                    {"version", slot.version}, {"too_new", slot.is_too_new}});
+    if (!slot.error.empty()) list.back()["error"] = slot.error;
+  }
+  return list;
+}
+
+bool Engine::remove_slot(std::string_view slot) {
+  ++unrepeatable;
+  return repeat == Repeat::no && slots().remove(slot);
+}
+
+nlohmann::json Engine::read_profile() {
+  ++unrepeatable;
+  return slots_now().profile();
+}
+
+void Engine::write_profile(const nlohmann::json& data) {
+  ++unrepeatable;
+  if (repeat == Repeat::no) slots_now().set_profile(data);
+}
+
+std::future<void> Engine::save_in_background(const std::string& slot, const nlohmann::json& info, std::int64_t keep) {
+  check_rotation(slot, keep);
+  background.wait_for_room();
+  return background.run([draft = Draft(*this, *program, stack, info, Draft::Scope::everything, save_buffers), slot,
+                         slots = slots_now(), keep]() mutable { slots.save(slot, draft.finish(), static_cast<int>(keep)); });
+}
+
+void Engine::announce_failure(bool is_save, const std::string& slot, const char* cause) {
+  notify(fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", slot, cause));
+  if (!stack.empty()) dispatch(top(), is_save ? "save_failed" : "load_failed", {slot, cause});
+}
+
+void Engine::announce_saves(bool waits) {
+  while (!pending_saves.empty() &&
+         (waits || pending_saves.front().second.wait_for(std::chrono::seconds(0)) == std::future_status::ready)) {
+    auto [slot, outcome] = std::move(pending_saves.front());
+    pending_saves.pop_front();
+    ++unrepeatable;
+    try {
+      outcome.get();
+    } catch (const std::exception& error) {
+      announce_failure(true, slot, error.what());
+      continue;
+    }
+    if (!stack.empty()) dispatch(top(), "saved", {slot});
+  }
+}
+
+void Engine::use_slot(const Request& request) {
+  const bool is_save = request.kind == Request::Kind::save;
+  ++unrepeatable;
+  if (failure_ || repeat != Repeat::no) return;
+  std::optional<Load> load;
+  try {
+    if (!is_save) {
+      load.emplace(*this, slots().load(request.name), program, Load::Purpose::load);
+    } else if (request.is_in_background) {
+      pending_saves.emplace_back(request.name, save_in_background(request.name, request.info, request.keep));
+      return;
+    } else {
+      check_rotation(request.name, request.keep);
+      slots().save(request.name, Draft(*this, *program, stack, request.info).finish(), static_cast<int>(request.keep));
+    }
+  } catch (const Error& error) {
+    if (!request.is_in_background) return announce_failure(is_save, request.name, error.what());
+    std::promise<void> failure;
+    failure.set_exception(std::current_exception());
+    pending_saves.emplace_back(request.name, failure.get_future());
+    return;
+  }
+  if (!load) return dispatch(top(), "saved", {request.name});
+  for (const std::string& line : load->commit().lines()) notify(line);
+}
+
+}  // namespace moonstate::detail
