@@ -5,7 +5,7 @@ function(moonstate_add_example name)
   set_target_properties(moonstate_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-foreach(example IN ITEMS engine minimal own_state)
+foreach(example IN ITEMS engine minimal netcode own_state)
   moonstate_add_example(${example} moonstate::moonstate)
 endforeach()
 if(TARGET moonstate::cli)

@@ -157,8 +157,8 @@ class Game {
 
   /// Throws Error, with a problem for each value that cannot be saved. `info` is for a save menu.
   Snapshot snapshot(const nlohmann::json& info = nullptr);
-  /// Equal for equal states, in any process, on any machine, and across a save and a load: netcode's test for a
-  /// desync. It covers what `diff` compares, and throws where `snapshot` would.
+  /// Equal for equal states, in any process, on any machine, and across a save and a load: netcode's test for
+  /// a desync. It covers what `diff` compares, and throws where `snapshot` would.
   std::uint64_t checksum();
   /// Throws Error, with all the problems that can be known before a script runs.
   LoadReport restore(const Snapshot& snapshot);
@@ -170,14 +170,14 @@ class Game {
 
   void save(const std::string& slot, const nlohmann::json& info = nullptr);
   void save(const std::string& slot, const nlohmann::json& info, const SaveOptions& options);
-  /// Copies the heaps now, and does the rest on another thread. Saves land in order; the future has the outcome.
-  /// While two are still being written, it first waits for the older.
+  /// Copies the heaps now, and does the rest on another thread. Saves land in order; the future has the
+  /// outcome. While two are still being written, it first waits for the older.
   [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
   [[nodiscard]] std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info,
                                                      const SaveOptions& options);
-  /// The copies go into a buffer as large as the heaps, which is kept, since fresh memory is many times slower.
-  /// The first of these spares the next save that wait. The second gives the buffer back.
+  /// The copies go into a buffer as large as the heaps, which is kept, since fresh memory is many times
+  /// slower. The first of these spares the next save that wait. The second gives the buffer back.
   void reserve_save_buffer();
   void release_save_buffer();
   /// Waits for the saves that scripts have in the background, and tells them now how those went.

@@ -42,7 +42,8 @@ struct Options {
 
   Missing missing = Missing::fail;
 
-  /// The tick after a script's save in the background waits for it. That may drop a frame, but runs then repeat.
+  /// The tick after a script's save in the background waits for it. That may drop a frame, but runs then
+  /// repeat.
   bool waits_for_saves = false;
 
   /// The types that `on_new_state` binds.

@@ -36,8 +36,8 @@ class Slots {
   /// A save of a higher version or format that it would replace stays beside the slot, as `quick.sav.v2`.
   /// Fails if another program keeps the folder locked for 10 seconds.
   void save(std::string_view name, const Snapshot& snapshot) const;
-  /// Keeps the `keep` newest saves as slots of their own: `auto`, then `auto.2`, `auto.3` and so on. A crash on the
-  /// way loses none, though it may leave a gap or one more.
+  /// Keeps the `keep` newest saves as slots of their own: `auto`, then `auto.2`, `auto.3` and so on. A crash
+  /// on the way loses none, though it may leave a gap or one more.
   void save(std::string_view name, const Snapshot& snapshot, int keep) const;
   /// Never falls back to the backup: the Error for a damaged slot says whether there is one.
   Snapshot load(std::string_view name) const;
@@ -47,8 +47,8 @@ class Slots {
   /// In byte order of name. Reads only the start of each file.
   std::vector<Slot> list() const;
 
-  /// Plain data that outlives every slot, such as settings. It is an empty object until it has been set, and is as
-  /// safe from crashes as a slot.
+  /// Plain data that outlives every slot, such as settings. It is an empty object until it has been set, and
+  /// is as safe from crashes as a slot.
   nlohmann::json profile() const;
   void set_profile(const nlohmann::json& data) const;
 

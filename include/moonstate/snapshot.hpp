@@ -36,12 +36,16 @@ class Snapshot {
   /// What was given for a save menu; null if nothing was.
   nlohmann::json info() const;
 
-  explicit Snapshot(std::shared_ptr<const detail::Graph> graph) : graph_(std::move(graph)) {}
+  explicit Snapshot(std::shared_ptr<const detail::Graph> graph);
   /// For moonstate's own use.
-  const detail::Graph& graph() const { return *graph_; }
+  const detail::Graph& graph() const;
 
  private:
+  struct Unfolded;
+
+  /// As a file has it; and, where that is folded, as it is meant.
   std::shared_ptr<const detail::Graph> graph_;
+  std::shared_ptr<Unfolded> unfolded_;
 };
 
 }  // namespace moonstate

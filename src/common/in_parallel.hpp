@@ -5,8 +5,8 @@
 
 namespace moonstate::detail {
 
-/// Calls `work(i)` for each i below `count`, in any order. For work on that many `bytes` of memory, a second thread
-/// helps where it pays: one core alone cannot draw all that memory can give.
+/// Calls `work(i)` for each i below `count`, in any order. For work on that many `bytes` of memory, a second
+/// thread helps where it pays: one core alone cannot draw all that memory can give.
 template <typename Work>
 void in_parallel(std::size_t count, std::size_t bytes, Work work) {
   constexpr std::size_t least_bytes = std::size_t{4} << 20;
@@ -16,7 +16,8 @@ void in_parallel(std::size_t count, std::size_t bytes, Work work) {
     for (std::size_t i = 0; (i = next++) < count;) work(i);
   };
   std::future<void> helper;
-  if (bytes >= least_bytes && has_second_core) helper = std::async(std::launch::async | std::launch::deferred, take_turns);
+  if (bytes >= least_bytes && has_second_core)
+    helper = std::async(std::launch::async | std::launch::deferred, take_turns);
   take_turns();
   if (helper.valid()) helper.get();
 }

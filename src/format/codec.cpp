@@ -47,7 +47,8 @@ std::optional<std::size_t> end_of_header(std::string_view text) {
       quoted = c != '"';
     } else if (c == ',' && depth == 1) {
       const std::string_view rest = text.substr(std::min(text.find('"', at), text.size()));
-      if (rest.starts_with("\"host\"") || rest.starts_with("\"outline\"") || rest.starts_with("\"random\"")) return at;
+      if (rest.starts_with("\"host\"") || rest.starts_with("\"outline\"") || rest.starts_with("\"random\""))
+        return at;
     } else {
       quoted = c == '"';
       depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');

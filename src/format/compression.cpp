@@ -26,13 +26,14 @@ void Compressor::add(std::string& piece, PieceEnd end) {
 }
 
 void Compressor::compress(PieceEnd end) {
-  const auto directive = end == PieceEnd::document ? ZSTD_e_end : end == PieceEnd::header ? ZSTD_e_flush : ZSTD_e_continue;
+  const auto directive = end == PieceEnd::document ? ZSTD_e_end
+                         : end == PieceEnd::header ? ZSTD_e_flush
+                                                   : ZSTD_e_continue;
   ZSTD_inBuffer input{piece_.data(), piece_.size(), 0};
   std::vector<char> block(ZSTD_CStreamOutSize());
   for (bool done = false; !done;) {
     ZSTD_outBuffer output{block.data(), block.size(), 0};
-    const std::size_t left =
-        ZSTD_compressStream2(context_.get(), &output, &input, directive);
+    const std::size_t left = ZSTD_compressStream2(context_.get(), &output, &input, directive);
     if (ZSTD_isError(left) != 0) fail("cannot compress the save: {}", ZSTD_getErrorName(left));
     frame_.append(block.data(), output.pos);
     done = end != PieceEnd::anywhere ? left == 0 : input.pos == input.size;

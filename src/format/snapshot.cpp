@@ -1,8 +1,11 @@
 #include <moonstate/snapshot.hpp>
 #include <nlohmann/json.hpp>
 
+#include <mutex>
 #include "format/codec.hpp"
+
 #include "format/host_json.hpp"
+#include "format/loans.hpp"
 #include "snapshot/expect.hpp"
 
 namespace moonstate {
@@ -14,6 +17,24 @@ std::int64_t header_integer(const detail::Graph& graph, std::string_view key) {
 }
 
 }  // namespace
+
+struct Snapshot::Unfolded {
+  std::mutex mutex;
+  std::optional<detail::Graph> graph;
+};
+
+Snapshot::Snapshot(std::shared_ptr<const detail::Graph> graph)
+    : graph_(std::move(graph)),
+      unfolded_(detail::has_folded_loans(*graph_) ? std::make_shared<Unfolded>() : nullptr) {}
+
+const detail::Graph& Snapshot::graph() const {
+  if (!unfolded_) return *graph_;
+  const std::lock_guard guard(unfolded_->mutex);
+  if (unfolded_->graph) return *unfolded_->graph;
+  detail::Graph copy = *graph_;
+  detail::unfold_loans(copy);
+  return unfolded_->graph.emplace(std::move(copy));
+}
 
 Snapshot Snapshot::from_bytes(std::string_view bytes, const Limits& limits) {
   return Snapshot(std::make_shared<const detail::Graph>(detail::decode(bytes, limits)));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <charconv>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <string>
@@ -19,7 +21,30 @@ class TextOutput {
 
   explicit TextOutput(Take take) : take_(std::move(take)) {}
 
+  /// Text that is copied at a fixed size, which needs no call.
+  struct ShortText {
+    std::array<char, 31> letters{};
+    std::uint8_t size = 0;
+  };
+
   void put(char byte) { *room(1) = byte, ++used_; }
+  void put(const ShortText& text) {
+    std::memcpy(room(sizeof text), &text, sizeof text);
+    used_ += text.size;
+  }
+  /// A JSON string, unless the text needs an escape or is not ASCII.
+  bool put_if_plain(std::string_view text) {
+    char* at = room(text.size() + 2);
+    bool is_plain = true;
+    *at++ = '"';
+    for (const char letter : text) {
+      is_plain &= letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+      *at++ = letter;
+    }
+    *at = '"';
+    used_ += is_plain ? text.size() + 2 : 0;
+    return is_plain;
+  }
   void put(std::string_view text) {
     if (text.empty()) return;
     std::memcpy(room(text.size()), text.data(), text.size());

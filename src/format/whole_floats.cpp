@@ -102,6 +102,8 @@ void read_classes(std::vector<std::uint8_t>& holds, Holds which, std::string_vie
 }  // namespace
 
 std::string write_floats(const Graph& graph, const Traversal& traversal) {
+  // One pass in the order of memory spares most saves the rest.
+  if (std::ranges::none_of(graph.all_values(), is_whole_float)) return "";
   const Numbers numbers(graph, traversal);
   std::vector<std::uint8_t> holds(class_count);
   // An array that an edit adds must not become floats for the sake of another array.

@@ -31,10 +31,11 @@ class Writer {
         placement_(graph, traversal_, nesting),
         indented_(indented),
         out_(out),
-        plain_shapes_(graph.shape_count(), unknown) {}
+        plain_shapes_(graph.shape_count(), unknown),
+        first_heads_(graph.shape_count()) {}
 
   void write_document() {
-    // For a large graph these are worth a thread, though `floats` may turn out not to be needed.
+    // For a large graph these are worth a thread.
     constexpr NodeId large = 20000;
     const auto when =
         graph_.size() >= large ? std::launch::async | std::launch::deferred : std::launch::deferred;
@@ -53,7 +54,8 @@ class Writer {
     for (const std::size_t slot : slots) {
       write_key(graph_.slot_key(root, slot));
       // A reader knows by the next key that the header has ended.
-      if (header_size > 1 && header_size < slots.size() && slot == slots[header_size]) out_.hand_on(PieceEnd::header);
+      if (header_size > 1 && header_size < slots.size() && slot == slots[header_size])
+        out_.hand_on(PieceEnd::header);
       write_value(graph_.slots(root)[slot], root, slot);
     }
     write_id(root);
@@ -90,8 +92,12 @@ class Writer {
   }
 
   void write_value(Datum value, NodeId parent, std::size_t slot) {
+    if (value.is(Kind::integer)) return write_integer(value.integer());
+    write_other(value, parent, slot);
+  }
+
+  void write_other(Datum value, NodeId parent, std::size_t slot) {
     switch (value.kind()) {
-      case Kind::integer: return write_integer(value.integer());
       case Kind::number: return write_float(value.number());
       case Kind::string: return write_string(graph_.text(value));
       case Kind::boolean: return out_.put(value.boolean() ? "true" : "false");
@@ -122,7 +128,7 @@ class Writer {
   }
 
   void write_string(std::string_view text) {
-    if (needs_no_escape(text)) return put_plain(text);
+    if (out_.put_if_plain(text)) return;
     if (simdjson::validate_utf8(text)) return out_.put_quoted(text);
     write_bytes(text);
   }
@@ -162,8 +168,45 @@ class Writer {
     out_.put(below_anchor.empty() ? "}" : "]}");
   }
 
+  /// Makes what comes before each value of a record of that shape, such as `{"x":` and `,"y":`. It does so
+  /// the second time that it is asked, unless the keys need care.
+  bool has_heads(ShapeId shape) {
+    constexpr std::uint32_t seen = 1;
+    constexpr std::uint32_t unfit = 2;
+    std::uint32_t& first = first_heads_[shape];
+    if (first > seen) return first != unfit;
+    if (std::exchange(first, seen) != seen) return false;
+    const auto keys = graph_.shape_keys(shape);
+    const auto is_long = [](Datum key) { return key.size() + 4 > TextOutput::ShortText().letters.size(); };
+    first = unfit;
+    if (indented_ || keys.empty() || !has_plain_keys(shape) || std::ranges::any_of(keys, is_long))
+      return false;
+    heads_.resize(std::max<std::size_t>(heads_.size(), unfit + 1));
+    first = static_cast<std::uint32_t>(heads_.size());
+    for (const Datum key : keys) {
+      TextOutput::ShortText& head = heads_.emplace_back();
+      const char* end =
+          fmt::format_to(head.letters.data(), "{}\"{}\":", key == keys[0] ? '{' : ',', graph_.text(key));
+      head.size = static_cast<std::uint8_t>(end - head.letters.data());
+    }
+    return true;
+  }
+
   void write_node(NodeId id) {
-    if (is_array(graph_, id) && id_of(id) == 0) return write_items(id);
+    if (id_of(id) != 0) return write_object(id);
+    if (is_array(graph_, id)) return write_items(id);
+    if (!graph_.items(id).empty() || !has_heads(graph_.shape(id))) return write_object(id);
+    const std::size_t first = first_heads_[graph_.shape(id)];
+    const auto slots = graph_.slots(id);
+    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+      out_.put(heads_[first + slot]);
+      write_value(slots[slot], id, slot);
+    }
+    out_.put('}');
+    first_ = false;
+  }
+
+  void write_object(NodeId id) {
     open('{');
     write_id(id);
     const auto keys = graph_.keys(id);
@@ -287,6 +330,9 @@ class Writer {
   const bool indented_;
   TextOutput& out_;
   std::vector<Plainness> plain_shapes_;
+  /// By shape, into `heads_`.
+  std::vector<std::uint32_t> first_heads_;
+  std::vector<TextOutput::ShortText> heads_;
   std::unordered_map<NodeId, std::string> array_hashes_;
   int depth_ = 0;
   bool first_ = true;

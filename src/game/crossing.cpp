@@ -1,5 +1,7 @@
 #include "game/crossing.hpp"
 
+#include "vm/layout/table_template.hpp"
+
 #include "common/fail.hpp"
 #include "persist/apply/apply.hpp"
 #include "persist/resolve/policies.hpp"
@@ -133,7 +135,7 @@ Delivery send(GameState& from, Crossing way) {
   const Datum data = sender.extra;
   const Datum stand_ins = sender.stand_ins;
   const auto private_files = private_files_of(captured, sender.roots);
-  for (const char* root : {shared_root, lent_root, borrowed_root, walks_root}) sender.roots.erase(root);
+  sender.roots.erase(shared_root);
   std::erase_if(sender.roots, [&](const auto& root) {
     return root.second.kind == Root::Kind::global_class &&
            !is_home(*from.baseline, sender.origins, root.first, root.second.value);
@@ -168,6 +170,7 @@ void receive(GameState& to, const Delivery& delivery) {
   expect_no_refusals(plan);
   const auto settle_loans = [&](lua_State* L, Applier& applier) {
     const int loans = push_kept(L, delivery.way == Crossing::down ? Kept::lent : Kept::borrowed);
+    if (delivery.way == Crossing::up) reserve_fields(L, loans, delivery.loans.size());
     if (delivery.way == Crossing::down) clear_table(L, loans);
     for (const auto& [table, place] : delivery.loans) {
       if (delivery.way == Crossing::down) break;

@@ -8,6 +8,7 @@
 #include "game/journal.hpp"
 #include "game/watch.hpp"
 #include "vm/heap_copy.hpp"
+#include "vm/heap_image.hpp"
 
 namespace moonstate::detail {
 
@@ -73,7 +74,8 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// Waits for saves in the background first.
   Slots slots();
   /// Keep the engine from rest meanwhile.
-  std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info, std::int64_t keep);
+  std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info,
+                                       std::int64_t keep);
   /// Dispatches the outcome of each save in `pending_saves` that has one, or of all.
   void announce_saves(bool waits);
 
@@ -148,7 +150,7 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// Where a History wants each of the host's calls noted, to make it again.
   Journal* journal = nullptr;
   /// The bytes that checkpoints hold.
-  const std::shared_ptr<std::size_t> checkpoint_bytes = std::make_shared<std::size_t>();
+  const HeapImage::Tally checkpoint_bytes = HeapImage::new_tally();
   Watch watch;
   /// The slots that scripts are saving to in the background, oldest first.
   std::deque<std::pair<std::string, std::future<void>>> pending_saves;

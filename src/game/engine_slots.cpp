@@ -5,7 +5,9 @@
 
 namespace moonstate::detail {
 
-Slots Engine::slots_now() const { return Slots(options_.saves, options_.limits, program->manifest().version); }
+Slots Engine::slots_now() const {
+  return Slots(options_.saves, options_.limits, program->manifest().version);
+}
 
 Slots Engine::slots() {
   background.wait();
@@ -16,8 +18,12 @@ nlohmann::json Engine::list_slots() {
   ++unrepeatable;
   nlohmann::json list = nlohmann::json::array();
   for (Slot& slot : slots().list()) {
-    list.push_back({{"name", slot.name}, {"tick", slot.tick}, {"info", std::move(slot.info)}, {"game", slot.game},
-                    {"version", slot.version}, {"too_new", slot.is_too_new}});
+    list.push_back({{"name", slot.name},
+                    {"tick", slot.tick},
+                    {"info", std::move(slot.info)},
+                    {"game", slot.game},
+                    {"version", slot.version},
+                    {"too_new", slot.is_too_new}});
     if (!slot.error.empty()) list.back()["error"] = slot.error;
   }
   return list;
@@ -38,11 +44,13 @@ void Engine::write_profile(const nlohmann::json& data) {
   if (repeat == Repeat::no) slots_now().set_profile(data);
 }
 
-std::future<void> Engine::save_in_background(const std::string& slot, const nlohmann::json& info, std::int64_t keep) {
+std::future<void> Engine::save_in_background(const std::string& slot, const nlohmann::json& info,
+                                             std::int64_t keep) {
   check_rotation(slot, keep);
   background.wait_for_room();
-  return background.run([draft = Draft(*this, *program, stack, info, Draft::Scope::everything, save_buffers), slot,
-                         slots = slots_now(), keep]() mutable { slots.save(slot, draft.finish(), static_cast<int>(keep)); });
+  return background.run([draft = Draft(*this, *program, stack, info, Draft::Scope::everything, save_buffers),
+                         slot, slots = slots_now(),
+                         keep]() mutable { slots.save(slot, draft.finish(), static_cast<int>(keep)); });
 }
 
 void Engine::announce_failure(bool is_save, const std::string& slot, const char* cause) {
@@ -51,8 +59,8 @@ void Engine::announce_failure(bool is_save, const std::string& slot, const char*
 }
 
 void Engine::announce_saves(bool waits) {
-  while (!pending_saves.empty() &&
-         (waits || pending_saves.front().second.wait_for(std::chrono::seconds(0)) == std::future_status::ready)) {
+  while (!pending_saves.empty() && (waits || pending_saves.front().second.wait_for(std::chrono::seconds(0)) ==
+                                                 std::future_status::ready)) {
     auto [slot, outcome] = std::move(pending_saves.front());
     pending_saves.pop_front();
     ++unrepeatable;
@@ -79,7 +87,8 @@ void Engine::use_slot(const Request& request) {
       return;
     } else {
       check_rotation(request.name, request.keep);
-      slots().save(request.name, Draft(*this, *program, stack, request.info).finish(), static_cast<int>(request.keep));
+      slots().save(request.name, Draft(*this, *program, stack, request.info).finish(),
+                   static_cast<int>(request.keep));
     }
   } catch (const Error& error) {
     if (!request.is_in_background) return announce_failure(is_save, request.name, error.what());

@@ -37,8 +37,8 @@ ForeignImage::Objects ForeignImage::list_objects(GameState& state) {
   Objects objects;
   for (const Raw userdata : types.list_live_userdata(state.L(), false)) {
     if (state.runtime->objects.in(heap.bytes_of(userdata)) != nullptr) continue;
-    objects.try_emplace(heap.stamp_of(heap.block(userdata)),
-                        Object{userdata, types.type_of(heap, userdata), std::string(heap.bytes_of(userdata))});
+    objects.try_emplace(heap.stamp_of(heap.block(userdata)), Object{userdata, types.type_of(heap, userdata),
+                                                                    std::string(heap.bytes_of(userdata))});
   }
   return objects;
 }

@@ -4,9 +4,9 @@
 #include "game/calls.hpp"
 #include "game/loading.hpp"
 #include "game/saving.hpp"
-#include "snapshot/checksum.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
+#include "snapshot/checksum.hpp"
 
 namespace moonstate {
 
@@ -169,7 +169,8 @@ void Game::reserve_save_buffer() {
   const auto held = engine();
   held->expect_rest("reserve the save buffer");
   std::deque<HeapCopy> copies;
-  for (const auto& state : started(*held).stack) copies.emplace_back(state->runtime->vm.heap(), held->save_buffers);
+  for (const auto& state : started(*held).stack)
+    copies.emplace_back(state->runtime->vm.heap(), held->save_buffers);
 }
 
 void Game::release_save_buffer() {
@@ -183,7 +184,9 @@ void Game::finish_saves() {
   held->run_without_start([&] { held->announce_saves(true); });
 }
 
-std::uint64_t Game::checksum() { return checksum_of(draft_of(*engine(), nullptr, Draft::Scope::checksum).finish().graph()); }
+std::uint64_t Game::checksum() {
+  return checksum_of(draft_of(*engine(), nullptr, Draft::Scope::checksum).finish().graph());
+}
 
 LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "game/saved_objects.hpp"
 #include "game/state_roots.hpp"
 #include "persist/resolve/plan.hpp"
-#include "game/saved_objects.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
@@ -49,7 +49,9 @@ class GameState : public StateTraits {
 
   /// During a capture, or after `find_types`.
   SavedObject saved_object(const HeapView& heap, Raw userdata) const;
-  const ForeignTypes& find_types() { return foreign_types_ = ForeignTypes(L(), runtime->world.options().userdata); }
+  const ForeignTypes& find_types() {
+    return foreign_types_ = ForeignTypes(L(), runtime->world.options().userdata);
+  }
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
   const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
   Refusal explain_nameless(std::string_view chunk_name) const override;

@@ -37,8 +37,9 @@ std::string words_for_type(const HeapView& heap, Raw userdata) {
 SavedObject SavedObject::of_bound(const HostObjects::Entry& entry) {
   const TypeBinding& type = entry.type->second;
   if (!type.save)
-    return refused_object({fmt::format("it is a host object of the type {}, which has no save hooks", type.name),
-                           type.identity ? "give its type `found_by`" : "add them, or keep it in a transient global"});
+    return refused_object(
+        {fmt::format("it is a host object of the type {}, which has no save hooks", type.name),
+         type.identity ? "give its type `found_by`" : "add them, or keep it in a transient global"});
   SavedObject saved = saved_by_hook(type.name, [&] { return entry.save(); });
   saved.is_self_contained = type.is_self_contained;
   return saved;
@@ -54,17 +55,20 @@ SavedObject SavedObject::of_unknown(const HeapView& heap, Raw userdata) {
                          "bind its type with save hooks, or keep it in a transient global"});
 }
 
-bool SavedObject::define(const HeapView& heap, Raw userdata, const Baseline* baseline, Graph& graph, NodeId id) const {
+bool SavedObject::define(const HeapView& heap, Raw userdata, const Baseline* baseline, Graph& graph,
+                         NodeId id) const {
   const auto refuse = [&](const Refusal& cause) {
     define_refused(graph, id, cause);
     return false;
   };
   if (kind == Kind::refused) return refuse(refusal);
-  if (kind == Kind::asset && baseline != nullptr && baseline->find(heap.stamp_of(heap.block(userdata))) == no_node)
+  if (kind == Kind::asset && baseline != nullptr &&
+      baseline->find(heap.stamp_of(heap.block(userdata))) == no_node)
     return refuse({fmt::format("it is an asset of the type {} that has no path in boot", type),
                    "load it at a top level, or make it transient"});
   try {
-    const std::array<Field, 2> fields = {{{Tag::type, graph.intern(type)}, {Tag::data, add_json(graph, data)}}};
+    const std::array<Field, 2> fields = {
+        {{Tag::type, graph.intern(type)}, {Tag::data, add_json(graph, data)}}};
     graph.define(id, {}, std::span(fields).first(kind == Kind::asset ? 1 : 2));
   } catch (const Error& error) {
     return refuse({error.what()});

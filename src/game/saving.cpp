@@ -1,6 +1,7 @@
 #include "game/saving.hpp"
 
 #include "format/host_json.hpp"
+#include "format/loans.hpp"
 #include "game/saved_code.hpp"
 #include "game/shared_defaults.hpp"
 #include "persist/name/name.hpp"
@@ -64,7 +65,8 @@ void Draft::add_state(GameState& state, const std::shared_ptr<HeapBuffers>& buff
   Part& part = parts_.emplace_back();
   part.fields = {field("name", graph.add_string(state.runtime->name)),
                  field("seeds", add_seeds(graph, state.runtime->boot_notes.seeds))};
-  part.boot = {field("tick", Datum::of_integer(state.boot_tick)), field("random", add_random(graph, state.boot_random)),
+  part.boot = {field("tick", Datum::of_integer(state.boot_tick)),
+               field("random", add_random(graph, state.boot_random)),
                field("requires", add_texts(graph, state.boot_modules))};
   state.describe_boot(graph, part.boot);
   part.baseline = state.baseline;
@@ -74,11 +76,12 @@ void Draft::add_state(GameState& state, const std::shared_ptr<HeapBuffers>& buff
   }
   state.forget_texts();
   const bool is_for_value = scope_ == Scope::value;
-  add_capture(part, state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value), state.catalog,
-              *state.runtime->program);
+  add_capture(part, state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value),
+              state.catalog, *state.runtime->program);
 }
 
-void Draft::add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog, const SourceTree& sources) {
+void Draft::add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog,
+                        const SourceTree& sources) {
   Graph& graph = *graph_;
   const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
   outline_.add_state(graph, captured, catalog, sources);
@@ -119,7 +122,8 @@ Snapshot Draft::finish() {
   }
   for (Part& part : std::exchange(parts_, {})) {
     const std::vector<Datum> missing_parts = unmask_stand_ins(graph, part.stand_ins, part.origins);
-    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline, scope_ == Scope::checksum ? nullptr : &last_rank);
+    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline,
+                                                    scope_ == Scope::checksum ? nullptr : &last_rank);
     part.boot.push_back({graph.intern("tables"), difference.notes});
     part.fields.insert(part.fields.end(),
                        {{Tag::boot, graph.add_record(part.boot)},
@@ -135,6 +139,7 @@ Snapshot Draft::finish() {
   fields_.push_back({graph.intern("states"), graph.add_list(states)});
   graph.root = graph.add_record(fields_);
   refuse_unsavable(graph);
+  if (scope_ == Scope::everything) fold_loans(graph);
   return Snapshot(std::move(graph_));
 }
 

@@ -15,7 +15,8 @@ class Draft {
 
   /// With `buffers`, it only copies the heaps, and `finish` captures them.
   Draft(const World& world, const Program& program, std::span<const std::shared_ptr<GameState>> states,
-        const nlohmann::json& info, Scope scope = Scope::everything, const std::shared_ptr<HeapBuffers>& buffers = {});
+        const nlohmann::json& info, Scope scope = Scope::everything,
+        const std::shared_ptr<HeapBuffers>& buffers = {});
 
   /// On any thread, once.
   Snapshot finish();

@@ -17,7 +17,9 @@ class StateCopy final : public StateTraits, public SourceTree {
   StateCapture capture(Graph& graph);
 
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
-  Refusal explain_nameless(std::string_view chunk_name) const override { return explain_loaded(load_sites_, chunk_name); }
+  Refusal explain_nameless(std::string_view chunk_name) const override {
+    return explain_loaded(load_sites_, chunk_name);
+  }
 
   // Only the files that have run.
   std::shared_ptr<const SourceFile> file(const std::string& path) const override;

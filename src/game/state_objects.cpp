@@ -24,10 +24,12 @@ bool GameState::may_have_destructors() const {
 
 SavedObject GameState::saved_object(const HeapView& heap, Raw userdata) const {
   if (userdata.type == Raw::userdata) {
-    if (const HostObjects::Entry* entry = runtime->objects.in(heap.bytes_of(userdata))) return SavedObject::of_bound(*entry);
+    if (const HostObjects::Entry* entry = runtime->objects.in(heap.bytes_of(userdata)))
+      return SavedObject::of_bound(*entry);
   }
   const UserdataType* type = foreign_types_.type_of(heap, userdata);
-  return type != nullptr ? SavedObject::of_foreign(L(), *type, userdata) : SavedObject::of_unknown(heap, userdata);
+  return type != nullptr ? SavedObject::of_foreign(L(), *type, userdata)
+                         : SavedObject::of_unknown(heap, userdata);
 }
 
 bool GameState::save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {

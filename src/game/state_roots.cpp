@@ -90,11 +90,12 @@ void find_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoot
   for (const auto& [label, table] : {std::pair("(base)", Kept::base),
                                      {loaded_root, Kept::loaded},
                                      {modules_root, Kept::modules},
-                                     {transient_root, Kept::transient},
-                                     {walks_root, Kept::walks},
-                                     {lent_root, Kept::lent},
-                                     {borrowed_root, Kept::borrowed}}) {
+                                     {transient_root, Kept::transient}}) {
     add(label, {library, kept(table)});
+  }
+  for (const auto& [label, table] :
+       {std::pair(walks_root, Kept::walks), {lent_root, Kept::lent}, {borrowed_root, Kept::borrowed}}) {
+    if (reach == Reach::everything) add(label, {library, kept(table)});
   }
   for_each_entry(L, push_kept(L, Kept::loaded), [&] {
     if (lua_type(L, -2) == LUA_TSTRING && !roots.starts.contains(text_at(L, -2)))

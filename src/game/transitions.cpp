@@ -25,7 +25,7 @@ class Departure {
  public:
   explicit Departure(Engine& engine) : engine_(engine), random_(engine.random) {
     try {
-      image_.emplace(engine.stack.back(), std::make_shared<std::size_t>());
+      image_.emplace(engine.stack.back(), HeapImage::new_tally());
       if (engine.options().save_host && engine.options().load_host) host_ = engine.options().save_host();
     } catch (const Error&) {
       image_.reset();

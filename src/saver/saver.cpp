@@ -145,7 +145,7 @@ Saver::Checkpoint Saver::checkpoint() {
   if (adoption_->options().save_host) checkpoint.host_ = adoption_->options().save_host();
   // It shares in the Adoption, whose parts the image uses.
   const std::shared_ptr<GameState> state(adoption_, adoption_->state.get());
-  checkpoint.image_ = std::make_shared<StateImage>(state, std::make_shared<std::size_t>());
+  checkpoint.image_ = std::make_shared<StateImage>(state, HeapImage::new_tally());
   return checkpoint;
 }
 

@@ -13,7 +13,8 @@ static_assert(std::endian::native == std::endian::little, "text is hashed by its
 /// Goes breadth first, and knows each node by its turn.
 class Checksummer {
  public:
-  explicit Checksummer(const Graph& graph) : graph_(graph), turns_(graph.size()), shape_hashes_(graph.shape_count()) {
+  explicit Checksummer(const Graph& graph)
+      : graph_(graph), turns_(graph.size()), shape_hashes_(graph.shape_count()) {
     queue_.reserve(graph.size());
   }
 
@@ -38,9 +39,11 @@ class Checksummer {
       }
       return turn;
     }
-    if (!value.is(Kind::string)) return value.is(Kind::number) && std::isnan(value.number()) ? 1 : value.bits();
+    if (!value.is(Kind::string))
+      return value.is(Kind::number) && std::isnan(value.number()) ? 1 : value.bits();
     Hash hash;
-    for (std::string_view text = graph_.text(value); !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), 8))) {
+    for (std::string_view text = graph_.text(value); !text.empty();
+         text.remove_prefix(std::min<std::size_t>(text.size(), 8))) {
       std::uint64_t word = 0;
       std::memcpy(&word, text.data(), std::min<std::size_t>(text.size(), 8));
       hash.add(word);

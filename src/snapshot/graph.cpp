@@ -77,11 +77,6 @@ std::optional<std::size_t> Graph::find_slot(NodeId id, std::string_view key) con
   });
 }
 
-Datum Graph::get(Datum node, Tag tag) const {
-  const auto slot = node.is_node() ? find_slot(node.node(), *this, tag) : std::nullopt;
-  return slot ? slots(node.node())[*slot] : Datum();
-}
-
 Datum Graph::get(Datum node, std::string_view key) const {
   const auto slot = node.is_node() ? find_slot(node.node(), key) : std::nullopt;
   return slot ? slots(node.node())[*slot] : Datum();

@@ -37,6 +37,8 @@ class Graph {
 
   NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
   std::size_t value_count() const { return values_.size(); }
+  /// Also those that no node has any more.
+  std::span<const Datum> all_values() const { return values_; }
   ShapeId shape_count() const { return static_cast<ShapeId>(shapes_.size()); }
   ShapeId shape(NodeId id) const { return nodes_[id].shape; }
   Birth birth(NodeId id) const { return id < births.size() ? births[id] : Birth{}; }
@@ -64,9 +66,12 @@ class Graph {
   std::optional<std::size_t> find_slot(NodeId id, const Graph& from, Datum key) const;
   std::optional<std::size_t> find_slot(NodeId id, std::string_view key) const;
   /// These give nil where `node` is no node or lacks the key.
-  Datum get(Datum node, Tag tag) const;
+  Datum get(Datum node, Tag tag) const {
+    const Datum* value = node.is_node() ? find_tag(node.node(), tag) : nullptr;
+    return value != nullptr ? *value : Datum();
+  }
   Datum get(Datum node, std::string_view key) const;
-  bool has(NodeId id, Tag tag) const { return find_slot(id, *this, tag).has_value(); }
+  bool has(NodeId id, Tag tag) const { return find_tag(id, tag) != nullptr; }
   /// Whether the node stands for a table, as opposed to a function, a cell, a coroutine or a host object.
   bool is_table(NodeId id) const;
 
@@ -79,6 +84,18 @@ class Graph {
   NodeId add_node();
   /// Gives a node its contents, again if need be. Keys that are nodes keep their order.
   void define(NodeId id, std::span<const Datum> items, std::span<const Field> fields);
+  /// One order in which a shape's keys have arrived: `order[i]` is where its i-th key stood.
+  struct Arrival {
+    ShapeId shape = empty_shape;
+    std::vector<std::uint32_t> order;
+  };
+  /// These two are `define`, for many nodes with the same keys. The slots are the items, and then the values
+  /// in the shape's order.
+  const Arrival& arrival_of(std::span<const Field> fields);
+  void define_shaped(NodeId id, ShapeId shape, std::span<const Datum> slots) {
+    place(id, shape, slots);
+    nodes_[id].items -= shapes_[shape].size;
+  }
   void define_list(NodeId id, std::span<const Datum> items) { place(id, list_shape, items); }
   void set_slot(NodeId id, std::size_t slot, Datum value) { values_[nodes_[id].first + slot] = value; }
   Datum add_list(std::span<const Datum> items);
@@ -95,17 +112,19 @@ class Graph {
     std::uint32_t first = 0;
     std::uint32_t size = 0;
   };
-  /// One order in which a shape's keys have arrived: `order[i]` is where its i-th key stood.
-  struct Arrival {
-    ShapeId shape = empty_shape;
-    std::vector<std::uint32_t> order;
-  };
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
+  /// Tags come first, and most nodes have none.
+  const Datum* find_tag(NodeId id, Tag tag) const {
+    const auto all = keys(id);
+    for (std::size_t i = 0; i < all.size() && all[i].is(Kind::tag); ++i) {
+      if (all[i].tag() == tag) return &values(id)[i];
+    }
+    return nullptr;
+  }
   void place(NodeId id, ShapeId shape, std::span<const Datum> items);
-  const Arrival& arrival_of(std::span<const Field> fields);
   Arrival sort_keys(std::span<const Field> fields);
 
   std::vector<Node> nodes_;

@@ -17,7 +17,8 @@ std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t vers
   if (!is_there(file)) return "";
   try {
     // The newer build may have had wider limits.
-    const std::int64_t own = read_header(file, {.save_bytes = std::size_t{1} << 31, .nesting = 1000}).version();
+    const std::int64_t own =
+        read_header(file, {.save_bytes = std::size_t{1} << 31, .nesting = 1000}).version();
     return own > version ? fmt::format(".v{}", own) : "";
   } catch (const NewerFormat& newer) {
     return fmt::format(".format{}", newer.format);
@@ -27,8 +28,8 @@ std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t vers
 }
 
 /// Plans a copy of `original` beside the slot's `file`, if a build of this `version` must not lose it.
-void keep_if_newer(const std::filesystem::path& file, const std::filesystem::path& original, std::int64_t version,
-                   std::vector<KeptCopy>& copies) {
+void keep_if_newer(const std::filesystem::path& file, const std::filesystem::path& original,
+                   std::int64_t version, std::vector<KeptCopy>& copies) {
   const std::string suffix = suffix_if_newer(original, version);
   if (suffix.empty()) return;
   std::string own = read_file(original);
@@ -137,18 +138,20 @@ void check_rotation(std::string_view name, std::int64_t keep) {
   if (keep > 1) Slots::check_name(fmt::format("{}.{}", name, most_kept_saves));
 }
 
-void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name, const Snapshot& snapshot,
-               const Limits& limits, int keep) {
+void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
+               const Snapshot& snapshot, const Limits& limits, int keep) {
   check_rotation(name, keep);
   const std::filesystem::path file = slot_file(folder, name);
   const std::string bytes = snapshot.to_bytes(limits);
   make_folder(disk, folder);
-  if (keep == 1) return replace_file(disk, file, bytes, [&] { return copies_to_keep(file, snapshot.version()); });
+  if (keep == 1)
+    return replace_file(disk, file, bytes, [&] { return copies_to_keep(file, snapshot.version()); });
   const Rotation rotation(disk, folder, name, snapshot.version());
   replace_file(disk, file, bytes, [&] { return rotation.make_room(); });
   try {
     rotation.drop_beyond(keep);
-  } catch (const std::runtime_error&) {  // NOLINT(*-empty-catch): the save has landed, and the next will tidy up.
+  } catch (
+      const std::runtime_error&) {  // NOLINT(*-empty-catch): the save has landed, and the next will tidy up.
   }
 }
 

@@ -11,7 +11,9 @@ inline constexpr int most_kept_saves = 1000;
 
 /// Fails unless the name can be a slot's.
 std::filesystem::path slot_file(const std::filesystem::path& folder, std::string_view name);
-inline std::filesystem::path profile_file(const std::filesystem::path& folder) { return folder / "profile.dat"; }
+inline std::filesystem::path profile_file(const std::filesystem::path& folder) {
+  return folder / "profile.dat";
+}
 inline std::filesystem::path backup_of(std::filesystem::path file) { return file += ".bak"; }
 bool is_there(const std::filesystem::path& file);
 
@@ -20,8 +22,8 @@ Snapshot read_header(const std::filesystem::path& file, const Limits& limits);
 
 /// Fails unless that many can rotate under this name.
 void check_rotation(std::string_view name, std::int64_t keep);
-void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name, const Snapshot& snapshot,
-               const Limits& limits = {}, int keep = 1);
+void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
+               const Snapshot& snapshot, const Limits& limits = {}, int keep = 1);
 void save_profile(FileSystem& disk, const std::filesystem::path& folder, const nlohmann::json& data,
                   const Limits& limits = {});
 

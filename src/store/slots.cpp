@@ -25,7 +25,8 @@ Snapshot read_naming_backup(const std::filesystem::path& file, const Limits& lim
     return Snapshot::read(file, limits);
   } catch (const Error& error) {
     if (!is_there(backup_of(file))) throw;
-    fail(error.code(), "{}; the {}'s previous save is in {}", error.what(), owner, path_text(backup_of(file)));
+    fail(error.code(), "{}; the {}'s previous save is in {}", error.what(), owner,
+         path_text(backup_of(file)));
   }
 }
 
@@ -87,7 +88,8 @@ nlohmann::json Slots::profile() const {
   if (!is_there(file) && !is_there(backup_of(file))) return nlohmann::json::object();
   const Snapshot stored = read_naming_backup(file, limits_, "profile");
   const detail::Graph& graph = stored.graph();
-  return detail::about(path_text(file), [&] { return detail::to_json(graph, graph.get(graph.root, "value")); });
+  return detail::about(path_text(file),
+                       [&] { return detail::to_json(graph, graph.get(graph.root, "value")); });
 }
 
 void Slots::set_profile(const nlohmann::json& data) const {
@@ -136,7 +138,8 @@ std::vector<Slot> Slots::list() const {
       slot.tick = header.tick();
       slot.info = header.info();
     } catch (const Error& error) {
-      if (const auto* newer = dynamic_cast<const detail::NewerFormat*>(&error)) read_newer_header(slot, newer->header);
+      if (const auto* newer = dynamic_cast<const detail::NewerFormat*>(&error))
+        read_newer_header(slot, newer->header);
       slot.error = fmt::format("{}: {}", path_text(file), error.what());
     }
     slots.push_back(std::move(slot));

@@ -7,8 +7,8 @@
 
 namespace moonstate::detail {
 
-/// The memory of copies that are done with. A copy into memory that was never touched is many times slower. Any
-/// thread may use it.
+/// The memory of copies that are done with. A copy into memory that was never touched is many times slower.
+/// Any thread may use it.
 class HeapBuffers {
  public:
   using Block = std::unique_ptr<std::byte[]>;  // NOLINT(*-c-arrays)
@@ -39,7 +39,8 @@ class HeapCopy {
   /// part, never changes and stays where it is. One thread at a time may ask.
   const void* translate(const void* original) const {
     const auto address = reinterpret_cast<std::uintptr_t>(original);
-    return address - recent_.start < recent_.size ? recent_.copy + (address - recent_.start) : search(original);
+    return address - recent_.start < recent_.size ? recent_.copy + (address - recent_.start)
+                                                  : search(original);
   }
 
  private:

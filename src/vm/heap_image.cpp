@@ -1,5 +1,7 @@
 #include "vm/heap_image.hpp"
 
+#include "common/in_parallel.hpp"
+
 #include <algorithm>
 
 namespace moonstate::detail {
@@ -37,10 +39,26 @@ struct HeapImage::Run {
   std::array<std::shared_ptr<const Page>, pages_in_run> pages;
 };
 
+template <typename Work>
+void HeapImage::for_each_run(Work work) const {
+  constexpr std::size_t runs_in_batch = 16;
+  std::vector<std::pair<std::size_t, std::size_t>> batches;
+  for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+    for (std::size_t run = 0; run < chunks_[chunk].runs.size(); run += runs_in_batch)
+      batches.emplace_back(chunk, run);
+  }
+  in_parallel(batches.size(), records_.in_use, [&](std::size_t batch) {
+    const auto [chunk, first] = batches[batch];
+    for (std::size_t run = first; run < std::min(first + runs_in_batch, chunks_[chunk].runs.size()); ++run)
+      work(chunk, run);
+  });
+}
+
 HeapImage::HeapImage(const Heap& heap, const HeapImage* earlier, Tally tally)
     : tally_(std::move(tally)), records_(heap.records_) {
   heap.expose_free_blocks(true);
   chunks_.reserve(heap.chunks_.size());
+  std::vector<const ChunkImage*> before;
   std::size_t known = 0;
   for (const auto& [start, chunk] : heap.chunks_) {
     // Both lists are in order of address, and an image keeps its chunks' addresses from being reused.
@@ -49,17 +67,19 @@ HeapImage::HeapImage(const Heap& heap, const HeapImage* earlier, Tally tally)
       ++known;
     const bool had = earlier != nullptr && known < earlier->chunks_.size() &&
                      earlier->chunks_[known].chunk.memory.get() == start;
-    const bool current = start + chunk.size == records_.unused_end;
-    ChunkImage image{chunk, current ? static_cast<std::size_t>(records_.unused - start) : chunk.size, {}};
-    image.runs.reserve(image.used / run_size + 1);
-    for (std::size_t at = 0, run = 0; at < image.used; at += run_size, ++run) {
-      const bool shared = had && run < earlier->chunks_[known].runs.size();
-      image.runs.push_back(copy_run(start + at, std::min(run_size, image.used - at),
-                                    shared ? earlier->chunks_[known].runs[run] : nullptr));
-    }
+    before.push_back(had ? &earlier->chunks_[known] : nullptr);
+    ChunkImage& image = chunks_.emplace_back(ChunkImage{chunk, heap.used_size(chunk), {}});
+    image.runs.resize((image.used + run_size - 1) / run_size);
     own_size_ += sizeof image + image.runs.capacity() * sizeof image.runs[0];
-    chunks_.push_back(std::move(image));
   }
+  for_each_run([&](std::size_t chunk, std::size_t run) {
+    static const std::shared_ptr<const Run> none;
+    ChunkImage& image = chunks_[chunk];
+    const bool is_known = before[chunk] != nullptr && run < before[chunk]->runs.size();
+    image.runs[run] =
+        copy_run(image.chunk.memory.get() + run * run_size, std::min(run_size, image.used - run * run_size),
+                 is_known ? before[chunk]->runs[run] : none);
+  });
   *tally_ += own_size_ += sizeof(HeapImage);
   heap.expose_free_blocks(false);
 }
@@ -90,15 +110,16 @@ void HeapImage::restore(Heap& heap) const {
   heap.expose_free_blocks(true);
   heap.chunks_ = std::move(chunks);
   heap.expose_free_blocks(true);
-  for (const ChunkImage& image : chunks_) {
-    for (std::size_t at = 0; at < image.used; at += page_size) {
-      const Page& page = *image.runs[at / run_size]->pages[at / page_size % pages_in_run];
+  for_each_run([&](std::size_t chunk, std::size_t run) {
+    const ChunkImage& image = chunks_[chunk];
+    for (std::size_t at = run * run_size; at < std::min(image.used, (run + 1) * run_size); at += page_size) {
+      const Page& page = *image.runs[run]->pages[at / page_size % pages_in_run];
       std::byte* live = image.chunk.memory.get() + at;
       // Reading is cheaper than writing, and most pages are as they were.
       if (std::memcmp(live, page.bytes.data(), page.size) != 0)
         std::memcpy(live, page.bytes.data(), page.size);
     }
-  }
+  });
   heap.records_ = records_;
   heap.expose_free_blocks(false);
 }

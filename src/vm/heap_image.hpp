@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <atomic>
+
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
@@ -10,7 +12,8 @@ namespace moonstate::detail {
 class HeapImage {
  public:
   /// The bytes that a family of images holds.
-  using Tally = std::shared_ptr<std::size_t>;
+  using Tally = std::shared_ptr<std::atomic<std::size_t>>;
+  static Tally new_tally() { return std::make_shared<Tally::element_type>(0); }
 
   HeapImage(const Heap& heap, const HeapImage* earlier, Tally tally);
   HeapImage(const HeapImage&) = delete;
@@ -30,6 +33,10 @@ class HeapImage {
 
   std::shared_ptr<const Run> copy_run(const std::byte* start, std::size_t size,
                                       const std::shared_ptr<const Run>& earlier) const;
+
+  /// Calls `work(chunk, run)` for each run of each chunk, on two threads if they are many.
+  template <typename Work>
+  void for_each_run(Work work) const;
 
   Tally tally_;
   std::size_t own_size_ = 0;

@@ -9,15 +9,19 @@ namespace {
 /// 25,000 entities at `home`, 1% of which change in each tick, and a menu to push.
 moonstate::Game field_with_world_at(const std::string& home, const support::Scratch& saves) {
   const std::string start = "local game, workloads = require '@moonstate/game', require 'lib.workloads'\n";
-  const std::string field = fmt::format(R"(function enter() {0} = workloads.entities(25000) collectgarbage() end
+  const std::string field =
+      fmt::format(R"(function enter() {0} = workloads.entities(25000) collectgarbage() end
     function open() game.push('menu') end
     function update() local all = {0}
-      for _ = 1, #all // 100 do local one = all[math.random(#all)] one.hp = one.hp + 1 end end)", home);
-  moonstate::Game game(moonstate::Source::memory({{"game.json", R"({"start": "field"})"},
-                                                  {"lib/workloads.lua", moonstate::read_file(MOONSTATE_ROOT "/test/bench/workloads.lua")},
-                                                  {"states/menu/main.lua", start + "function close() game.pop() end"},
-                                                  {"states/field/main.lua", start + field}}),
-                       {.saves = saves.path()});
+      for _ = 1, #all // 100 do local one = all[math.random(#all)] one.hp = one.hp + 1 end end)",
+                  home);
+  moonstate::Game game(
+      moonstate::Source::memory(
+          {{"game.json", R"({"start": "field"})"},
+           {"lib/workloads.lua", moonstate::read_file(MOONSTATE_ROOT "/test/bench/workloads.lua")},
+           {"states/menu/main.lua", start + "function close() game.pop() end"},
+           {"states/field/main.lua", start + field}}),
+      {.saves = saves.path()});
   game.start();
   return game;
 }
@@ -55,7 +59,9 @@ void frames() {
     };
   };
   at_most("a rollback and 8 ticks, each with a checkpoint, against the same",
-          ratio(play_from([&] { game.rollback(ring[0]); }), copy, play_from([&] { ring[0] = game.checkpoint(); }), rounds), 10);
+          ratio(play_from([&] { game.rollback(ring[0]); }), copy,
+                play_from([&] { ring[0] = game.checkpoint(); }), rounds),
+          10);
   ring.clear();
   at_most("a checksum, against a save", ratio([&] { game.checksum(); }, save, tick, rounds), 0.4);
 
@@ -69,12 +75,17 @@ void frames() {
     game.restore(moonstate::Snapshot::from_bytes(bytes));
   };
   at_most("a push and a pop of a shared world, against a save and a load",
-          ratio(push_and_pop, save_and_load, [&] { party.tick(); }, rounds), 0.8);
+          ratio(
+              push_and_pop, save_and_load, [&] { party.tick(); }, rounds),
+          0.8);
   const auto size = [&] { return static_cast<double>(party.snapshot().to_bytes().size()); };
   const double uncovered = size();
   party.emit("open");
   at_most("a save under that menu, against one with none: its size", size() / uncovered, 1.2);
-  at_most("its time", ratio(size, save, [] {}, rounds), 1.5);
+  at_most("its time",
+          ratio(
+              size, save, [] {}, rounds),
+          1.5);
 }
 
 }  // namespace bench

@@ -31,7 +31,8 @@ int main(int argc, char** argv) try {
                                    {"scaling", &bench::scaling},
                                    {"patching", &bench::patching},
                                    {"adopting", &bench::adopting},
-                                   {"frames", &bench::frames}, {"rollback", &bench::rollback},
+                                   {"frames", &bench::frames},
+                                   {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
                                    {"scripting", &bench::scripting}}) {
     if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) continue;

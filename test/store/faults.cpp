@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -181,6 +182,58 @@ BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_save_or_the_new) {
     }
     BOOST_TEST(steps > 5);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_in_mid_rotation_loses_no_save) {
+  for (const int kind : {0, 1, 2}) {
+    int steps = 0;
+    for (bool succeeded = false; !succeeded; ++steps) {
+      const Scratch folder;
+      const Slots slots(folder.path());
+      const auto numbers = [&] {
+        std::vector<int> all;
+        for (const Slot& slot : slots.list()) all.push_back(number_in(slots.load(slot.name)));
+        all.erase(std::unique(all.begin(), all.end()), all.end());
+        return fmt::format("{}", fmt::join(all, ""));
+      };
+      for (const int old : {0, 1, 2, 3}) slots.save("a", of_version(1, old), 3);
+      FaultyDisk disk(steps, kind != 0);
+      succeeded =
+          error_of([&] { detail::save_slot(disk, folder.path(), "a", of_version(1, 4), {}, 3); }).empty();
+      if (kind != 0) disk.cut_power(kind == 2);
+      const std::string left = numbers();
+      BOOST_TEST((left.starts_with("432") || (!succeeded && left == "321")), left);
+      slots.save("a", of_version(1, 5), 3);
+      BOOST_TEST(numbers() == "5" + left.substr(0, 2));
+    }
+    BOOST_TEST(steps > 9);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(rotation_keeps_a_newer_save_and_passes_over_a_damaged_one) {
+  const Scratch folder;
+  const Slots slots(folder.path());
+  slots.save("a.2", of_version(7, 70));
+  for (const int number : {1, 2}) slots.save("a", of_version(1, number), 2);
+  BOOST_TEST(number_in(Snapshot::read(folder / "a.sav.v7")) == 70);
+  folder.write("a.sav", "cut");
+  slots.save("a", of_version(1, 3), 2);
+  BOOST_TEST((slots.list().size() == 2 && number_in(slots.load("a.2")) == 1));
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_at_any_step_leaves_the_old_profile_or_the_new) {
+  int steps = 0;
+  for (bool succeeded = false; !succeeded; ++steps) {
+    const Scratch folder;
+    const Slots slots(folder.path());
+    slots.set_profile({{"volume", 1}});
+    FaultyDisk disk(steps, true);
+    succeeded = error_of([&] { detail::save_profile(disk, folder.path(), {{"volume", 2}}); }).empty();
+    disk.cut_power(true);
+    BOOST_TEST(slots.profile()["volume"] == (succeeded ? 2 : 1));
+    BOOST_TEST(slots.list().empty());
+  }
+  BOOST_TEST(steps > 4);
 }
 
 BOOST_AUTO_TEST_CASE(a_kill_and_a_second_process_leave_a_whole_save) {

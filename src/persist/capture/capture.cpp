@@ -67,10 +67,8 @@ std::uint32_t& Capture::entry_of(Raw object) {
   return is_light ? light_entries_[object.bits] : entries_[object.bits];
 }
 
-Datum Capture::datum_of(Raw value) {
+Datum Capture::datum_of_other(Raw value) {
   switch (value.type) {
-    case Raw::integer: return Datum::of_integer(static_cast<std::int64_t>(value.bits));
-    case Raw::number: return Datum::of_number(std::bit_cast<double>(value.bits));
     case Raw::short_string:
     case Raw::long_string: return string_of(value);
     case Raw::truth:
@@ -162,18 +160,53 @@ void Capture::read_table(NodeId id, Raw table) {
   entries.insert(entries.end(), raw_fields_.begin(), raw_fields_.end());
 }
 
+void Capture::sort_by_age() {
+  const auto age_of = [&](Raw key) -> std::uint64_t {
+    if (!is_object(key)) return 0;
+    if (const void* block = heap_.block(key)) return heap_.stamp_of(block);
+    const Datum name = graph_.get(Datum::of_node(node_of(key)), Tag::name);
+    return name.is_nil() ? 0 : Hash().add(graph_.text(name)).value() | std::uint64_t{1} << 63;
+  };
+  by_age_.clear();
+  for (const RawField& field : raw_fields_) by_age_.emplace_back(age_of(field.key), field);
+  std::ranges::sort(by_age_, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::transform(by_age_, raw_fields_.begin(), [](const auto& entry) { return entry.second; });
+}
+
+/// Records of one kind have their keys in one order, so only the first needs them read and sorted.
+bool Capture::define_record(NodeId id, Datum metatable) {
+  const std::size_t count = raw_fields_.size();
+  if (count == 0 || count >= record_values_.size() || !raw_items_.empty()) return false;
+  std::uint64_t sum = 0;
+  for (const RawField& field : raw_fields_) {
+    if (field.key.type != Raw::short_string) return false;
+    sum = sum * 9 + field.key.bits;
+  }
+  RecordLayout& layout = layouts_[(Hash().add(sum).value() >> 16) % layouts_.size()];
+  const auto address = [](const RawField& field) { return field.key.bits; };
+  if (layout.has_metatable == metatable.is_nil() ||
+      !std::ranges::equal(layout.keys, raw_fields_, {}, {}, address)) {
+    fields_.clear();
+    layout.keys.clear();
+    for (const RawField& field : raw_fields_) fields_.push_back({string_of(field.key), {}});
+    layout.has_metatable = !metatable.is_nil();
+    if (layout.has_metatable) fields_.push_back({Tag::meta, {}});
+    layout.arrival = graph_.arrival_of(fields_);
+    std::ranges::transform(raw_fields_, std::back_inserter(layout.keys), address);
+  }
+  std::size_t place = 0;
+  for (const std::uint32_t from : layout.arrival.order)
+    record_values_[place++] = from == count ? metatable : datum_of(raw_fields_[from].value);
+  graph_.define_shaped(id, layout.arrival.shape, std::span(record_values_).first(place));
+  return true;
+}
+
 /// Defines a node from `raw_items_` and `raw_fields_`.
 void Capture::define_table(NodeId id, Datum metatable) {
-  const auto has_object_key = [](const RawField& field) { return is_object(field.key); };
-  if (traits_.has_stamps && std::ranges::any_of(raw_fields_, has_object_key)) {
-    const auto age = [&](const RawField& field) -> std::uint64_t {
-      if (!has_object_key(field)) return 0;
-      if (const void* block = heap_.block(field.key)) return heap_.stamp_of(block);
-      const Datum name = graph_.get(Datum::of_node(node_of(field.key)), Tag::name);
-      return name.is_nil() ? 0 : Hash().add(graph_.text(name)).value() | std::uint64_t{1} << 63;
-    };
-    std::ranges::sort(raw_fields_, {}, age);
-  }
+  if (define_record(id, metatable)) return;
+  if (traits_.has_stamps &&
+      std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
+    sort_by_age();
   items_.resize(raw_items_.size());
   for (std::size_t i = 0; i < raw_items_.size(); ++i) items_[i] = datum_of(raw_items_[i]);
   fields_.resize(raw_fields_.size());

@@ -54,13 +54,24 @@ class Capture {
     Weakness weakness;
     RawField entry;
   };
+  /// The keys of a table, all short strings, as they lay in memory; and how the graph sorts them.
+  struct RecordLayout {
+    std::vector<std::uint64_t> keys;
+    bool has_metatable = false;
+    Graph::Arrival arrival;
+  };
   struct OpenRegister {
     NodeId registers;
     std::size_t slot;
     CellId cell;
   };
 
-  Datum datum_of(Raw value);
+  Datum datum_of(Raw value) {
+    if (value.type == Raw::integer) return Datum::of_integer(static_cast<std::int64_t>(value.bits));
+    return value.type == Raw::number ? Datum::of_number(std::bit_cast<double>(value.bits))
+                                     : datum_of_other(value);
+  }
+  Datum datum_of_other(Raw value);
   Datum string_of(Raw string);
   NodeId node_of(Raw object);
   NodeId add_node(Origin origin);
@@ -71,6 +82,8 @@ class Capture {
   void drain();
   void read_table(NodeId id, Raw table);
   void define_table(NodeId id, Datum metatable);
+  bool define_record(NodeId id, Datum metatable);
+  void sort_by_age();
   const TableRules& rules_of(Raw metatable);
   bool is_held(Raw value);
   void follow_weak_entries();
@@ -108,6 +121,7 @@ class Capture {
   std::unordered_map<std::uint64_t, TableRules> rules_;
   /// What the traits have said of the prototypes that the catalog lacks.
   std::unordered_map<const Prototype*, const FunctionCode*> identified_;
+  std::vector<RecordLayout> layouts_{256};
   std::vector<WeakTable> weak_tables_;
   /// Entries by the address of the object that must be reached before they count.
   std::unordered_multimap<std::uint64_t, WeakEntry> waiting_entries_;
@@ -118,6 +132,8 @@ class Capture {
   std::vector<RawField> raw_fields_;
   std::vector<Datum> items_;
   std::vector<Field> fields_;
+  std::vector<std::pair<std::uint64_t, RawField>> by_age_;
+  std::array<Datum, 64> record_values_;
   std::vector<Datum> frame_list_;
   ThreadView thread_;
 };

@@ -45,7 +45,8 @@ Namesakes tell_apart(const std::vector<FunctionCode*>& codes) {
 
 }  // namespace
 
-CodeCatalog::CodeCatalog(Files files, std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site)
+CodeCatalog::CodeCatalog(Files files,
+                         std::function<std::optional<CallSite>(const Prototype*, std::int64_t)> read_site)
     : compile_([](const std::string&) -> ChunkFacts { throw Error("it has not been compiled"); }),
       read_site_(std::move(read_site)),
       files_(std::move(files)) {

@@ -280,11 +280,14 @@ void drop_file_locals(Graph& graph, NodeId closure, const Baseline& baseline,
 
 void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamped,
                  std::uint32_t& last_rank) {
+  std::vector<std::pair<std::uint64_t, NodeId>> by_age;
+  by_age.reserve(stamped.size());
+  for (const NodeId id : std::exchange(stamped, {})) by_age.emplace_back(origins.stamp(id), id);
   // They come in long ascending runs, which a merge sort likes.
-  std::ranges::stable_sort(stamped, {}, [&](NodeId id) { return origins.stamps[id - origins.first]; });
+  std::ranges::stable_sort(by_age, {}, [](const auto& entry) { return entry.first; });
   graph.births.resize(graph.size());
-  for (const NodeId id : stamped)
-    graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(origins.stamp(id)))};
+  for (const auto& [stamp, id] : by_age)
+    graph.births[id] = {++last_rank, static_cast<std::uint32_t>(Stamp::era(stamp))};
 }
 
 Difference name_boot_objects(Graph& graph, const Origins& origins, const Baseline& baseline,

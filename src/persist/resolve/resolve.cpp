@@ -32,6 +32,12 @@ class Resolver {
       work_.unplanned.pop_back();
       plan_node(id);
     }
+    // A menu leaves most of what it was lent as it was.
+    std::erase_if(work_.plan.starts, [&](NodeId id) {
+      if (work_.plan.actions[id] == Plan::Action::overwrite_table && tables_.is_as_partner(id))
+        work_.decide(id, Plan::Action::use);
+      return work_.plan.actions[id] == Plan::Action::use;
+    });
     for (const NodeId id : ambiguous_changes_) settle_ambiguous_change(id);
     closures_.report_unused_locals();
     coroutines_.refuse_severed_cells();

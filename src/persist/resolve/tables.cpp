@@ -137,6 +137,24 @@ void TablePlanner::reach_entries(NodeId id) {
   for (auto key = keys.rbegin(); key != keys.rend() && key->is_node(); ++key) work_.reach(*key);
 }
 
+bool TablePlanner::is_as_partner(NodeId id) {
+  const Plan& plan = work_.plan;
+  const Graph& own = work_.baseline->graph();
+  const NodeId partner = plan.partners[id];
+  const auto is_same = [&](Datum saved, Datum present) {
+    if (!saved.is_node() || !present.is_node()) return same_scalar(document_, saved, own, present);
+    return plan.partners[saved.node()] == present.node() &&
+           plan.actions[saved.node()] != Plan::Action::load_object &&
+           plan.actions[saved.node()] != Plan::Action::merge_table;
+  };
+  const auto keys = document_.keys(id);
+  if (keys.empty() || same_shapes_[document_.shape(id)] != own.shape(partner) || own.keys(partner).empty()) {
+    if (!std::ranges::equal(keys, own.keys(partner), is_same)) return false;
+    same_shapes_.set(document_.shape(id), own.shape(partner));
+  }
+  return std::ranges::equal(document_.slots(id), own.slots(partner), is_same);
+}
+
 void TablePlanner::check_metatable(NodeId id, Datum metatable) {
   if (metatable.is_nil() || metatable == Datum::of_boolean(false)) return;
   work_.reach(metatable);

@@ -15,6 +15,8 @@ class TablePlanner {
   std::map<NodeId, Problem> take_lost_methods();
   NodeId partner_of(NodeId id) const { return pairs_[id]; }
   void plan(NodeId id);
+  /// Once every node has its action: whether a table that is to be overwritten holds all that already.
+  bool is_as_partner(NodeId id);
   /// For a table that has its action.
   void reach_entries(NodeId id);
 
@@ -37,6 +39,8 @@ class TablePlanner {
   const Graph& document_;
   NodeMap<NodeId, no_node> pairs_;
   NodeMap<bool> is_taken_;
+  /// For a shape of the document, the last of the baseline that was found to have the same keys.
+  NodeMap<ShapeId, Graph::list_shape> same_shapes_;
   std::vector<NodeId> unspread_;
   std::unordered_map<NodeId, Note> notes_by_saved_;
   std::unordered_map<NodeId, Note> notes_by_boot_;

@@ -19,8 +19,8 @@ class ForeignTypes {
 
   /// Null unless the value is a userdata, light or full, of one of them.
   const UserdataType* type_of(const HeapView& heap, Raw value) const;
-  /// Every userdata that has a finalizer still to run, and every one of a type without a finalizer that has hooks or, `with_assets`, not. It
-  /// needs the layout and a stopped collector.
+  /// Every userdata that has a finalizer still to run, and every one of a type without a finalizer that has
+  /// hooks or, `with_assets`, not. It needs the layout and a stopped collector.
   std::vector<Raw> list_live_userdata(lua_State* L, bool with_assets) const;
   /// Nil where there is none yet.
   const std::vector<std::pair<Raw, const UserdataType*>>& metatables() const { return metatables_; }

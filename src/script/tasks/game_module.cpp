@@ -138,7 +138,8 @@ int request_slot(lua_State* L) {
   if (runtime.is_muted) return 0;
   guarded(L, [&] {
     Request request{Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })};
-    if (lua_istable(L, 3)) about("the options of game.save", [&] { read_save_options(data_at(L, 3), request); });
+    if (lua_istable(L, 3))
+      about("the options of game.save", [&] { read_save_options(data_at(L, 3), request); });
     runtime.world.request(runtime, std::move(request));
   });
   return 0;
@@ -278,7 +279,7 @@ void open_game_module(lua_State* L) {
                                            {"load", request_slot<load>},
                                            {"slots", game_slots},
                                            {"delete", game_delete},
-{"profile", game_profile},
+                                           {"profile", game_profile},
                                            {"transient", game_transient},
                                            {"pin", game_pin},
                                            {"missing", game_missing},

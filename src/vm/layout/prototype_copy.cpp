@@ -10,7 +10,8 @@ T* in_copy(const HeapCopy& heap, const T* original) {
 
 }  // namespace
 
-PrototypeCopy::PrototypeCopy(const HeapCopy& heap, const Prototype* original) : function_(*in_copy(heap, original)) {
+PrototypeCopy::PrototypeCopy(const HeapCopy& heap, const Prototype* original)
+    : function_(*in_copy(heap, original)) {
   const auto move = [&](auto*& pointer) { pointer = in_copy(heap, pointer); };
   move(function_.code);
   move(function_.line_steps);

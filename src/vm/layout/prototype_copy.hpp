@@ -9,7 +9,8 @@
 
 namespace moonstate::detail {
 
-/// A function's code as a HeapCopy has it, with pointers that lead into that copy. It is enough for `call_site`.
+/// A function's code as a HeapCopy has it, with pointers that lead into that copy. It is enough for
+/// `call_site`.
 class PrototypeCopy {
  public:
   PrototypeCopy(const HeapCopy& heap, const Prototype* original);

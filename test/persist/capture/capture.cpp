@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(the_capture_of_a_copy_equals_that_of_the_original) {
 
   const HeapCopy copy(state.runtime->vm.heap());
   Heap& heap = state.runtime->vm.heap();
-  const HeapImage before(heap, nullptr, std::make_shared<std::size_t>());
+  const HeapImage before(heap, nullptr, HeapImage::new_tally());
   // Whatever is read from the original by mistake is now garbage.
   heap.for_each_chunk([](std::byte* start, std::size_t size) { std::memset(start, 0xdb, size); });
   const std::string of_copy = text_of_capture(HeapView(copy), roots, state);
