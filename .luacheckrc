@@ -4,6 +4,7 @@ exclude_files = { "build*" }
 local game = { allow_defined = true, ignore = { "131" } }
 files["examples"] = game
 files["fixtures"] = game
+files["src/cli/starter"] = game
 -- These games set globals for other scripts, read unset ones, and hold unused values, all on purpose.
 files["fixtures/acceptance"] = { allow_defined = true, max_line_length = false, ignore = { "1", "2", "3", "4", "5" } }
 files["fixtures/patched"] = files["fixtures/acceptance"]

@@ -1,11 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(moonstate VERSION 1.0.0 LANGUAGES C CXX
+project(moonstate VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Run a game's Lua 5.4 scripts, and save, load, roll back and diff their state")
 
 option(MOONSTATE_COMMAND "Build the command" ${PROJECT_IS_TOP_LEVEL})
 option(MOONSTATE_LUA_MODULE "Build the Lua module" ${PROJECT_IS_TOP_LEVEL})
 option(MOONSTATE_EXAMPLES "Build the example engine" ${PROJECT_IS_TOP_LEVEL})
 option(MOONSTATE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(MOONSTATE_FETCH "Fetch the dependencies that are not installed" ON)
+option(MOONSTATE_C_SHARED "Build the C API as a shared library too, for other languages" OFF)
+option(MOONSTATE_WINDOW "Build the example game in a window (needs SDL2 and SDL2_gfx)" OFF)
 option(MOONSTATE_TESTS "Build the tests" OFF)
 option(MOONSTATE_BENCH "Build the benchmark" OFF)
 option(MOONSTATE_FUZZ "Build the fuzzers (needs Clang)" OFF)
@@ -14,6 +17,10 @@ set(MOONSTATE_LUA_TARGET "" CACHE STRING "An engine's own Lua 5.4 target, in pla
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "moonstate needs a 64-bit target: its heap and its view of Lua's objects assume 8-byte pointers")
 endif()
 
 include(cmake/Dependencies.cmake)

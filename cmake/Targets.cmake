@@ -3,12 +3,17 @@ function(moonstate_own_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON)
-  if(NOT MSVC)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /utf-8 /bigobj /permissive-)
+    target_compile_definitions(${target} PRIVATE _CRT_NONSTDC_NO_WARNINGS _CRT_SECURE_NO_WARNINGS)
+  else()
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
                                              $<$<BOOL:${MOONSTATE_WERROR}>:-Werror>)
   endif()
+  target_compile_definitions(${target} PRIVATE $<$<BOOL:${WIN32}>:NOMINMAX WIN32_LEAN_AND_MEAN>)
+  target_compile_options(${target} PRIVATE $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>)
   # When it optimises, GCC 12 gives these for correct uses of std::optional and std::string.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
 # Adds the sources in and below each folder to a target. In a unity build a folder is one translation unit.

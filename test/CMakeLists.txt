@@ -2,7 +2,7 @@ function(moonstate_test_program target)
   moonstate_own_target(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE MOONSTATE_ROOT="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_link_libraries(${target} PRIVATE ${MOONSTATE_FMT_TARGET})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
@@ -26,7 +26,14 @@ if(NOT MOONSTATE_TESTS)
   return()
 endif()
 
-find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
+set(MOONSTATE_BOOST_HEADERS "" CACHE PATH "A folder that holds boost/, for a target that has no built Boost.Test")
+if(MOONSTATE_BOOST_HEADERS)
+  add_library(Boost::unit_test_framework INTERFACE IMPORTED)
+  target_include_directories(Boost::unit_test_framework INTERFACE ${MOONSTATE_BOOST_HEADERS})
+  target_compile_definitions(Boost::unit_test_framework INTERFACE MOONSTATE_BOOST_AS_HEADERS)
+else()
+  find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
+endif()
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
@@ -44,11 +51,22 @@ target_compile_options(moonstate_test_objects PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-
 target_precompile_headers(moonstate_test_objects PRIVATE support/precompiled.hpp)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # It takes the place of Linux's system calls.
+  set_source_files_properties(store/faults.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
 add_executable(moonstate_tests)
 target_link_libraries(moonstate_tests PRIVATE moonstate_test_objects)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND moonstate_tests --run_test=${suite}_tests)
 endforeach()
+
+add_executable(moonstate_c_program c_api/program.c)
+moonstate_own_target(moonstate_c_program)
+set_target_properties(moonstate_c_program PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(moonstate_c_program PRIVATE $<IF:$<TARGET_EXISTS:moonstate_c>,moonstate_c,moonstate>)
+add_test(NAME c_api COMMAND moonstate_c_program ${CMAKE_CURRENT_BINARY_DIR}/c_api-saves)
 
 # The longest start first.
 if(TEST persist)

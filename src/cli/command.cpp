@@ -2,8 +2,11 @@
 #include <csignal>
 #include <iostream>
 #include <moonstate/cli.hpp>
+#include <random>
 
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
+#include "common/streams.hpp"
 
 namespace moonstate::cli {
 namespace {
@@ -22,6 +25,14 @@ std::string as_decimal(std::string text) {
   const std::size_t first = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
   while (text.size() > first + 1 && text[first] == '0' && text[first + 1] >= '0' && text[first + 1] <= '9')
     text.erase(first, 1);
+  return text;
+}
+
+/// A random seed is told, so that the run can be repeated.
+std::string as_seed(std::string text) {
+  if (text != "random") return as_decimal(std::move(text));
+  text = std::to_string(std::random_device()());
+  say("the seed is " + text);
   return text;
 }
 
@@ -69,7 +80,8 @@ void add_play_options(CLI::App& command, Arguments& arguments) {
   command.add_option("GAME", arguments.game, "The game's folder")->required();
   command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
       ->type_name("FILE");
-  command.add_option("--seed", arguments.seed, "The seed of math.random (0)")->transform(as_decimal);
+  command.add_option("--seed", arguments.seed, "The seed of math.random (0), or `random` for a new one")
+      ->transform(as_seed);
   command.add_option("--dt", arguments.dt, "Pass this to each update, in place of what the input has")
       ->type_name("SECONDS");
   command.add_option("--load", arguments.load, "Carry on from this save")->type_name("FILE");
@@ -90,6 +102,24 @@ void add_diff_options(CLI::App& command, Arguments& arguments) {
                                     "The kind of report");
 }
 
+std::vector<Vocabulary> vocabulary_of(const CLI::App& app) {
+  std::vector<Vocabulary> all;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    Vocabulary words{command->get_name(), command->get_description(), {}, {}};
+    for (const CLI::Option* option : command->get_options()) {
+      const bool is_flag = !option->get_lnames().empty();
+      if (is_flag) words.flags.push_back("--" + option->get_lnames().front());
+      // A choice has a type such as TEXT:{fail,keep}.
+      const std::string type = option->get_type_name();
+      if (const std::size_t open = type.find('{'); open != std::string::npos)
+        words.choices[is_flag ? words.flags.back() : words.command] =
+            CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',');
+    }
+    all.push_back(std::move(words));
+  }
+  return all;
+}
+
 int parse_and_run(int count, const char* const* words, const std::function<Options(bool)>& make_options) {
   CLI::App app("Run a game's Lua scripts, and save, load, roll back and diff their state.", "moonstate");
   app.set_version_flag("--version", "moonstate " MOONSTATE_VERSION);
@@ -98,11 +128,12 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
       "failure.");
   Arguments arguments{.limits = make_options(false).limits, .make_options = make_options};
   int status = failure;
-  const auto add_command = [&](const char* name, const char* help,
-                               int (*action)(const Arguments&)) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([&status, &arguments, action] {
-      status = action(arguments);
-    });
+  const auto add_command = [&](const std::string& name, const char* help,
+                               const std::function<int(const Arguments&)>& action,
+                               const char* example) -> CLI::App& {
+    return *app.add_subcommand(name, help)
+                ->footer("Example: moonstate " + name + " " + example)
+                ->callback([&status, &arguments, action] { status = action(arguments); });
   };
   const auto add_ticks = [&](CLI::App& command, const char* help) {
     return command
@@ -112,33 +143,41 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
         ->type_name("N");
   };
 
-  CLI::App& play = add_command("run", "Play a game", run);
+  add_command("init", "Make a small game to start from; it never overwrites", init, "inn")
+      .add_option("DIR", arguments.game, "The new game's folder")
+      ->required();
+
+  CLI::App& play =
+      add_command("run", "Play a game", run, "inn --input inn/input.jsonl --ticks 2 --save first.sav");
   add_play_options(play, arguments);
   add_ticks(play, "Play this many more ticks at once; without it, play in real time until the game ends");
   play.add_option("--save", arguments.save, "Save after the last tick; a .json name gets text")
       ->type_name("FILE");
   play.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
   play.add_flag("--watch", arguments.watch, "Play in real time, and reload scripts as they change");
+  play.add_flag("--checksum", arguments.checksum, "Tell the final state's checksum");
   CLI::Option* expect =
       play.add_option("--expect", arguments.expect, "Compare the final state with this golden file")
           ->type_name("FILE");
   play.add_flag("--update", arguments.update, "Rewrite the golden file if it differs")->needs(expect);
   add_diff_options(play, arguments);
 
-  CLI::App& list = add_command("show", "List a save's values", show);
+  CLI::App& list = add_command("show", "List a save's values", show, "first.sav main.gold");
   list.add_option("FILE", arguments.old_file, "A save")->required();
   list.add_option("PATH", arguments.path, "Only this part, such as town.party[1]");
   CLI::Option* as_json = list.add_flag("--json", arguments.json, "As JSON");
   list.add_flag("--sizes", arguments.sizes, "The paths that make it large")->excludes(as_json);
   add_file_limits(list, arguments);
 
-  CLI::App& compare = add_command("diff", "Compare two saves", diff);
+  CLI::App& compare =
+      add_command("diff", "Compare two saves", diff, "first.sav inn/golden.json --ignore tick");
   compare.add_option("OLD", arguments.old_file, "A save")->required();
   compare.add_option("NEW", arguments.new_file, "Another")->required();
   add_diff_options(compare, arguments);
   add_file_limits(compare, arguments);
 
-  CLI::App& inspect = add_command("check", "Tell whether saves are whole and valid", check);
+  CLI::App& inspect =
+      add_command("check", "Tell whether saves are whole and valid", check, "first.sav --game inn");
   inspect.add_option("FILE", arguments.files, "Saves")->required();
   inspect.add_option("--game", arguments.game, "Also load each in this game")->type_name("GAME");
   inspect.add_flag("--strict", arguments.strict, "Exit with 1 also where a load drops or restarts anything");
@@ -147,7 +186,8 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
       {{"text", RenderOptions::Format::text}, {"json", RenderOptions::Format::json}}, "The kind of report");
   add_load_options(inspect, arguments);
 
-  CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify);
+  CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify,
+                                "inn --input inn/input.jsonl --ticks 10");
   add_play_options(prove, arguments);
   add_ticks(prove, "How many ticks to play")->required();
   prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")
@@ -162,15 +202,27 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
                                     "The kind of report");
   prove.get_option("--format")->needs(patched);
 
-  CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug);
+  CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug,
+                               "inn --input inn/input.jsonl");
   add_play_options(step, arguments);
   step.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
   step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")
       ->transform(at_least(1));
 
-  add_command("types", "Write definitions for editors into a game", types)
+  add_command("types", "Write definitions for editors into a game", types, "inn")
       .add_option("GAME", arguments.game, "The game's folder")
       ->required();
+
+  std::string shell;
+  const auto complete = [&](const Arguments&) {
+    std::cout << completion_script(shell, vocabulary_of(app));
+    return success;
+  };
+  add_command("completion", "Print a script with which a shell completes commands and flags", complete,
+              "bash > moonstate.bash")
+      .add_option("SHELL", shell, "The shell that will source it")
+      ->required()
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}));
 
   try {
     app.parse(count, words);
@@ -192,6 +244,7 @@ int moonstate::command(int argc, const char* const* argv, const std::function<Op
 }
 
 int moonstate::command(int argc, const char* const* argv, const std::function<Options(bool)>& make_options) {
+  detail::use_binary_streams();
 #ifdef SIGXFSZ
   // A limit on file size is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);

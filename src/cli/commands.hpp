@@ -23,9 +23,10 @@ struct Arguments {
   std::function<Options(bool is_second)> make_options;
   DiffOptions diff;
   RenderOptions render;
-  bool watch = false, update = false, json = false, sizes = false, strict = false;
+  bool watch = false, update = false, json = false, sizes = false, strict = false, checksum = false;
 };
 
+int init(const Arguments& arguments);
 int run(const Arguments& arguments);
 int debug(const Arguments& arguments);
 int show(const Arguments& arguments);
@@ -42,6 +43,8 @@ Recording read_input(const Arguments& arguments);
 void begin(Game& game, const Arguments& arguments);
 void print_changes(std::span<const Change> changes, RenderOptions options);
 
+/// By their paths from the folder, and names each.
+void write_files(const std::filesystem::path& folder, const std::map<std::string, std::string>& files);
 void print_json(const nlohmann::ordered_json& json);
 /// Arguments are UTF-8 on every system.
 inline std::filesystem::path path_from(std::string_view text) {

@@ -6,7 +6,7 @@ namespace moonstate::cli {
 
 int verify(const Arguments& arguments) {
   VerifyOptions options{arguments.ticks.value_or(0), arguments.every, read_input(arguments), {}, {}};
-  if (!arguments.load.empty()) options.start = Snapshot::read(arguments.load, arguments.limits);
+  if (!arguments.load.empty()) options.start = Snapshot::read(path_from(arguments.load), arguments.limits);
   std::int64_t played = 0;
   std::int64_t drawn = -1;
   const bool draws = is_terminal(stderr);
@@ -21,13 +21,14 @@ int verify(const Arguments& arguments) {
     if (draws) fmt::print(stderr, "\r\x1b[K");
   };
   if (!arguments.patched.empty()) {
-    const PatchReport report = verify_patch(Source::folder(arguments.game), Source::folder(arguments.patched),
-                                            options, make_options);
+    const PatchReport report =
+        verify_patch(Source::folder(path_from(arguments.game)), Source::folder(path_from(arguments.patched)),
+                     options, make_options);
     erase_bar();
     fmt::print("{}", render(report, arguments.render.format));
     return report.findings.empty() ? success : found_something;
   }
-  const auto found = moonstate::verify(Source::folder(arguments.game), options, make_options);
+  const auto found = moonstate::verify(Source::folder(path_from(arguments.game)), options, make_options);
   erase_bar();
   if (!found) {
     fmt::print("ok: saved and loaded, the game plays the same for {} ticks\n", played);
@@ -39,13 +40,8 @@ int verify(const Arguments& arguments) {
 }
 
 int types(const Arguments& arguments) {
-  const auto files = editor_files(Source::folder(arguments.game), options_for(arguments).bindings);
-  for (const auto& [path, text] : files) {
-    const std::filesystem::path file = std::filesystem::path(arguments.game) / path;
-    std::filesystem::create_directories(file.parent_path());
-    write_file(file, text);
-    fmt::print("wrote {}\n", file.string());
-  }
+  const auto files = editor_files(Source::folder(path_from(arguments.game)), options_for(arguments).bindings);
+  write_files(path_from(arguments.game), files);
   if (files.contains(suggested_editor_settings))
     say(fmt::format(
         "your .luarc.json or .luarc.jsonc has comments, so it stays as it is; give it the settings of {}",

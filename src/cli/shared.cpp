@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "cli/commands.hpp"
+#include "common/path_text.hpp"
 
 namespace moonstate::cli {
 
@@ -26,7 +27,7 @@ Recording read_input(const Arguments& arguments) {
 
 void begin(Game& game, const Arguments& arguments) {
   if (arguments.load.empty()) return game.start();
-  const Snapshot snapshot = Snapshot::read(arguments.load, arguments.limits);
+  const Snapshot snapshot = Snapshot::read(path_from(arguments.load), arguments.limits);
   try {
     for (const std::string& line : game.restore(snapshot).lines()) say(line);
   } catch (const ScriptError&) {
@@ -37,6 +38,15 @@ void begin(Game& game, const Arguments& arguments) {
                                                     : "\nfor stale tasks, use --stale-tasks drop or restart";
     throw Error(fmt::format("{}: {}{}", arguments.load, error.what(), has_stale_task ? hint : ""),
                 error.code());
+  }
+}
+
+void write_files(const std::filesystem::path& folder, const std::map<std::string, std::string>& files) {
+  for (const auto& [path, text] : files) {
+    const std::filesystem::path file = folder / path_from(path);
+    std::filesystem::create_directories(file.parent_path());
+    write_file(file, text);
+    fmt::print("wrote {}\n", detail::path_text(file));
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "common/file_system.hpp"
 #include "common/large_memory.hpp"
+#include "common/streams.hpp"
 
 #ifdef _WIN32
 #include <io.h>
@@ -83,6 +84,26 @@ bool lock_within(std::chrono::milliseconds patience, const std::filesystem::path
   }
 }
 
+#ifdef _WIN32
+/// Virus scanners and indexers open each new file for a moment, and Windows will not move or delete it
+/// meanwhile. Returns the error with which `change` last failed, if it never succeeds.
+template <typename Change>
+DWORD retry_while_held(Change change) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  for (; !change(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    const DWORD cause = GetLastError();
+    const bool may_pass =
+        cause == ERROR_ACCESS_DENIED || cause == ERROR_SHARING_VIOLATION || cause == ERROR_LOCK_VIOLATION;
+    if (!may_pass || std::chrono::steady_clock::now() > deadline) return cause;
+  }
+  return ERROR_SUCCESS;
+}
+
+void check_windows(DWORD cause) {
+  if (cause != ERROR_SUCCESS) throw std::system_error(static_cast<int>(cause), std::system_category());
+}
+#endif
+
 class RealFileSystem final : public FileSystem {
  public:
   void create(const Path& file, std::string_view bytes) override {
@@ -97,30 +118,39 @@ class RealFileSystem final : public FileSystem {
     checked(out.sync());
     out.close();
   }
-  bool remove(const Path& file) override { return std::filesystem::remove(file); }
 
 #ifdef _WIN32
+  bool remove(const Path& file) override {
+    const DWORD cause = retry_while_held([&] { return DeleteFileW(file.c_str()); });
+    if (cause == ERROR_FILE_NOT_FOUND || cause == ERROR_PATH_NOT_FOUND) return false;
+    check_windows(cause);
+    return true;
+  }
   void rename(const Path& from, const Path& to) override {
-    if (!MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
-      throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
+    check_windows(retry_while_held([&] {
+      return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+    }));
   }
   // The rename above is written through.
   void sync_folder(const Path&) override {}
+  /// The lock is a file that only one can have open, and that goes when it is closed.
   std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) override {
-    const HANDLE file =
-        CreateFileW((folder / ".lock").c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr,
-                    OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN, nullptr);
-    if (file == INVALID_HANDLE_VALUE) return nullptr;
-    const std::shared_ptr<void> held(file, CloseHandle);
+    HANDLE file = INVALID_HANDLE_VALUE;
+    // Access is also denied for the moment in which the last holder's file is being deleted.
+    int denials_left = 100;
     const auto try_lock = [&] {
-      OVERLAPPED start{};
-      if (LockFileEx(file, LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &start))
-        return Attempt::locked;
-      return GetLastError() == ERROR_LOCK_VIOLATION ? Attempt::busy : Attempt::unsupported;
+      file = CreateFileW((folder / ".moonstate-lock").c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
+                         FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+      if (file != INVALID_HANDLE_VALUE) return Attempt::locked;
+      const DWORD cause = GetLastError();
+      return cause == ERROR_SHARING_VIOLATION || (cause == ERROR_ACCESS_DENIED && --denials_left > 0)
+                 ? Attempt::busy
+                 : Attempt::unsupported;
     };
-    return lock_within(patience, folder, try_lock) ? held : nullptr;
+    return lock_within(patience, folder, try_lock) ? std::shared_ptr<void>(file, CloseHandle) : nullptr;
   }
 #else
+  bool remove(const Path& file) override { return std::filesystem::remove(file); }
   void rename(const Path& from, const Path& to) override { std::filesystem::rename(from, to); }
   void sync_folder(const Path& folder) override {
     const Descriptor entries(folder, O_RDONLY | O_DIRECTORY);
@@ -145,6 +175,17 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   if (std::align(huge_page, huge_page, block, size) != nullptr)
     ::madvise(block, size / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+void use_binary_streams() {
+#ifdef _WIN32
+  for (std::FILE* stream : {stdin, stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
+  SetConsoleCP(CP_UTF8);
+  SetConsoleOutputCP(CP_UTF8);
+  const HANDLE console = GetStdHandle(STD_OUTPUT_HANDLE);
+  if (DWORD mode = 0; GetConsoleMode(console, &mode))
+    SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 #endif
 }
 

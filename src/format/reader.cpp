@@ -267,7 +267,7 @@ class Reader {
       const std::string tag(name);
       members.scalar = read_scalar(tag, take_member(value.get_string(), tag, "a string"));
     } else {
-      const auto* known = std::ranges::find(tag_names, name);
+      const auto known = std::ranges::find(tag_names, name);
       if (known == tag_names.end())
         invalid(fmt::format("{} is no tag; a key that starts with $ is written with $$", spell_string(name)));
       const auto tag = static_cast<Tag>(known - tag_names.begin());

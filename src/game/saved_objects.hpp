@@ -3,6 +3,7 @@
 #include "persist/baseline/baseline.hpp"
 #include "script/bindings/foreign_types.hpp"
 #include "script/bindings/host_objects.hpp"
+#include "snapshot/refusal.hpp"
 
 namespace moonstate::detail {
 
