@@ -6,6 +6,10 @@ if(MOONSTATE_URL)
   add_library(engine_lua INTERFACE IMPORTED GLOBAL)
   target_include_directories(engine_lua INTERFACE /usr/include/lua5.4)
   target_link_libraries(engine_lua INTERFACE lua5.4-c++)
+  add_library(engine_fmt INTERFACE)
+  target_link_libraries(engine_fmt INTERFACE -lfmt)
+  add_library(fmt::fmt ALIAS engine_fmt)
+
   set(MOONSTATE_LUA_TARGET engine_lua)
 
   include(FetchContent)

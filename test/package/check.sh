@@ -2,6 +2,7 @@
 # Uses moonstate from outside its checkout: as a .deb of the test build, and fetched from a git URL.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+source test/platforms/local_repositories.sh
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -21,6 +22,16 @@ git init -q -b main "$work/repository"
 cp -r CMakeLists.txt cmake include src test "$work/repository"
 git -C "$work/repository" add -A
 git -C "$work/repository" -c user.name=check -c user.email=check@invalid commit -qm "Copy the sources"
-consume fetched -DMOONSTATE_URL="file://$work/repository"
+# The engine has its own Lua and fmt, and nlohmann_json is missing. Fetching fmt would fail.
+mkdir -p "$work"/{json/include,no-fmt} && cp -r /usr/include/nlohmann "$work/json/include" && touch "$work/no-fmt/empty"
+publish "$work/json" JSON
+publish "$work/no-fmt" FMT
+consume fetched -DMOONSTATE_URL="file://$work/repository" -DCMAKE_UNITY_BUILD=ON \
+  -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON
+test -e "$work/fetched/_deps/moonstate_json-src/include/nlohmann/json.hpp"
+
+refuses() { ! cmake -S . -B "$(mktemp -d -p "$work")" -G Ninja "${@:2}" &>"$work/refusal" && grep -q "$1" "$work/refusal"; }
+refuses 'moonstate needs facebook/zstd' -DMOONSTATE_FETCH=OFF -DCMAKE_DISABLE_FIND_PACKAGE_zstd=ON
+refuses '64-bit' -DCMAKE_C_FLAGS=-m32 -DCMAKE_CXX_FLAGS=-m32 -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY
 
 x86_64-w64-mingw32-g++-posix -std=c++20 -Wall -Wextra -Werror -Iinclude -Isrc -c src/common/system.cpp -o "$work/system.obj"

@@ -10,6 +10,17 @@ namespace {
 
 std::string format_1(const std::string& path) { return in_project("fixtures/format-1/" + path); }
 
+std::string format_2(const std::string& path) { return in_project("fixtures/format-2/" + path); }
+
+/// What a game of the format-2 fixtures prints in the five ticks after it has loaded that save whole.
+std::string after_loading(const std::string& game, const std::string& save) {
+  Play play(Source::folder(format_2(game)));
+  BOOST_TEST(play.game.restore(Snapshot::read(format_2(save))).problems.empty());
+  std::string printed = play.ticks(5);
+  std::ranges::replace(printed, '|', '\n');
+  return printed;
+}
+
 void gather_values(nlohmann::json& root, std::vector<nlohmann::json*>& values) {
   values = {&root};
   for (std::size_t next = 0; next < values.size(); ++next) {
@@ -70,6 +81,18 @@ BOOST_AUTO_TEST_CASE(the_hashes_of_format_1_see_through_a_patch_for_good) {
   Play play(Source::folder(format_1("patched-game")));
   BOOST_TEST(play.game.restore(Snapshot::read(format_1("before-patch.json"))).lines().empty());
   BOOST_TEST(play.ticks(1) == "true\t12\t5\ttrue\tthe end|nil\ttrue\tnil\t4|");
+}
+
+BOOST_AUTO_TEST_CASE(the_saves_of_format_2_load_for_good_and_through_a_patch) {
+  for (const char* file : {"tick-3.sav", "tick-3.json"}) {
+    BOOST_TEST(after_loading("game", file) == read_file(format_2("after-tick-3.txt")));
+    BOOST_TEST(after_loading("patched-game", file) == read_file(format_2("after-patch.txt")));
+  }
+  BOOST_TEST(after_loading("program", "program.json") == "4\t16\n5\t32\n6\t64\n7\t128\n8\t256\n");
+  for (const char* member :
+       {"\"outline\"", "\"waits\"", "\"late\"", "\"untouched\"", "\"$functions\"", "\"loan\""})
+    BOOST_TEST(contains(read_file(format_2("tick-3.json")), member));
+  promised(Source::folder(format_2("game")), 8);
 }
 
 BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
