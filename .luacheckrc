@@ -1,5 +1,4 @@
 std = "lua54"
-exclude_files = { "build*" }
 -- A game's handlers and saved data are globals, which the engine reads.
 local game = { allow_defined = true, ignore = { "131" } }
 files["examples"] = game
@@ -10,3 +9,6 @@ files["fixtures/acceptance"] = { allow_defined = true, max_line_length = false, 
 files["fixtures/patched"] = files["fixtures/acceptance"]
 -- Definitions for editors have no bodies.
 files["src/tools/game_meta.lua"] = { unused_args = false }
+-- That engine binds these.
+files["examples/own_state"] = { read_globals = { "say", "start", "wait" } }
+files["fixtures/format-2/saver"] = files["examples/own_state"]

@@ -153,13 +153,13 @@ class Bindings {
 
   /// For moonstate's own use.
   const std::map<std::string, detail::ModuleBinding>& modules() const { return modules_; }
-  const std::map<std::type_index, detail::TypeBinding>& types() const { return types_; }
+  const detail::Types& types() const { return types_; }
   std::map<std::string, detail::ModuleBinding>& modules() { return modules_; }
-  std::map<std::type_index, detail::TypeBinding>& types() { return types_; }
+  detail::Types& types() { return types_; }
 
  private:
   std::map<std::string, detail::ModuleBinding> modules_;
-  std::map<std::type_index, detail::TypeBinding> types_;
+  detail::Types types_;
 };
 
 }  // namespace moonstate

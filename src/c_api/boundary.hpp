@@ -44,7 +44,7 @@ template <typename Handle, typename Make>
 moonstate_code give_handle(Handle** place, Make make) noexcept {
   return attempt([&] {
     Handle*& result = *needed(place, "result");
-    result = new Handle{make()};
+    result = new Handle{make()};  // NOLINT(*-exception-at-new): `attempt` catches it.
   });
 }
 

@@ -72,7 +72,7 @@ std::optional<FunctionAt> FunctionMatching::find_in_other_parent(const std::stri
 }
 
 std::optional<FunctionAt> FunctionMatching::find_far(const std::string& file, const FunctionSigns& old) {
-  if (const auto found = find_in_other_parent(file, old)) return found;
+  if (auto found = find_in_other_parent(file, old)) return found;
   return old.was_unique && functions_with_body(old.body).empty() ? find_moved(old, false) : std::nullopt;
 }
 

@@ -25,6 +25,7 @@ struct FunctionAt {
   std::string file;
   std::size_t index = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the check misreads the comparison that the compiler writes.
   friend auto operator<=>(const FunctionAt&, const FunctionAt&) = default;
 };
 

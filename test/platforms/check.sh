@@ -35,7 +35,11 @@ publish "$sources/lua5.4/src" LUA
 publish "$sources/cli11" CLI11
 mkdir -p build-tools/boost && ln -sfn /usr/include/boost build-tools/boost/boost
 
-wineboot --init 2>/dev/null
+work=$(mktemp -d)
+# One server for all, since a program that starts while a server ends fails.
+mkdir -p "$WINEPREFIX" && wineserver --persistent &>/dev/null
+trap 'wineserver --kill; rm -rf "$work"' EXIT
+wineboot --init &>/dev/null
 for platform in windows arm64; do
   cmake --preset "$platform" --log-level=WARNING >/dev/null
   cmake --build "build-$platform" -j "$(nproc)"
@@ -46,8 +50,6 @@ on_native() { "$native" "$@"; }
 on_windows() { wine "$root/build-windows/moonstate.exe" "$@"; }
 on_arm64() { qemu-aarch64 -L /usr/aarch64-linux-gnu "$root/build-arm64/moonstate" "$@"; }
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 cd "$work"
 # Its name is in no one code page.
 game='Zoë 存档'

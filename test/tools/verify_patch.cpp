@@ -5,7 +5,7 @@ using namespace support;
 
 namespace {
 
-PatchReport verify_versions(const std::string& script, VerifyOptions options) {
+PatchReport verify_versions(const std::string& script, const VerifyOptions& options) {
   const Files files = {{"main.lua", script}};
   return verify_patch(source_of(version_of(files, false)), source_of(version_of(files, true)), options);
 }

@@ -17,7 +17,7 @@ await() {
 said() { await grep -q "$1" log; }
 last_tick() { sed -n "s/^$1 at tick //p" log | tail -1; }
 has_rewound() { (($(last_tick rewound) < $1 - 10)); }
-has_colour() { import -window "$window" ppm:- | convert - -format %c histogram:info: | grep -i "#$1" >/dev/null; }
+ground_is() { import -window "$window" -crop 1x1+400+350 -depth 8 txt:- | grep -i "#$1" >/dev/null; }
 
 "$program" game >log &
 window=$(xdotool search --sync --name Starfall | head -1)
@@ -38,7 +38,7 @@ sed -i 's/^function draw()/&(/' game/main.lua
 said 'main.lua:'
 sed -i 's/^function draw()(/function draw()/; s/0x24402c/0x123456/' game/main.lua
 said '^reloaded'
-await has_colour 123456
+await ground_is 123456
 
 xdotool key Escape
 wait $!

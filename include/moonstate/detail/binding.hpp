@@ -98,6 +98,16 @@ struct TypeBinding {
   std::function<std::string(const void*)> identity;
 };
 
+/// By name first. Under MinGW, `type_index`'s own order is not transitive where some types are local to a
+/// file.
+struct TypeOrder {
+  bool operator()(std::type_index a, std::type_index b) const {
+    const int by_name = std::string_view(a.name()).compare(b.name());
+    return by_name == 0 ? a < b : by_name < 0;
+  }
+};
+using Types = std::map<std::type_index, TypeBinding, TypeOrder>;
+
 template <typename T>
 decltype(auto) argument(Call& call, const Parameter& parameter, const Argument& given) {
   using enum Parameter::Kind;

@@ -118,7 +118,8 @@ Untouched read_untouched(const Graph& document, Datum state) {
   const Datum listed = document.get(state, "untouched");
   if (listed.is_nil()) return read;
   std::vector<Field> entries = document.fields(expect_table(document, listed, "`untouched`"));
-  std::ranges::stable_partition(entries, [](const Field& entry) { return entry.key.size() != 0; });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [](const Field& entry) { return entry.key.size() != 0; });
   TableWalk walk(document);
   FieldHasher hasher(document);
   for (const auto [key, entry] : entries) {

@@ -71,7 +71,7 @@ FunctionSigns read_signs(std::string_view text) {
 std::string write_steps(std::span<const Step> steps) {
   std::string text;
   for (const Step& step : steps) {
-    text += step.kind;
+    text += static_cast<char>(step.kind);
     for (const Sign sign : {step.text, step.text_without_literals, step.head}) append_sign(text, sign);
     if (step.is_call()) append_sign(text, step.begun);
   }

@@ -174,9 +174,8 @@ class ContentPlanner {
       if (auto lost = lost_methods_.extract(table)) tuning.losses.push_back(std::move(lost.mapped()));
     };
     take(tuning.entries[0].was.node());
-    for (const Untouched::Table& table :
-         std::ranges::equal_range(known_.tables, global, {}, &Untouched::Table::global))
-      take(table.node);
+    auto table = std::ranges::lower_bound(known_.tables, global, {}, &Untouched::Table::global);
+    for (; table != known_.tables.end() && table->global == global; ++table) take(table->node);
   }
 
   /// Of a record and the tables in it, alike on both sides.

@@ -8,8 +8,6 @@
 namespace moonstate::detail {
 namespace {
 
-using Types = std::map<std::type_index, TypeBinding>;
-
 TypeBinding type_of_pointers(std::type_index target, const TypeBinding& type) {
   const auto reference = [](const void* object) -> const Reference& {
     return *static_cast<const Reference*>(object);

@@ -27,7 +27,7 @@ int load_with_text(lua_State* L, std::string_view text, const char* name) {
   const int chunk = lua_gettop(L);
   push_text(L, note_mark);
   lua_pushfstring(L, name == nullptr ? "" : "+%s", name);
-  push_text(L, {"", 1});
+  push_text(L, {"\0", 1});
   lua_pushvalue(L, chunk);
   lua_concat(L, 4);
   int status = LUA_OK;

@@ -15,7 +15,7 @@ struct Solid {
   int mass = 3;
   int weigh() const { return mass; }
 };
-struct Monster : Named, Solid {
+struct Beast : Named, Solid {
   int id = 0;
 };
 
@@ -43,22 +43,22 @@ BOOST_AUTO_TEST_CASE(containers_and_optionals_hold_host_types) {
 }
 
 BOOST_AUTO_TEST_CASE(pointers_go_by_id_and_have_their_base_classes) {
-  std::map<int, Monster> monsters;
+  std::map<int, Beast> monsters;
   monsters[1].id = 1;
   const auto find = [&](const nlohmann::json& id) { return monsters.contains(id) ? &monsters[id] : nullptr; };
   Options options;
   options.bindings.type<Solid>("Solid").method("weigh", &Solid::weigh);
-  auto type = options.bindings.type<Monster>("Monster")
+  auto type = options.bindings.type<Beast>("Monster")
                   .inherits<Solid>()
-                  .method("greet", &Monster::greet)
-                  .field("name", &Monster::name);
+                  .method("greet", &Beast::greet)
+                  .field("name", &Beast::name);
   options.bindings.function("find", [&](int id) { return find(id); })
       .function("mass_of", [](const Solid* solid) { return solid == nullptr ? -1 : solid->mass; });
   const std::string script = R"(function enter() m = find(1) m.name = 'Orc' seen = {[m] = 'same'} end
     function update() print(m:greet(), m:weigh(), mass_of(m), mass_of(find(2)), seen[find(1)]) end)";
   BOOST_TEST(contains(error_of([&] { Play(script, options).bytes(); }), "found_by"));
 
-  type.found_by([](const Monster& monster) { return monster.id; }, find);
+  type.found_by([](const Beast& monster) { return monster.id; }, find);
   BOOST_TEST(promised(script, 1, options) == "I am Orc\t3\t3\t-1\tsame|");
   Play play(script, options);
   play.ticks(0);
