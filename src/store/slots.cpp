@@ -3,6 +3,7 @@
 #include <fstream>
 #include <map>
 #include <moonstate/files.hpp>
+#include <moonstate/slots.hpp>
 
 #include "common/fail.hpp"
 #include "format/codec.hpp"

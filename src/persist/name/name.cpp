@@ -1,6 +1,7 @@
 #include "persist/name/name.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "persist/identity/owned_tables.hpp"
 #include "persist/identity/shortcuts.hpp"

@@ -1,5 +1,7 @@
 #include "persist/outline/saved_outline.hpp"
 
+#include <algorithm>
+
 #include "persist/outline/outline_text.hpp"
 #include "snapshot/expect.hpp"
 

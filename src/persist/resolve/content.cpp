@@ -1,6 +1,7 @@
 #include "persist/resolve/content.hpp"
 
 #include <fmt/format.h>
+#include <utility>
 
 #include "common/hash.hpp"
 #include "snapshot/content.hpp"

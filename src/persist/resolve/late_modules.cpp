@@ -6,6 +6,7 @@
 #include "snapshot/content.hpp"
 #include "snapshot/field_paths.hpp"
 #include "snapshot/path.hpp"
+#include "vm/heap.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "vm/layout/structs.hpp"
+#include "vm/raw.hpp"
 
 namespace moonstate::detail {
 namespace {

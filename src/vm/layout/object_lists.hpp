@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <moonstate/detail/lua.hpp>
 #include <vector>
 
 #include "vm/raw.hpp"
