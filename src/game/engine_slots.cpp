@@ -1,4 +1,6 @@
 // The part of Engine that uses the save folder.
+#include <fmt/format.h>
+
 #include "game/loading.hpp"
 #include "game/saving.hpp"
 #include "store/slot_files.hpp"

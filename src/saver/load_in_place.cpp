@@ -1,4 +1,5 @@
 #include "common/fail.hpp"
+#include "common/hash.hpp"
 #include "format/host_json.hpp"
 #include "game/load_steps.hpp"
 #include "game/rehearsal.hpp"
