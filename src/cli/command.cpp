@@ -123,6 +123,8 @@ std::vector<Vocabulary> vocabulary_of(const CLI::App& app) {
 int parse_and_run(int count, const char* const* words, const std::function<Options(bool)>& make_options) {
   CLI::App app("Run a game's Lua scripts, and save, load, roll back and diff their state.", "moonstate");
   app.set_version_flag("--version", "moonstate " MOONSTATE_VERSION);
+  // A word that starts with a slash is a path on Windows too.
+  app.allow_windows_style_options(false);
   app.footer(
       "Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other "
       "failure.");

@@ -26,7 +26,7 @@ git -C "$work/repository" -c user.name=check -c user.email=check@invalid commit 
 mkdir -p "$work"/{json/include,no-fmt} && cp -r /usr/include/nlohmann "$work/json/include" && touch "$work/no-fmt/empty"
 publish "$work/json" JSON
 publish "$work/no-fmt" FMT
-consume fetched -DMOONSTATE_URL="file://$work/repository" -DCMAKE_UNITY_BUILD=ON \
+consume fetched -DMOONSTATE_URL="file://$work/repository" -DCMAKE_UNITY_BUILD=ON --no-warn-unused-cli \
   -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON
 test -e "$work/fetched/_deps/moonstate_json-src/include/nlohmann/json.hpp"
 
