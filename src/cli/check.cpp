@@ -16,7 +16,7 @@ struct Finding {
 LoadReport load_in_game(const Source& source, const Snapshot& snapshot, const Arguments& arguments) {
   Options options = options_for(arguments);
   options.print = [](std::string_view) {};
-  options.saves = path_from(arguments.game) / "game.json" / "no slots while checking";
+  options.saves = path_of(arguments.game) / "game.json" / "no slots while checking";
   return Game(source, std::move(options)).restore(snapshot);
 }
 
@@ -24,7 +24,7 @@ Finding examine(const std::string& file, const std::optional<Source>& source, co
   // A file that cannot be read is no finding about a save.
   Finding finding{failure};
   try {
-    const std::string bytes = read_file(path_from(file));
+    const std::string bytes = read_file(path_of(file));
     finding.status = found_something;
     const Snapshot snapshot = Snapshot::from_bytes(bytes, arguments.limits);
     validate(snapshot);
@@ -68,7 +68,7 @@ nlohmann::ordered_json json_of(const std::string& file, const Finding& finding) 
 
 int check(const Arguments& arguments) {
   const std::optional<Source> source =
-      arguments.game.empty() ? std::nullopt : std::optional(Source::folder(path_from(arguments.game)));
+      arguments.game.empty() ? std::nullopt : std::optional(Source::folder(path_of(arguments.game)));
   // Nor is a fault of the game's.
   if (source) const Game readable(*source);
   const bool as_json = arguments.render.format == RenderOptions::Format::json;

@@ -2,6 +2,8 @@
 
 #include <moonstate/moonstate.hpp>
 
+#include "common/path_text.hpp"
+
 namespace moonstate::cli {
 
 enum ExitStatus { success = 0, found_something = 1, failure = 2 };
@@ -37,6 +39,9 @@ int types(const Arguments& arguments);
 
 // What the commands share.
 
+// Arguments are UTF-8 on every system.
+using detail::path_of;
+
 Options options_for(const Arguments& arguments, bool is_second = false);
 Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
@@ -46,10 +51,6 @@ void print_changes(std::span<const Change> changes, RenderOptions options);
 /// By their paths from the folder, and names each.
 void write_files(const std::filesystem::path& folder, const std::map<std::string, std::string>& files);
 void print_json(const nlohmann::ordered_json& json);
-/// Arguments are UTF-8 on every system.
-inline std::filesystem::path path_from(std::string_view text) {
-  return std::u8string(text.begin(), text.end());
-}
 /// A line on standard error.
 void say(std::string_view message);
 /// Its message, and a script's traceback.

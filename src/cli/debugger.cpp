@@ -70,7 +70,7 @@ Options Debugger::make_options() {
 Debugger::Debugger(const Arguments& arguments)
     : arguments_(arguments),
       input_(read_input(arguments)),
-      game_(Source::folder(path_from(arguments.game)), make_options()) {
+      game_(Source::folder(path_of(arguments.game)), make_options()) {
   begin(game_, arguments);
   history_.emplace(game_, arguments.history_mib << 20);
 }
@@ -243,14 +243,14 @@ void Debugger::reload(const std::string& /*none*/) {
 }
 
 void Debugger::save(const std::string& file) {
-  game_.snapshot().write(path_from(file_name(file)), arguments_.limits);
+  game_.snapshot().write(path_of(file_name(file)), arguments_.limits);
   fmt::print("saved tick {} to {}\n", tick(), file_name(file));
 }
 
 void Debugger::record(const std::string& file) {
   Recording played{{input_.events.begin(), input_.events.upper_bound(tick() + 1)},
                    {input_.extras.begin(), input_.extras.upper_bound(tick() + 1)}};
-  write_file(path_from(file_name(file)), played.to_text());
+  write_file(path_of(file_name(file)), played.to_text());
   fmt::print("recorded {} event{} to {}\n", played.events.size(), played.events.size() == 1 ? "" : "s",
              file_name(file));
   for (auto notes = notes_.begin(); notes != notes_.upper_bound(tick()); ++notes) {

@@ -8,7 +8,7 @@
 namespace moonstate::cli {
 
 int show(const Arguments& arguments) {
-  const Snapshot snapshot = Snapshot::read(path_from(arguments.old_file), arguments.limits);
+  const Snapshot snapshot = Snapshot::read(path_of(arguments.old_file), arguments.limits);
   if (arguments.json) {
     std::cout << extract(snapshot, arguments.path).to_text(arguments.limits);
   } else if (arguments.sizes) {
@@ -22,8 +22,8 @@ int show(const Arguments& arguments) {
 }
 
 int diff(const Arguments& arguments) {
-  auto after = std::async([&] { return Snapshot::read(path_from(arguments.new_file), arguments.limits); });
-  const Snapshot before = Snapshot::read(path_from(arguments.old_file), arguments.limits);
+  auto after = std::async([&] { return Snapshot::read(path_of(arguments.new_file), arguments.limits); });
+  const Snapshot before = Snapshot::read(path_of(arguments.old_file), arguments.limits);
   const std::vector<Change> changes = moonstate::diff(before, after.get(), arguments.diff);
   print_changes(changes, arguments.render);
   return changes.empty() ? success : found_something;

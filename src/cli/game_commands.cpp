@@ -6,7 +6,7 @@ namespace moonstate::cli {
 
 int verify(const Arguments& arguments) {
   VerifyOptions options{arguments.ticks.value_or(0), arguments.every, read_input(arguments), {}, {}};
-  if (!arguments.load.empty()) options.start = Snapshot::read(path_from(arguments.load), arguments.limits);
+  if (!arguments.load.empty()) options.start = Snapshot::read(path_of(arguments.load), arguments.limits);
   std::int64_t played = 0;
   std::int64_t drawn = -1;
   const bool draws = is_terminal(stderr);
@@ -22,13 +22,13 @@ int verify(const Arguments& arguments) {
   };
   if (!arguments.patched.empty()) {
     const PatchReport report =
-        verify_patch(Source::folder(path_from(arguments.game)), Source::folder(path_from(arguments.patched)),
+        verify_patch(Source::folder(path_of(arguments.game)), Source::folder(path_of(arguments.patched)),
                      options, make_options);
     erase_bar();
     fmt::print("{}", render(report, arguments.render.format));
     return report.findings.empty() ? success : found_something;
   }
-  const auto found = moonstate::verify(Source::folder(path_from(arguments.game)), options, make_options);
+  const auto found = moonstate::verify(Source::folder(path_of(arguments.game)), options, make_options);
   erase_bar();
   if (!found) {
     fmt::print("ok: saved and loaded, the game plays the same for {} ticks\n", played);
@@ -40,8 +40,8 @@ int verify(const Arguments& arguments) {
 }
 
 int types(const Arguments& arguments) {
-  const auto files = editor_files(Source::folder(path_from(arguments.game)), options_for(arguments).bindings);
-  write_files(path_from(arguments.game), files);
+  const auto files = editor_files(Source::folder(path_of(arguments.game)), options_for(arguments).bindings);
+  write_files(path_of(arguments.game), files);
   if (files.contains(suggested_editor_settings))
     say(fmt::format(
         "your .luarc.json or .luarc.jsonc has comments, so it stays as it is; give it the settings of {}",

@@ -43,7 +43,7 @@ void expect_room(const std::filesystem::path& folder, const std::map<std::string
     detail::fail("{} is there already, so nothing was written; choose a new folder", detail::path_text(file));
   };
   for (const auto& entry : files) {
-    if (const fs::path file = folder / path_from(entry.first); fs::exists(fs::symlink_status(file)))
+    if (const fs::path file = folder / path_of(entry.first); fs::exists(fs::symlink_status(file)))
       refuse(file);
   }
   for (const fs::path& file : fs::directory_iterator(folder)) {
@@ -55,7 +55,7 @@ void expect_room(const std::filesystem::path& folder, const std::map<std::string
 
 int init(const Arguments& arguments) {
   if (arguments.game.empty()) throw Error("the folder's name is empty");
-  const std::filesystem::path folder = path_from(arguments.game);
+  const std::filesystem::path folder = path_of(arguments.game);
   const std::filesystem::path whole =
       (std::filesystem::absolute(folder) / "").lexically_normal().parent_path();
   const auto files = starter_files(detail::path_text(whole.filename()), arguments);

@@ -42,7 +42,7 @@ void keep_pace(Game& game, bool watches, std::chrono::steady_clock::time_point& 
 bool matches_golden(const Snapshot& snapshot, const Arguments& arguments) {
   std::optional<Snapshot> golden;
   try {
-    golden = Snapshot::read(path_from(arguments.expect), arguments.limits);
+    golden = Snapshot::read(path_of(arguments.expect), arguments.limits);
   } catch (const Error&) {
     return false;
   }
@@ -51,13 +51,13 @@ bool matches_golden(const Snapshot& snapshot, const Arguments& arguments) {
 
 int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
   if (arguments.update) {
-    if (!matches_golden(snapshot, arguments)) snapshot.write(path_from(arguments.expect), arguments.limits);
+    if (!matches_golden(snapshot, arguments)) snapshot.write(path_of(arguments.expect), arguments.limits);
     return success;
   }
-  if (!std::filesystem::exists(path_from(arguments.expect)))
+  if (!std::filesystem::exists(path_of(arguments.expect)))
     throw Error(arguments.expect + ": there is no such golden file; make it with --update");
-  const std::vector<Change> changes = moonstate::diff(
-      Snapshot::read(path_from(arguments.expect), arguments.limits), snapshot, arguments.diff);
+  const std::vector<Change> changes =
+      moonstate::diff(Snapshot::read(path_of(arguments.expect), arguments.limits), snapshot, arguments.diff);
   if (changes.empty()) return success;
   say(fmt::format("the final state differs from {}; if that is meant, run again with --update",
                   arguments.expect));
@@ -86,7 +86,7 @@ int run(const Arguments& arguments) {
     if (!message.starts_with("push ") && !message.starts_with("pop ") && !message.starts_with("switch "))
       say(message);
   };
-  Game game(Source::folder(path_from(arguments.game)), std::move(options));
+  Game game(Source::folder(path_of(arguments.game)), std::move(options));
   begin(game, arguments);
   if (is_paced) std::signal(SIGINT, interrupt);
   auto next = std::chrono::steady_clock::now();
@@ -99,7 +99,7 @@ int run(const Arguments& arguments) {
   if (arguments.checksum) say(fmt::format("checksum {:016x}", game.checksum()));
   if (arguments.save.empty() && arguments.expect.empty()) return success;
   const Snapshot snapshot = game.snapshot();
-  if (!arguments.save.empty()) snapshot.write(path_from(arguments.save), arguments.limits);
+  if (!arguments.save.empty()) snapshot.write(path_of(arguments.save), arguments.limits);
   return arguments.expect.empty() ? success : compare_with_golden(snapshot, arguments);
 }
 

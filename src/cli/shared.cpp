@@ -11,7 +11,7 @@ Options options_for(const Arguments& arguments, bool is_second) {
   Options options = arguments.make_options(is_second);
   options.limits = arguments.limits;
   options.seed = arguments.seed.value_or(options.seed);
-  if (!arguments.saves.empty()) options.saves = path_from(arguments.saves);
+  if (!arguments.saves.empty()) options.saves = path_of(arguments.saves);
   options.stale_tasks = arguments.stale_tasks.value_or(options.stale_tasks);
   options.missing = arguments.missing.value_or(options.missing);
   return options;
@@ -20,14 +20,14 @@ Options options_for(const Arguments& arguments, bool is_second) {
 Recording read_input(const Arguments& arguments) {
   Recording input;
   if (!arguments.input.empty())
-    input = Recording::parse(read_file(path_from(arguments.input)), arguments.input);
+    input = Recording::parse(read_file(path_of(arguments.input)), arguments.input);
   if (arguments.dt) input.extras = {{1, nlohmann::json::array({*arguments.dt})}};
   return input;
 }
 
 void begin(Game& game, const Arguments& arguments) {
   if (arguments.load.empty()) return game.start();
-  const Snapshot snapshot = Snapshot::read(path_from(arguments.load), arguments.limits);
+  const Snapshot snapshot = Snapshot::read(path_of(arguments.load), arguments.limits);
   try {
     for (const std::string& line : game.restore(snapshot).lines()) say(line);
   } catch (const ScriptError&) {
@@ -43,7 +43,7 @@ void begin(Game& game, const Arguments& arguments) {
 
 void write_files(const std::filesystem::path& folder, const std::map<std::string, std::string>& files) {
   for (const auto& [path, text] : files) {
-    const std::filesystem::path file = folder / path_from(path);
+    const std::filesystem::path file = folder / path_of(path);
     std::filesystem::create_directories(file.parent_path());
     write_file(file, text);
     fmt::print("wrote {}\n", detail::path_text(file));

@@ -62,7 +62,7 @@ void Debugger::timeline(const std::string& words) {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (!has_values[i]) throw Error(fmt::format("{} has no plain value at any tick", paths[i]));
   }
-  write_file(path_from(file),
+  write_file(path_of(file),
              timeline_page({{"game", game_.name()}, {"paths", paths}, {"ticks", std::move(ticks)}}));
   fmt::print("wrote {}\n", file);
 }
