@@ -48,7 +48,7 @@ struct LoadReport {
   /// Each global and late module that took values from the patch; and each change that did not arrive.
   std::vector<std::string> followed;
   std::vector<std::string> not_arrived;
-  /// What `loaded` hears in edition 2. Nothing where the program is the one that saved.
+  /// What `loaded` hears. Nothing where the program is the one that saved.
   std::optional<Patch> patch;
 
   /// All the lists of text, each line after its verb. Where a patch has changed much, the last four are cut

@@ -22,7 +22,7 @@ std::string golden_of(const Source& source, const Arguments& arguments) {
 }
 
 std::map<std::string, std::string> starter_files(const std::string& name, const Arguments& arguments) {
-  const nlohmann::ordered_json manifest = {{"name", name}, {"version", 1}, {"edition", 2}};
+  const nlohmann::ordered_json manifest = {{"name", name}, {"version", 1}};
   std::map<std::string, std::string> files = {
       {"game.json", manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"},
       {"main.lua", std::string(main_lua)},

@@ -36,7 +36,7 @@ GameState::GameState(std::shared_ptr<Runtime> its_runtime, std::vector<std::stri
       catalog([this](const std::string& file) { return compile(file); }) {
   code = &catalog;
   has_stamps = true;
-  has_transient_fields = !runtime->program->manifest().has_first_library();
+  has_transient_fields = true;
   natives = saved_natives;
   resumables = saved_resumables;
   if (runtime->world.options().native_order) unordered_iterator = base_next;

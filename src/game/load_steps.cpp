@@ -28,13 +28,9 @@ void check_header(const Snapshot& snapshot, const Manifest& manifest) {
 
 LoadTerms terms_for(const Program& program, const PatchedSave& save, const Migrations& migrations,
                     StaleTasks stale_tasks, Missing missing) {
-  return {stale_tasks,
-          program.manifest().edition,
-          &save.outline(),
-          &save.notes(),
-          migrations.next_file(),
-          missing,
-          program.manifest().has_plain_globals()};
+  return {stale_tasks,   &save.outline(),
+          &save.notes(), migrations.next_file(),
+          missing,       program.manifest().has_plain_globals()};
 }
 
 std::optional<Patch> find_patch(const Snapshot& snapshot, const SavedOutline& outline, const Program& program,

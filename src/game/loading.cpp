@@ -48,9 +48,6 @@ void note_new_scripts(const SavedState& saved, const SavedOutline& outline, Load
       report.not_arrived.push_back(script.file +
                                    ": a new script's `enter` does not run; it can set itself up in `loaded`");
   }
-  for (const std::string& file : saved.state->runtime->boot_notes.files_with_new_tasks)
-    report.not_arrived.push_back(
-        file + ": its top level's tasks are not started; with \"edition\": 2 in game.json, they would be");
 }
 
 }  // namespace
@@ -230,7 +227,7 @@ LoadReport Load::commit() {
     stack[i]->has_met_transient_fields |= engine_.stack[i]->has_met_transient_fields;
   swap_in(stack);
   for (SavedState& each : states_) each.end_stale_tasks();
-  const Values patch = program_->manifest().edition == 1 ? Values() : Values{Value(as_data(report_.patch))};
+  const Values patch = {Value(as_data(report_.patch))};
   for (const auto& state : stack) {
     // A reload empties transient globals as a load does.
     if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded", patch);

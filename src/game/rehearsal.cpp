@@ -145,8 +145,7 @@ Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<Lat
     copy_entries(L, 1, push_kept(L, Kept::loaded));
   });
   const BootNotes& notes = runtime.boot_notes;
-  rehearsal.follows_literals =
-      runtime.program->manifest().edition != 1 && notes.pinned_globals.empty() && notes.pinned_tables.empty();
+  rehearsal.follows_literals = notes.pinned_globals.empty() && notes.pinned_tables.empty();
   rehearsal.captured = copy.capture(rehearsal.graph);
   rehearsal.locals = find_file_locals(rehearsal.graph, rehearsal.captured.origins, rehearsal.last_old_stamp);
   // They would outlive the copy's catalog.

@@ -47,7 +47,11 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
   for (const Datum seed : expect_list(document, document.get(saved, "seeds"), "`seeds`"))
     terms.notes.seeds.push_back(expect_integer(seed, "a seed"));
   terms.notes.is_new_file = [&save](std::string_view file) { return save.outline().lacks(file); };
-  terms.notes.defers_new_tasks = program->manifest().edition != 1;
+  terms.notes.names_chunk = [&document](std::string_view start) {
+    return std::ranges::any_of(document.all_values(), [&](Datum value) {
+      return value.is(Kind::string) && document.text(value).starts_with(start);
+    });
+  };
   state = std::make_shared<GameState>(
       engine, std::move(program),
       std::string(expect_text(document, document.get(saved, "name"), "a state's `name`")), std::move(terms));

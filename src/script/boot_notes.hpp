@@ -22,11 +22,11 @@ struct BootNotes {
   std::vector<std::int64_t> seeds;
   std::size_t seeds_used = 0;
 
-  /// For a load: whether the game that saved had no such file.
+  /// For a load: whether the game that saved had no such file. Its tasks wait for the load to end.
   std::function<bool(std::string_view file)> is_new_file;
-  /// Whether the tasks that such a file spawns wait in `Kept::new_tasks` for the load to end.
-  bool defers_new_tasks = false;
-  std::set<std::string> files_with_new_tasks;
+  /// For a load: whether the save has such a name, and so knows a file's text as a chunk apart from that
+  /// file.
+  std::function<bool(std::string_view start)> names_chunk;
 };
 
 }  // namespace moonstate::detail

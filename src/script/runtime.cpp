@@ -175,6 +175,7 @@ void Runtime::end_boot() {
   counters->has_booted = true;
   boot_notes.on_first_draw = nullptr;
   boot_notes.is_new_file = nullptr;
+  boot_notes.names_chunk = nullptr;
   boot_notes.seeds.resize(boot_notes.seeds_used);
 }
 

@@ -137,9 +137,9 @@ class Graph {
   std::vector<Arrival> arrivals_;
 };
 
-/// Format 2 only adds to a game's save, so a lone value stays readable for older releases.
+/// Later formats add little to a lone value, so it stays readable for older releases where it can.
 inline constexpr std::int64_t value_format = 1;
-inline constexpr std::int64_t format_version = 2;
+inline constexpr std::int64_t format_version = 3;
 
 /// The fields with which every document starts.
 inline std::vector<Field> document_fields(Graph& graph, std::int64_t format = value_format) {

@@ -108,7 +108,7 @@ function game.pin(...) end
 ---@return string? name
 function game.missing(value) end
 
----What `loaded` gets in edition 2, unless the program is the one that saved.
+---What `loaded` gets, unless the program is the one that saved.
 ---@class moonstate.Patch
 ---@field version integer That of the save.
 ---@field added table<string, true> Scripts and modules, by their paths.

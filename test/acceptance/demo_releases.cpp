@@ -30,7 +30,7 @@ void move_file(Files& files, const std::string& from, const std::string& to) {
 
 /// Tuning, and edits to cutscenes in which tasks wait.
 Files first_patch(Files files) {
-  edit(files, "game.json", R"("version": 1)", R"("version": 2, "edition": 2)");
+  edit(files, "game.json", R"("version": 1)", R"("version": 2)");
   edit(files, "lib/stage.lua", "game.wait(2)", "game.wait(READING_TIME)");
   edit(files, "lib/stage.lua", "local stage = {}", "local stage = {}\nREADING_TIME = 2");
   edit(files, "states/shop/smith.lua", "power + 3", "power + 30");

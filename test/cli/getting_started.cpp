@@ -7,7 +7,7 @@ BOOST_FIXTURE_TEST_SUITE(cli_tests, Shell)
 BOOST_AUTO_TEST_CASE(init_makes_a_game_whose_own_commands_work) {
   const std::string told = output_of("moonstate init 'games/Zo\xc3\xab \\ inn/'");
   BOOST_TEST(contains(output_of(told.substr(told.find("moonstate run"))), "Sleep well"));
-  BOOST_TEST(output_of("cd games/*; jq -r '.name, .edition' game.json") == "Zo\xc3\xab \\ inn\n2\n");
+  BOOST_TEST(output_of("cd games/*; jq -r '.name, .version' game.json") == "Zo\xc3\xab \\ inn\n1\n");
   output_of("cd games/*; test -s .luarc.json; test -s .moonstate/types/@moonstate/game.lua");
   output_of("cd games/*; grep -o 'moonstate run.*--expect.*' main.lua | bash -e");
 }

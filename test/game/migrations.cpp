@@ -28,8 +28,7 @@ std::string first_fix(const Files& before, const Files& after) {
   }
 }
 
-const Files with_mod = {{"game.json", R"({"edition": 2})"},
-                        {"mods/arms.lua", R"(local M = {{id = 'sword', damage = 5, stats = {wear = 0}}}
+const Files with_mod = {{"mods/arms.lua", R"(local M = {{id = 'sword', damage = 5, stats = {wear = 0}}}
     function M.charm(power) return function() power = power + 1 return power end end return M)"},
                         {"main.lua", R"(local has_mod, arms = pcall(require, 'mods.arms')
     function enter()
@@ -177,7 +176,7 @@ BOOST_AUTO_TEST_CASE(a_kept_callback_never_becomes_the_one_in_its_place) {
 
 BOOST_AUTO_TEST_CASE(a_migration_can_give_objects_of_a_lost_class_another) {
   const Files files = {
-      {"game.json", R"({"edition": 2, "version": «1¦2»})"},
+      {"game.json", R"({"version": «1¦2»})"},
       {"main.lua",
        R"(«Bat = {} Bat.__index = Bat function Bat:cry() return 'eek' end¦Rat = {__index = {cry = os.difftime}}»
     function enter() pet = setmetatable({}, Bat) end function update() print(getmetatable(pet) == Rat, Bat) end)"}};

@@ -6,7 +6,7 @@ using namespace support;
 namespace {
 
 std::string with_content(const std::string& script, Files files = {}) {
-  files.insert({{"game.json", R"({"edition": 2})"}, {"main.lua", script}});
+  files.insert({"main.lua", script});
   return after_patch(files);
 }
 
@@ -31,7 +31,6 @@ BOOST_AUTO_TEST_CASE(a_local_of_the_same_name_does_not_hold_a_global_back) {
 
 BOOST_AUTO_TEST_CASE(a_report_of_many_changes_is_short) {
   const Files files = {
-      {"game.json", R"({"edition": 2})"},
       {"main.lua",
        "for i = 1, 50 do _G['K' .. i] = «1¦2» end T = {} for i = 1, 5000 do T[i] = {id = i, v = «1¦2»} end"}};
   const LoadReport report = Play(version_of(files, true)).load(Play(version_of(files, false)).bytes());
@@ -41,8 +40,7 @@ BOOST_AUTO_TEST_CASE(a_report_of_many_changes_is_short) {
 }
 
 BOOST_AUTO_TEST_CASE(a_hand_edit_counts_as_plays_change) {
-  const Files files = {{"game.json", R"({"edition": 2})"},
-                       {"main.lua",
+  const Files files = {{"main.lua",
                         "A, B = «1, 1¦2, 2» T = {x = «1¦2», y = «1¦2», inner = {z = «1¦2»}} "
                         "function update() print(A, B, T.x, T.y, T.inner.z) end"}};
   auto save = nlohmann::json::parse(Play(version_of(files, false)).game.snapshot().to_text());
@@ -89,16 +87,13 @@ BOOST_AUTO_TEST_CASE(a_table_that_boot_fills_after_a_draw_is_a_world) {
 BOOST_AUTO_TEST_CASE(only_a_patch_is_followed) {
   Options options;
   options.bindings.function("launch", [count = 0]() mutable { return ++count; });
-  Play play(Files{{"game.json", R"({"edition": 2})"},
-                  {"main.lua", "FIRST = launch() function loaded(patch) print(patch, FIRST) end"}},
-            options);
+  Play play(Files{{"main.lua", "FIRST = launch() function loaded(patch) print(patch, FIRST) end"}}, options);
   play.load(play.bytes());
   BOOST_TEST(play.ticks(0) == "nil\t1|");
 }
 
 BOOST_AUTO_TEST_CASE(pinned_tables_keep_the_promise_and_their_values) {
   const Files files = {
-      {"game.json", R"({"edition": 2})"},
       {"lib/map.lua",
        "local M = {rooms = {«¦{w = 0},» {w = «1¦2»}, {w = «1¦2»}}} function M.size() return «1¦2» end return "
        "M"},
@@ -113,7 +108,7 @@ BOOST_AUTO_TEST_CASE(pinned_tables_keep_the_promise_and_their_values) {
 
 BOOST_AUTO_TEST_CASE(a_hot_reload_follows_too) {
   const auto speed = std::make_shared<int>(1);
-  Source source = source_of({{"game.json", R"({"edition": 2})"}, {"main.lua", ""}});
+  Source source = source_of({{"main.lua", ""}});
   source.read = [speed, read = source.read](const std::string& file) {
     return file == "main.lua" ? fmt::format("SPEED = {} function update() print(SPEED) end", *speed)
                               : read(file);
@@ -126,8 +121,7 @@ BOOST_AUTO_TEST_CASE(a_hot_reload_follows_too) {
 }
 
 BOOST_AUTO_TEST_CASE(a_new_scripts_task_starts_in_the_loaded_state) {
-  const Files old = {{"game.json", R"({"edition": 2})"},
-                     {"main.lua", "gold = 0 function update() gold = gold + 1 end"}};
+  const Files old = {{"main.lua", "gold = 0 function update() gold = gold + 1 end"}};
   Files modded = old;
   modded["gift.lua"] = "game.spawn(function(n) gold = gold + n game.wait() print(gold) end, 100)";
   Play before(old);

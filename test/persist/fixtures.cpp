@@ -134,4 +134,15 @@ BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {
   BOOST_TEST(contains(error_of([&] { Play(script).load(disguised.dump()); }), "both a `$name` and a `$fn`"));
 }
 
+BOOST_AUTO_TEST_CASE(an_older_save_opens_where_boot_ran_a_file_twice_or_loaded_its_text) {
+  for (const auto& [name, printed] : {std::pair("twice", "2\t3\t4|3\t5\t6|"), {"loaded", "7|7|"}}) {
+    const std::string folder = in_project("fixtures/format-1-boots/") + name;
+    Play play(Source::folder(folder));
+    BOOST_TEST(play.game.restore(Snapshot::read(folder + ".json")).problems.empty());
+    const std::string first = play.ticks(1);
+    play.load(play.bytes());
+    BOOST_TEST(first + play.ticks(1) == printed);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,13 +3,7 @@
 using namespace moonstate;
 using namespace support;
 
-namespace {
-
-std::string in_edition_2(const std::string& script) {
-  return after_patch(Files{{"game.json", R"({"edition": 2})"}, {"main.lua", script}});
-}
-
-}  // namespace
+namespace {}  // namespace
 
 BOOST_AUTO_TEST_SUITE(persist_tests)
 
@@ -80,24 +74,17 @@ BOOST_AUTO_TEST_CASE(a_late_module_that_moves_keeps_its_state) {
   BOOST_TEST(patched.ticks(1) == "3|");
 }
 
-BOOST_AUTO_TEST_CASE(edition_1_says_where_edition_2_would_carry_on) {
-  const std::string script = "function enter() game.wait(2) print(«1¦2.5») end";
-  BOOST_TEST(contains(after_patch(script), "with \"edition\": 2 in game.json"));
-  BOOST_TEST(in_edition_2(script) == "2.5|");
-  BOOST_TEST(!contains(after_patch("function enter() «game.wait(2)¦print(1, 2)» end"), "edition"));
-}
-
 BOOST_AUTO_TEST_CASE(a_task_keeps_its_locals_by_name) {
   BOOST_TEST(
-      in_edition_2(
+      after_patch(
           "function enter() local «a, b = 1, 2¦b, c, a = 7, 'new', 9» game.wait(2) print(a, b, «0¦c») end") ==
       "1\t2\tnew|");
-  BOOST_TEST(in_edition_2("function enter() local n = 1 add = function() n = n + 1 end «¦local pad = -1.5» "
-                          "game.wait(2) add() print(n, «0¦pad») end") == "2\t-1.5|");
-  BOOST_TEST(in_edition_2("local function step() game.wait(2) return 4 end function enter() «¦local k = "
-                          "true» for v in step do print(v, «0¦k») break end end") == "4\ttrue|");
-  BOOST_TEST(in_edition_2("local function f() «local r = game.wait(2) return 1¦return game.wait(2)» end "
-                          "function enter() f() print('on') end") == "on|");
+  BOOST_TEST(after_patch("function enter() local n = 1 add = function() n = n + 1 end «¦local pad = -1.5» "
+                         "game.wait(2) add() print(n, «0¦pad») end") == "2\t-1.5|");
+  BOOST_TEST(after_patch("local function step() game.wait(2) return 4 end function enter() «¦local k = "
+                         "true» for v in step do print(v, «0¦k») break end end") == "4\ttrue|");
+  BOOST_TEST(after_patch("local function f() «local r = game.wait(2) return 1¦return game.wait(2)» end "
+                         "function enter() f() print('on') end") == "on|");
 }
 
 BOOST_AUTO_TEST_CASE(a_stale_task_is_told_why) {
@@ -106,13 +93,12 @@ BOOST_AUTO_TEST_CASE(a_stale_task_is_told_why) {
            {"function enter(«¦...») game.wait(2) print(«1¦...») end", "`...`"},
            {"function enter() «local n = 1¦» game.wait(2) print(n) end", "'n' is no longer its local"},
            {"function enter() «x = 1¦» game.wait(2) «¦x = 1» end", "run twice"}})
-    BOOST_TEST(contains(in_edition_2(script), cause));
+    BOOST_TEST(contains(after_patch(script), cause));
 }
 
 BOOST_AUTO_TEST_CASE(a_hot_reload_carries_a_task_into_the_new_code) {
   const auto files =
-      std::make_shared<Files>(Files{{"game.json", R"({"edition": 2})"},
-                                    {"main.lua", "function enter() print('a') game.wait(2) print(1) end"}});
+      std::make_shared<Files>(Files{{"main.lua", "function enter() print('a') game.wait(2) print(1) end"}});
   Play play(Source{.read = [files](const std::string& path) { return source_of(*files).read(path); },
                    .list = [files](const std::string& path) { return source_of(*files).list(path); }});
   play.ticks(1);

@@ -1,4 +1,4 @@
-// Tunes generated data at random, beside a model of edition 2's rules. No value may be wrong, and none that
+// Tunes generated data at random, beside a model of the rules. No value may be wrong, and none that
 // the patch has tuned may stay away without a line in the report.
 #include <random>
 
@@ -34,7 +34,7 @@ Files game_of_data(const Data& boot, const Data& played, const std::vector<std::
     script += fmt::format("{} = {}\n", path, value == 0 ? "nil" : std::to_string(value));
   script += "end function update()\n";
   for (const std::string& path : all_paths()) script += fmt::format("print({} or 0)\n", path);
-  return {{"game.json", R"({"edition": 2})"}, {"main.lua", script + "end"}};
+  return {{"main.lua", script + "end"}};
 }
 
 /// 0 is nil.

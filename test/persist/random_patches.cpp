@@ -93,7 +93,7 @@ Files game_of_waits(const Pieces& pieces) {
                          piece.truth);
   }
   return {
-      {"game.json", R"({"edition": 2, "libraries": ["debug"]})"},
+      {"game.json", R"({"libraries": ["debug"]})"},
       {"main.lua",
        R"(local function say() game.wait() local at = debug.getinfo(2, 'Sl') print(at.short_src, at.currentline) end
             function enter() local own = 7

@@ -19,7 +19,6 @@ inline Files version_of(Files files, bool is_patched) {
 }
 
 /// Plays one tick, and one more in the patched game. Returns the report and what that prints, or the refusal.
-/// What did not arrive is left out in edition 1.
 inline std::string after_patch(const Files& files,
                                moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail) {
   Play old(version_of(files, false));
@@ -27,10 +26,7 @@ inline std::string after_patch(const Files& files,
   Play patched(version_of(files, true), {.stale_tasks = stale_tasks});
   std::string outcome;
   const std::string error = error_of([&] {
-    moonstate::LoadReport report = patched.load(old.bytes());
-    if (!files.contains("game.json") || files.at("game.json").find("edition") == std::string::npos)
-      report.not_arrived.clear();
-    for (const std::string& line : report.lines()) outcome += line + "|";
+    for (const std::string& line : patched.load(old.bytes()).lines()) outcome += line + "|";
     patched.load(patched.bytes());
     outcome += patched.ticks(1);
   });

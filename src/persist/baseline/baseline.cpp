@@ -29,12 +29,12 @@ Baseline::Baseline(Graph graph, StateCapture captured, const CodeCatalog& code, 
 void Baseline::add_file_locals() {
   for (const auto [id, code] : origins_.closures) {
     const FunctionCode& function = *code;
-    if (origins_.repeated_files.contains(function.file)) continue;
+    Roots& locals = origins_.repeated_files.contains(function.file) ? first_run_locals_ : roots_;
     for (const UpvalueFacts& upvalue : function.facts.upvalues) {
       if (!upvalue.file_level) continue;
       const Datum cell = graph_.get(Datum::of_node(id), upvalue.name);
       const std::uint64_t stamp = origins_.stamp(cell.node());
-      Root& root = roots_[function.file + ":" + upvalue.name];
+      Root& root = locals[function.file + ":" + upvalue.name];
       // A file that ran twice has two of each; the first keeps the name.
       if (root.value.is_node() && origins_.stamp(root.value.node()) <= stamp) continue;
       const bool is_library = maker_of(cell.node()) != 0 || maker_of(id) != 0;
@@ -177,6 +177,11 @@ bool Baseline::is_own_cell(Datum value) const {
 const std::string& Baseline::label_of_root(NodeId id) const {
   while (edges_[id].parent != no_node) id = edges_[id].parent;
   return labels_.at(id);
+}
+
+NodeId Baseline::first_run_local(std::string_view label) const {
+  const auto found = first_run_locals_.find(label);
+  return found == first_run_locals_.end() ? no_node : node_with_role(found->second.value);
 }
 
 NodeId Baseline::root(std::string_view label) const {

@@ -102,6 +102,8 @@ class Baseline {
   bool is_own_cell(Datum value) const;
   /// `no_node` if there is none. A file-level local is the root `file:name`.
   NodeId root(std::string_view label) const;
+  /// The same for a local of a file that ran more than once: that of its first run.
+  NodeId first_run_local(std::string_view label) const;
   /// Of the root that owns it.
   const std::string& label_of_root(NodeId id) const;
   Root::Kind kind_of_root(NodeId id) const { return roots_.at(label_of_root(id)).kind; }
@@ -117,6 +119,7 @@ class Baseline {
   Graph graph_;
   Origins origins_;
   Roots roots_;
+  Roots first_run_locals_;
   ModuleSpans module_spans_;
   std::map<NodeId, std::string> labels_;
   std::vector<Role> roles_;

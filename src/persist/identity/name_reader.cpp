@@ -3,6 +3,7 @@
 #include "common/hash.hpp"
 #include "persist/identity/item_step.hpp"
 #include "snapshot/expect.hpp"
+#include "snapshot/function_name.hpp"
 
 namespace moonstate::detail {
 
@@ -31,7 +32,11 @@ NodeId find_record(const Baseline& baseline, std::string_view label) {
 }
 
 NodeId NameReader::find_root(std::string_view label) {
-  if (label.find(".lua:#") == std::string_view::npos) return baseline_.root(label);
+  if (label.find(".lua:#") == std::string_view::npos) {
+    const NodeId first =
+        first_run_files.contains(file_of_function(label)) ? baseline_.first_run_local(label) : no_node;
+    return first != no_node ? first : baseline_.root(label);
+  }
   const auto [entry, is_new] = records_.try_emplace(label);
   if (is_new) entry->second = find_record(baseline_, label);
   return entry->second;

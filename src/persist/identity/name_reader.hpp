@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "persist/identity/item_list.hpp"
 
 namespace moonstate::detail {
@@ -33,6 +34,9 @@ class NameReader {
   void redirect(Datum name, bool is_cell, Found to);
   /// Has this one name, which is a list, lead to a node. A later `redirect` undoes it.
   void settle(Datum name, NodeId node) { found_[name.node()] = {node}; }
+
+  /// As in a Policy.
+  std::set<std::string, std::less<>> first_run_files;
 
  private:
   NodeId find_root(std::string_view label);

@@ -71,8 +71,11 @@ bool ClosurePlanner::is_file_local(const FunctionCode& code, const UpvalueFacts&
 }
 
 NodeId ClosurePlanner::file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const {
-  const NodeId cell =
-      is_file_local(code, upvalue) ? work_.baseline->root(code.file + ":" + upvalue.name) : no_node;
+  if (!is_file_local(code, upvalue)) return no_node;
+  const std::string label = code.file + ":" + upvalue.name;
+  const NodeId cell = work_.policy.first_run_files.contains(code.file)
+                          ? work_.baseline->first_run_local(label)
+                          : work_.baseline->root(label);
   return cell != no_node && work_.baseline->origins().object(cell).is_cell() ? cell : no_node;
 }
 

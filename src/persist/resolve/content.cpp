@@ -33,7 +33,6 @@ class ContentPlanner {
       if (!has_shifted && known_.wear[table.node] == Wear::untouched) plan_table(table, partner);
     }
     for (const Untouched::Batch& batch : known_.batches) check_touched(batch);
-    if (work_.policy.terms.edition == 1) withhold_tunings();
   }
 
  private:
@@ -151,7 +150,7 @@ class ContentPlanner {
       Plan::Tuning& tuning = add_tuning(globals_.node(), place, {entry});
       tuning.unless_held =
           entry.now.is_nil() && is_plain(entry.was) && plan_.partners[entry.was.node()] == no_node;
-      if (tuning.unless_held && work_.policy.terms.edition != 1) take_lost_methods(place, tuning);
+      if (tuning.unless_held) take_lost_methods(place, tuning);
     }
   }
 
@@ -282,15 +281,6 @@ class ContentPlanner {
                  ? path
                  : fmt::format("{} or the {} tables after it", path, batch.tables.size() - 1),
              "play has changed that table");
-  }
-
-  void withhold_tunings() {
-    std::set<std::string> globals;
-    for (const Plan::Tuning& tuning : std::exchange(plan_.tunings, {})) {
-      const bool is_removal = tuning.table == globals_.node() && tuning.entries[0].now.is_nil();
-      if (!is_removal && globals.insert(tuning.global).second)
-        withhold(tuning.global, "with \"edition\": 2 in game.json, it would");
-    }
   }
 
   Resolution& work_;

@@ -39,19 +39,11 @@ std::optional<Problem> CoroutinePlanner::staleness_of_frame(Datum frame, const F
     return Problem{Code::task_stale, "", match.problem.file, match.problem.line,
                    "waits where " + match.problem.message};
   const bool is_same = has_same_shape(frame, *code);
-  const bool is_first_edition = work_.policy.terms.edition == 1;
-  if (is_same && is_first_edition) return std::nullopt;
   const FrameRoute* route = router_.find(frame, match, is_same);
-  const bool has_way = route == nullptr ? is_same : route->obstacle.empty();
-  if (has_way && !is_first_edition) return std::nullopt;
-  Problem problem{Code::task_stale, "", code->file, code->facts.line,
-                  fmt::format("waits inside {}, which has changed", describe_function(code->name))};
-  if (has_way) problem.fix = "with \"edition\": 2 in game.json, it would carry on";
-  if (route != nullptr && !is_first_edition) {
-    problem.line = route->line;
-    problem.message += ": " + route->obstacle;
-  }
-  return problem;
+  if (route == nullptr ? is_same : route->obstacle.empty()) return std::nullopt;
+  return Problem{Code::task_stale, "", code->file, route != nullptr ? route->line : code->facts.line,
+                 fmt::format("waits inside {}, which has changed: {}", describe_function(code->name),
+                             route != nullptr ? route->obstacle : router_.why_no_route(frame))};
 }
 
 std::optional<Problem> CoroutinePlanner::staleness_of(Datum thread) {
@@ -85,8 +77,7 @@ std::optional<Problem> CoroutinePlanner::staleness_of_task(Datum thread) {
 void CoroutinePlanner::settle_stale(Problem problem, const std::string& subject, const std::string& link,
                                     bool restarts) {
   if (work_.policy.terms.stale_tasks == StaleTasks::fail) {
-    problem.fix =
-        "stale tasks can be dropped or restarted instead" + (problem.fix.empty() ? "" : "; " + problem.fix);
+    problem.fix = "stale tasks can be dropped or restarted instead";
     problem.message = fmt::format("{} {}; {}", subject, problem.message, problem.fix);
     return work_.plan.refusals.push_back(std::move(problem));
   }
@@ -199,9 +190,7 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
     work_.plan.refusals.push_back(stand_ins->at(frame.function.node()));
   frame.varargs = expect_list(document_, document_.get(saved, "varargs"), "`varargs`");
   frame.was_tail_called = !document_.get(saved, "tail").is_nil();
-  if (const FrameRoute* route = work_.policy.terms.edition == 1
-                                    ? nullptr
-                                    : router_.find(saved, match, has_same_shape(saved, *match.code))) {
+  if (const FrameRoute* route = router_.find(saved, match, has_same_shape(saved, *match.code))) {
     follow_route(*route, frame);
   } else {
     const std::int64_t at = expect_integer(document_.get(saved, "at"), "a frame's `at`");

@@ -72,6 +72,17 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
   return keeps_closes(found, from.closes) ? found : stale("its <close> locals are others");
 }
 
+std::string FrameRouter::why_no_route(Datum frame) const {
+  const Datum function = document_.get(frame, "function");
+  if (outline_entry(document_, function, "saved").is_nil())
+    return "the save has no outline of it, so only the text of its strings may change";
+  const Datum sites = document_.get(outline_entry(document_, function, "waits"), "at");
+  const std::int64_t at = expect_integer(document_.get(frame, "at"), "a frame's `at`");
+  return document_.get(sites, std::to_string(at)).is_nil()
+             ? "it waits in a metamethod or a <close> handler, so only the text of its strings may change"
+             : "its new source cannot be read";
+}
+
 const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, bool has_same_shape) {
   const SavedOutline* outline = work_.policy.terms.outline;
   if (outline == nullptr || (has_same_shape && match.was == nullptr)) return nullptr;

@@ -27,6 +27,8 @@ class FrameRouter {
 
   /// Null if the frame needs none since its function is as it was, or if the save cannot tell.
   const FrameRoute* find(Datum frame, const FunctionMatch& match, bool has_same_shape);
+  /// Why the save cannot tell, in the words of an obstacle.
+  std::string why_no_route(Datum frame) const;
 
  private:
   /// One of the outline's `waits`.

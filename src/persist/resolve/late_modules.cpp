@@ -88,9 +88,8 @@ class LateMerge {
           fmt::format("{}: {} -> {}", values.path, spell(old_, values.saved), spell(new_, values.fresh)));
       return true;
     }
-    report_.not_arrived.push_back(values.path + (is_untouched
-                                                     ? ": only a module of edition 2 that pins nothing does"
-                                                     : ": play has changed it"));
+    report_.not_arrived.push_back(values.path + (is_untouched ? ": a module that play required pins its data"
+                                                              : ": play has changed it"));
     return false;
   }
 

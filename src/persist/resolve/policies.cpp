@@ -43,8 +43,17 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
     policy.values = {value};
   }
   policy.repeated_files = boot.origins().repeated_files;
-  for (const Datum file : expect_list(document, document.get(state, "repeated"), "`repeated`"))
-    policy.repeated_files.emplace(expect_text(document, file, "an item of `repeated`"));
+  if (document.get(document.root, "format").integer() < 3) {
+    for (const Datum record : boot.graph().values(boot.root(modules_root))) {
+      const std::string file(boot.graph().text(boot.graph().get(record, "file")));
+      if (policy.repeated_files.erase(file) != 0) policy.first_run_files.insert(file);
+    }
+  }
+  for (const Datum item : expect_list(document, document.get(state, "repeated"), "`repeated`")) {
+    const std::string file(expect_text(document, item, "an item of `repeated`"));
+    policy.repeated_files.insert(file);
+    policy.first_run_files.erase(file);
+  }
   for (const LateModule& module : find_late_modules(document, state)) {
     policy.late_files.insert(module.file);
     // A patch may have boot require what play did before.

@@ -13,7 +13,7 @@ Resolution::Resolution(const Graph& its_document, const StateTraits& its_traits,
       baseline(its_baseline),
       policy(its_policy),
       paths_(its_document) {
-  if (baseline != nullptr) names.emplace(document, *baseline);
+  if (baseline != nullptr) names.emplace(document, *baseline).first_run_files = policy.first_run_files;
 }
 
 void Resolution::fail_for_cell() { fail_invalid("an upvalue stands where a value must"); }

@@ -13,7 +13,6 @@ namespace moonstate::detail {
 /// What holds for all the states of one load.
 struct LoadTerms {
   StaleTasks stale_tasks = StaleTasks::fail;
-  int edition = 1;
   /// Null where the document comes from the running program.
   const SavedOutline* outline = nullptr;
   const RenameNotes* renamed = nullptr;
@@ -51,6 +50,8 @@ struct Policy {
 
   /// Those that had run more than once, or do so in today's boot.
   std::set<std::string, std::less<>> repeated_files;
+  /// Those that boot requires twice, of whose first run an older format names the locals.
+  std::set<std::string, std::less<>> first_run_files;
   /// Null unless the globals may follow a patch. Their table is the first that is `merged`.
   const Untouched* untouched = nullptr;
   /// The closures that stand-ins replace, each with the problem of that.

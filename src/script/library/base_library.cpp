@@ -33,11 +33,7 @@ void open_library(lua_State* L, const char* name, lua_CFunction open,
                   std::initializer_list<luaL_Reg> changes) {
   luaL_requiref(L, name, open, 1);
   for (const luaL_Reg& change : changes) {
-    if (change.func == nullptr) {
-      lua_pushnil(L);
-    } else {
-      lua_pushcfunction(L, change.func);
-    }
+    lua_pushcfunction(L, change.func);
     lua_setfield(L, -2, change.name);
   }
   lua_pop(L, 1);
@@ -115,10 +111,9 @@ int base_xpcall(lua_State* L) {
 
 void open_base(lua_State* L) {
   const Runtime& runtime = Runtime::of(L);
-  const bool runs_files = !runtime.program->manifest().has_first_library();
   open_library(L, LUA_GNAME, luaopen_base,
-               {{"dofile", runs_files ? base_dofile : nullptr},
-                {"loadfile", runs_files ? base_loadfile : nullptr},
+               {{"dofile", base_dofile},
+                {"loadfile", base_loadfile},
                 {"load", base_load},
                 {"print", base_print},
                 {"pcall", base_pcall},

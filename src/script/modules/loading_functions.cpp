@@ -44,10 +44,14 @@ void note_load_site(lua_State* L, std::string_view chunk_name) {
   });
 }
 
+lua_Integer hash_of_chunk(std::string_view text) {
+  return static_cast<lua_Integer>(Hash().add(text).value() >> 16);
+}
+
 /// A load repeats boot, so what `load` makes then has a name. The chunk is on top.
 void name_boot_chunk(lua_State* L, std::string_view text) {
   const int chunks = push_kept(L, Kept::chunks);
-  const auto hash = static_cast<lua_Integer>(Hash().add(text).value() >> 16);
+  const lua_Integer hash = hash_of_chunk(text);
   lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++Runtime::of(L).boot_loads[hash]; }));
   lua_pushvalue(L, chunks - 1);
   lua_rawset(L, chunks);
@@ -92,10 +96,9 @@ int compile_file(lua_State* L, bool is_called_once) {
 
 /// If a chunk's name is that of a file which has this very text, pushes the file's path.
 bool push_file_with_text(lua_State* L, std::string_view name, std::string_view text) {
-  const Runtime& runtime = Runtime::of(L);
-  const bool has_other_name =
-      runtime.program->manifest().has_first_library() && !runtime.counters->has_booted;
-  if (has_other_name || !name.ends_with(".lua") || !(name.starts_with('@') || name.starts_with('=')))
+  if (!name.ends_with(".lua") || !(name.starts_with('@') || name.starts_with('='))) return false;
+  const auto& names_chunk = Runtime::of(L).boot_notes.names_chunk;
+  if (names_chunk && guarded(L, [&] { return names_chunk(fmt::format("load#{}#", hash_of_chunk(text))); }))
     return false;
   const bool is_same = push_file_path(L, name.substr(1)) && code_in_file(L, text_at(L, -1)) == text;
   if (!is_same) lua_pop(L, 1);

@@ -23,7 +23,7 @@ void check_library(const std::string& name) {
 }
 
 Manifest read_manifest(std::string_view text, bool is_for_saver) {
-  Manifest manifest{.edition = is_for_saver ? 2 : 1, .is_for_saver = is_for_saver};
+  Manifest manifest{.is_for_saver = is_for_saver};
   const nlohmann::ordered_json object = parse_config(text);
   for (const auto& [key, value] : object.items()) {
     const double number = value.is_number() ? value.get<double>() : 0;
@@ -34,7 +34,6 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
     } else if (key == "entry") {
       manifest.entry = path_in_game(text_of(value, key)).value_or("");
       if (!manifest.entry.ends_with(".lua")) fail("\"entry\" must be a .lua file inside the game's folder");
-      if (!object.contains("edition")) manifest.edition = 2;
     } else if (key == "save_loaded_code") {
       if (!value.is_boolean()) fail("\"save_loaded_code\" must be true or false");
       manifest.saves_loaded_code = value;
@@ -42,9 +41,6 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
       if (!value.is_number() || number < 0 || number > 1e15 || number != std::floor(number))
         fail("\"version\" must be a whole number, 0 or more");
       manifest.version = static_cast<std::int64_t>(number);
-    } else if (key == "edition") {
-      if (number != 1 && number != 2) fail("\"edition\" must be 1 or 2");
-      manifest.edition = static_cast<int>(number);
     } else if (key == "tick_rate") {
       if (number < 0.001) fail("\"tick_rate\" must be a positive number");
       manifest.tick_rate = number;
@@ -52,10 +48,10 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
       if (!value.is_array()) fail("\"libraries\" must be an array of names");
       for (const auto& name : value)
         check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
-    } else if (key != "$schema") {
+    } else if (key != "$schema" && key != "edition") {
       fail("unknown key \"{}\"{}", key,
-           suggestion(key, {"name", "version", "edition", "start", "tick_rate", "libraries", "entry",
-                            "save_loaded_code"}));
+           suggestion(key,
+                      {"name", "version", "start", "tick_rate", "libraries", "entry", "save_loaded_code"}));
     }
   }
   return manifest;

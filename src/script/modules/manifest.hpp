@@ -11,7 +11,6 @@ namespace moonstate::detail {
 struct Manifest {
   std::string name;
   std::int64_t version = 1;
-  int edition = 1;
   std::string start;
   double tick_rate = 60;
   std::vector<std::string> libraries;
@@ -23,8 +22,6 @@ struct Manifest {
   bool is_for_saver = false;
 
   bool has_plain_globals() const { return is_for_saver || !entry.empty(); }
-  /// Edition 1 keeps the library and the rules of the first release.
-  bool has_first_library() const { return edition == 1 && !has_plain_globals(); }
 };
 
 Manifest read_manifest(std::string_view text, bool is_for_saver = false);

@@ -76,8 +76,7 @@ int run_top_level(lua_State* L) {
   const int arguments = lua_gettop(L) - record;
   const bool has_run = raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) != LUA_TNIL ||
                        raw_field(L, push_kept(L, Kept::runs), text_at(L, file)) != LUA_TNIL;
-  if (has_run && !runtime.is_muted && !runtime.program->manifest().has_first_library())
-    note_runs(L, text_at(L, file), FileRuns::repeated);
+  if (has_run && !runtime.is_muted) note_runs(L, text_at(L, file), FileRuns::repeated);
   lua_settop(L, record + arguments);
   push_chunk(L, text_at(L, file));
   lua_insert(L, record + 1);

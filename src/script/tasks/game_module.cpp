@@ -65,13 +65,11 @@ int game_emit(lua_State* L) {
 int game_spawn(lua_State* L) {
   luaL_checktype(L, 1, LUA_TFUNCTION);
   Runtime& runtime = Runtime::of(L);
-  BootNotes& notes = runtime.boot_notes;
-  const bool is_new =
-      notes.is_new_file && !runtime.loading.empty() && notes.is_new_file(runtime.loading.back());
-  if (is_new && notes.defers_new_tasks) {
+  const BootNotes& notes = runtime.boot_notes;
+  if (notes.is_new_file && !runtime.loading.empty() && notes.is_new_file(runtime.loading.back())) {
     defer_task(L, lua_gettop(L) - 1);
-  } else if (start_task(L, lua_gettop(L) - 1) == Reply::Status::waiting && is_new) {
-    guarded(L, [&] { notes.files_with_new_tasks.insert(runtime.loading.back()); });
+  } else {
+    start_task(L, lua_gettop(L) - 1);
   }
   return return_unless_cancelled(L, 1);
 }
