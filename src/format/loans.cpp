@@ -140,7 +140,8 @@ class LoanFolder {
 
   bool is_alike(NodeId id, NodeId copy) {
     const auto keys = graph_.keys(id);
-    if (!is_plain_table(graph_, Datum::of_node(id)) || graph_.slots(id).size() != graph_.slots(copy).size())
+    if (!is_plain_table(graph_, Datum::of_node(id)) || graph_.slots(id).size() != graph_.slots(copy).size() ||
+        !same_layout(graph_, id, graph_, copy))
       return false;
     if (graph_.shape(id) != graph_.shape(copy) && same_shapes_[graph_.shape(id)] != graph_.shape(copy) + 1) {
       const auto is_same_key = [&](Datum ours, Datum theirs) {
@@ -275,6 +276,7 @@ class LoanUnfolder {
       value = Datum::of_node(counterparts_[value.node()]);
     }
     graph_.define_shaped(id, graph_.shape(copy), slots_);
+    if (graph_.layout(copy) != nullptr) graph_.set_layout(id, *graph_.layout(copy));
   }
 
   void restore_lists() {

@@ -59,17 +59,20 @@ class Reader {
     std::optional<std::int64_t> reference;
     Datum steps;
     Datum scalar;
+    Datum layout;
     bool has_items = false;
   };
 
   void read_side_fields() {
     const auto floats = expect_list(graph_, floats_, "`floats`");
     const bool rewritten = floats.size() == 2 && !floats[0].is(Kind::number);
-    if (order_.is_nil() && !rewritten) return;
+    if (order_.is_nil() && listed_layouts_.is_nil() && !rewritten) return;
     const Traversal traversal = traverse(graph_);
     if (rewritten) repair_floats(graph_, traversal, expect_text(graph_, floats[1], "`floats`"));
     if (!graph_.get(graph_.root, "format").is(Kind::integer)) fail_invalid("`floats` is garbled");
     if (!order_.is_nil()) read_order(graph_, traversal, expect_text(graph_, order_, "`order`"));
+    if (!listed_layouts_.is_nil())
+      layouts_.read_all(traversal, expect_text(graph_, listed_layouts_, "`layouts`"));
   }
 
   /// Inlined, with what it calls for a number: copying simdjson's iterators through memory stalls the
@@ -223,6 +226,7 @@ class Reader {
       if (place >= 1 && place <= static_cast<double>(items.size()) && place == std::floor(place))
         fail_for_twin(key);
     }
+    if (!members.layout.is_nil()) layouts_.read_one(id, graph_.text(members.layout));
     if (graph_.shape(id) >= known_shapes) {
       const auto keys = graph_.keys(id);
       const auto twice = std::ranges::adjacent_find(
@@ -260,6 +264,8 @@ class Reader {
     } else if (name == "$items") {
       members.has_items = true;
       read_items(as_array(value, name), depth);
+    } else if (name == "$layout") {
+      members.layout = graph_.add_string(take_member(value.get_string(), "$layout", "a string"));
     } else if (name == "$pairs") {
       read_pairs(as_array(value, name), depth);
     } else if (name == "$int" || name == "$float" || name == "$bytes") {
@@ -290,8 +296,8 @@ class Reader {
       add_field(graph_.intern(name), Datum::of_integer(format));
     } else if (name == "deep") {
       read_array(as_array(value, name), 1);
-    } else if (name == "order" || name == "floats") {
-      (name == "order" ? order_ : floats_) = read_value(value, 1);
+    } else if (name == "order" || name == "floats" || name == "layouts") {
+      (name == "order" ? order_ : name == "floats" ? floats_ : listed_layouts_) = read_value(value, 1);
     } else {
       return false;
     }
@@ -362,6 +368,8 @@ class Reader {
   std::array<Datum, 1024> following_keys_;
   Datum order_;
   Datum floats_;
+  Datum listed_layouts_;
+  LayoutReader layouts_{graph_};
 };
 
 }  // namespace

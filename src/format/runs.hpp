@@ -53,7 +53,7 @@ class RunReader {
       auto read = std::from_chars(at_, end_, value_);
       if (read.ec == std::errc() && read.ptr != end_ && *read.ptr == 'x')
         read = std::from_chars(read.ptr + 1, end_, count_);
-      if (read.ec != std::errc() || count_ == 0) fail_invalid("`order` or `floats` is garbled");
+      if (read.ec != std::errc() || count_ == 0) fail_invalid("a side field, such as `order`, is garbled");
       at_ = read.ptr == end_ ? end_ : read.ptr + 1;
     }
     --count_;

@@ -84,6 +84,10 @@ class Writer {
       member("order");
       put_plain(order);
     }
+    if (const std::string layouts = write_layouts(graph_, traversal_); !layouts.empty()) {
+      member("layouts");
+      put_plain(layouts);
+    }
     if (floats.empty()) return;
     member("floats");
     out_.put("[1.0,");
@@ -235,6 +239,10 @@ class Writer {
       write_items(id);
     }
     if (any_pair) write_pairs(id);
+    if (const TableLayout* layout = graph_.layout(id); layout != nullptr && graph_.has_holes(id)) {
+      member("$layout");
+      put_plain(write_layout(*layout));
+    }
     close('}');
   }
 

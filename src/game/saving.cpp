@@ -129,6 +129,7 @@ Snapshot Draft::finish() {
                        {{Tag::boot, graph.add_record(part.boot)},
                         {Tag::changes, with_parts(graph, difference.changes, missing_parts)},
                         {graph.intern("untouched"), difference.untouched},
+                        {graph.intern("reshaped"), difference.reshaped},
                         {Tag::functions, difference.functions},
                         {graph.intern("aliases"), difference.aliases}});
     states.push_back(graph.add_record(part.fields));

@@ -5,6 +5,7 @@
 #include "persist/resolve/resolve.hpp"
 #include "snapshot/content.hpp"
 #include "snapshot/expect.hpp"
+#include "vm/layout/reshape.hpp"
 
 namespace moonstate {
 namespace {
@@ -38,10 +39,28 @@ bool is_own_permanent(lua_State* L) {
   return is_same;
 }
 
+/// Equal values are to give equal bytes, so a table keeps only as much of its layout as its present `#`
+/// needs. Returns whether any does.
+bool trim_layouts(lua_State* L, const Origins& origins, Graph& graph) {
+  bool has_any = false;
+  for (NodeId id = 0; id < origins.end(); ++id) {
+    const TableLayout* layout = graph.layout(id);
+    if (layout == nullptr) continue;
+    push_raw(L, origins.object(id).raw());
+    const bool matters = peek_length(L) != graph.items(id).size();
+    lua_pop(L, 1);
+    graph.set_layout(id,
+                     matters ? std::optional(TableLayout{layout->array_size, layout->limit}) : std::nullopt);
+    has_any = has_any || matters;
+  }
+  return has_any;
+}
+
 Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals) {
   if (as_globals && !lua_istable(L, index)) fail("the globals must be a table");
   const auto graph = std::make_shared<Graph>();
   Datum value;
+  bool has_layouts = false;
   {
     const CollectorPause pause(L);
     const Inspector inspector(L);
@@ -63,11 +82,12 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
       }
       value = as_globals ? capture.add_bare(inspector.at(2), &skipped) : capture.add(inspector.at(2));
       capture.finish();
+      has_layouts = trim_layouts(inner, capture.origins, *graph);
     };
     push_arguments(L, permanents, index);
     protect(L, walk, 2);
   }
-  std::vector<Field> fields = document_fields(*graph);
+  std::vector<Field> fields = document_fields(*graph, has_layouts ? format_version : value_format);
   fields.push_back({graph->intern("value"), value});
   graph->root = Datum::of_node(graph->add_node());
   graph->define(graph->root.node(), {}, fields);

@@ -90,6 +90,21 @@ bool Graph::is_table(NodeId id) const {
   return true;
 }
 
+void Graph::set_layout(NodeId id, std::optional<TableLayout> layout) {
+  if (!layout && id >= layout_places_.size()) return;
+  if (id >= layout_places_.size()) layout_places_.resize(size());
+  if (layout) layouts_.push_back(std::move(*layout));
+  layout_places_[id] = layout ? static_cast<std::uint32_t>(layouts_.size()) : 0;
+}
+
+bool Graph::has_holes(NodeId id) const {
+  for (const Datum key : keys(id)) {
+    if (key.is(Kind::integer) && key.integer() > 0) return true;
+    if (key.kind() >= Kind::string) break;
+  }
+  return false;
+}
+
 void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t text) {
   reserve_large(nodes_, nodes);
   reserve_large(values_, values);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/table_layout.hpp"
 #include "snapshot/datum.hpp"
 
 namespace moonstate::detail {
@@ -42,6 +43,16 @@ class Graph {
   ShapeId shape_count() const { return static_cast<ShapeId>(shapes_.size()); }
   ShapeId shape(NodeId id) const { return nodes_[id].shape; }
   Birth birth(NodeId id) const { return id < births.size() ? births[id] : Birth{}; }
+
+  /// Null for a table that is stored in the usual way.
+  const TableLayout* layout(NodeId id) const {
+    return id < layout_places_.size() && layout_places_[id] != 0 ? &layouts_[layout_places_[id] - 1]
+                                                                 : nullptr;
+  }
+  void set_layout(NodeId id, std::optional<TableLayout> layout);
+  bool has_layouts() const { return !layouts_.empty(); }
+  /// Whether a table has positive integer keys beyond its items.
+  bool has_holes(NodeId id) const;
 
   std::string_view text(Datum string) const { return {text_.data() + string.offset(), string.size()}; }
   std::span<const Datum> items(NodeId id) const {
@@ -135,6 +146,9 @@ class Graph {
   std::unordered_map<std::string, Datum, TextHash, std::equal_to<>> interned_;
   /// A cache by the hash of the keys; a collision only costs a sort.
   std::vector<Arrival> arrivals_;
+  /// By node, from 1; may be shorter than `size()`.
+  std::vector<std::uint32_t> layout_places_;
+  std::vector<TableLayout> layouts_;
 };
 
 /// Later formats add little to a lone value, so it stays readable for older releases where it can.
@@ -144,6 +158,12 @@ inline constexpr std::int64_t format_version = 3;
 /// The fields with which every document starts.
 inline std::vector<Field> document_fields(Graph& graph, std::int64_t format = value_format) {
   return {{graph.intern("format"), Datum::of_integer(format)}};
+}
+
+inline bool same_layout(const Graph& left, NodeId a, const Graph& right, NodeId b) {
+  const TableLayout* ours = left.layout(a);
+  const TableLayout* theirs = right.layout(b);
+  return ours == nullptr || theirs == nullptr ? ours == theirs : *ours == *theirs;
 }
 
 /// The canonical order of keys: tags, numbers, strings bytewise, false, true, then nodes, which all tie.

@@ -2,6 +2,8 @@
 package.cpath = arg[1] .. "/?.so"
 local moonstate = require "moonstate"
 
+assert(#moonstate.load(moonstate.dump { "hero", nil, 50 }) == 3)
+
 local Class = {}
 local value = setmetatable({ 1, 2.0, say = print }, Class)
 value.self = value

@@ -5,6 +5,7 @@
 #include "vm/vm.hpp"
 
 #include "vm/heap.hpp"
+#include "vm/layout/reshape.hpp"
 
 namespace moonstate::detail {
 
@@ -49,6 +50,7 @@ void Applier::run() {
     lua_rawset(L_, -3);
     lua_settop(L_, top);
   }
+  reshape_tables();
   set_metatables();
   if (traits_.has_stamps) stamp_objects();
 }
@@ -115,7 +117,7 @@ void Applier::make(NodeId id) {
     case merge_table: break;
     case make_table: {
       const std::size_t tags = !keys.empty() && keys[0] == Tag::meta ? 1 : 0;
-      lua_createtable(L_, static_cast<int>(document_.items(id).size()), static_cast<int>(keys.size() - tags));
+      lua_createtable(L_, array_size_for(id), static_cast<int>(keys.size() - tags));
       break;
     }
     case make_closure: push_closure(L_, plan_.closures[plan_.details[id]].code->facts.prototype); break;
@@ -137,6 +139,24 @@ void Applier::make(NodeId id) {
     born_.emplace_back(document_.birth(id), id);
 }
 
+int Applier::array_size_for(NodeId id) const {
+  const std::size_t items = document_.items(id).size();
+  if (const TableLayout* layout = document_.layout(id))
+    return static_cast<int>(std::max<std::size_t>(items, layout->array_size));
+  const auto is_other = [](Datum key) { return !key.is(Kind::integer) && !key.is(Kind::tag); };
+  const bool has_other_keys = items != 0 && std::ranges::any_of(document_.keys(id), is_other);
+  return static_cast<int>(
+      TableLayout::usual(items, has_other_keys, has_other_keys && document_.has_holes(id)).array_size);
+}
+
+void Applier::reshape_tables() {
+  for (const NodeId id : inspector_.knows_layout() ? std::span(misshapen_) : std::span<NodeId>()) {
+    push(Datum::of_node(id));
+    reshape_table(L_, document_.layout(id));
+    lua_pop(L_, 1);
+  }
+}
+
 void Applier::fill(NodeId id) {
   const Plan::Action action = plan_.actions[id];
   if (action == Plan::Action::make_coroutine || action == Plan::Action::fill_cell ||
@@ -145,6 +165,9 @@ void Applier::fill(NodeId id) {
   lua_rawgeti(L_, made_, lua_Integer{id - plan_.first} + 1);
   if (action == Plan::Action::load_object) return fill_user_values(id);
   if (action != Plan::Action::make_table) remove_entries(id);
+  const bool keeps_items = action == Plan::Action::change_table && !document_.has(id, Tag::length);
+  if (document_.layout(id) != nullptr || (action != Plan::Action::make_table && !keeps_items))
+    misshapen_.push_back(id);
   const auto keys = document_.keys(id);
   if (!keys.empty() && keys[0].is(Kind::tag) && document_.has(id, Tag::meta)) {
     with_metatables_.push_back(id);

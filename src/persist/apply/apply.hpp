@@ -33,6 +33,8 @@ class Applier {
   void fill(NodeId id);
   void fill_user_values(NodeId id);
   void remove_entries(NodeId id);
+  int array_size_for(NodeId id) const;
+  void reshape_tables();
   void set_metatables();
   void stamp_objects();
 
@@ -58,6 +60,8 @@ class Applier {
   std::vector<bool> is_made_;
   std::vector<NodeId> unfilled_;
   std::vector<NodeId> with_metatables_;
+  /// The tables that filling may have left with another layout than the saved one.
+  std::vector<NodeId> misshapen_;
   std::vector<std::pair<Birth, NodeId>> born_;
 
   // Scratch for one coroutine, kept here since the calls that fill it may raise.

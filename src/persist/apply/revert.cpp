@@ -1,4 +1,5 @@
 #include "persist/apply/revert.hpp"
+#include "vm/layout/reshape.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -68,6 +69,7 @@ void revert_to_boot(lua_State* L, const Inspector& inspector, const StateTraits&
     lua_setupvalue(L, -2, origin.upvalue);
   } else {
     reverter.revert_table(lua_gettop(L), id);
+    reshape_table(L, baseline.graph().layout(id));
   }
   lua_pop(L, 1);
 }

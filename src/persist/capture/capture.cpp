@@ -140,6 +140,10 @@ void Capture::read_table(NodeId id, Raw table) {
   const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
   const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
   heap_.read(table, raw_items_, raw_fields_);
+  const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
+  // When a weak table loses an entry is not the same in each run.
+  if (heap_.knows_layout() && !weakness.keys && !weakness.values)
+    graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
   if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
     std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
   const auto skip = [&](const auto& keys) {
@@ -152,7 +156,6 @@ void Capture::read_table(NodeId id, Raw table) {
     skip(rules->transient);
     origins.with_transient_fields.push_back(id);
   }
-  const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
   if (!weakness.keys && !weakness.values) return define_table(id, datum_of(metatable));
   weak_tables_.push_back({id, weakness, datum_of(metatable), {}});
   std::vector<RawField>& entries = weak_tables_.back().entries;

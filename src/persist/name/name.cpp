@@ -28,12 +28,15 @@ class Namer {
 
   Difference run(std::uint32_t* last_rank) {
     std::vector<NodeId> changed;
+    std::vector<NodeId> reshaped;
     std::vector<NodeId> whole;
     std::vector<NodeId> stamped;
     stamped.reserve(origins_.objects.size());
     for (NodeId id = origins_.first; id < origins_.end(); ++id) {
       if (role(id) == Role::named) {
-        if (comparison_.has_changed(id)) changed.push_back(id);
+        const bool has_changed = comparison_.has_changed(id);
+        if (has_changed) changed.push_back(id);
+        if (note_new_layout(id) && !has_changed && last_rank != nullptr) reshaped.push_back(id);
         continue;
       }
       const Origin& origin = origins_.object(id);
@@ -48,6 +51,7 @@ class Namer {
       want_contents(id);
     }
     for (const NodeId id : changed) want(Datum::of_node(id));
+    for (const NodeId id : reshaped) want(Datum::of_node(id));
     while (!wanted_.empty()) {
       const NodeId id = wanted_.back();
       wanted_.pop_back();
@@ -65,6 +69,10 @@ class Namer {
     if (globals != whole.end())
       difference.untouched =
           write_untouched(graph_, Datum::of_node(*globals), referred_, baseline_, comparison_, is_touched_);
+    std::ranges::sort(reshaped, {}, [&](NodeId id) { return origins_.stamp(id); });
+    std::vector<Datum> listed;
+    std::ranges::transform(reshaped, std::back_inserter(listed), Datum::of_node);
+    if (!listed.empty()) difference.reshaped = graph_.add_list(listed);
     list_uses(difference);
     return difference;
   }
@@ -82,6 +90,17 @@ class Namer {
     const NodeId boot = comparison_.boot_of(id);
     // Without the globals there is nothing to merge a whole table into.
     return boot == no_node ? Role::none : origins_.opaque.empty() ? baseline_.role(boot) : Role::named;
+  }
+
+  /// A name without a layout leaves that of boot, so here the usual one must be spelt out.
+  bool note_new_layout(NodeId id) {
+    if (same_layout(graph_, id, boot_, comparison_.boot_of(id)) || origins_.opaque.contains(id)) return false;
+    const auto is_other = [](Datum key) { return !key.is(Kind::integer) && !key.is(Kind::tag); };
+    if (graph_.layout(id) == nullptr)
+      graph_.set_layout(
+          id, TableLayout::usual(graph_.items(id).size(), std::ranges::any_of(graph_.keys(id), is_other),
+                                 graph_.has_holes(id)));
+    return true;
   }
 
   bool is_of_repeated_file(NodeId closure) const {

@@ -13,6 +13,8 @@ struct Difference {
   Datum aliases;
   Datum functions;
   Datum untouched;
+  /// The names of boot's tables of which play has changed only the layout.
+  Datum reshaped;
   /// What the document refers to, for its outline: functions, and the labels of its names' roots.
   std::set<const FunctionCode*> codes;
   std::vector<std::string> roots;

@@ -33,6 +33,7 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
                 .tasks = document.get(state, Tag::tasks),
                 .aliases = document.get(state, "aliases"),
                 .functions = document.get(state, Tag::functions),
+                .reshaped = document.get(state, "reshaped"),
                 .terms = terms};
   if (const Datum kept = document.get(state, "kept"); !kept.is_nil()) {
     policy.merged.emplace_back(kept, boot.root(kept_root));

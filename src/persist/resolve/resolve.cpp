@@ -26,6 +26,11 @@ class Resolver {
       for (const Datum change : document_.values(expect_table(document_, policy_.changes, "`$changes`")))
         plan_change(change);
     }
+    for (const Datum table : expect_list(document_, policy_.reshaped, "`reshaped`")) {
+      if (work_.find_boot(expect_table(document_, table, "an item of `reshaped`"), Raw::table).node !=
+          no_node)
+        work_.start_at(table);
+    }
     for (const NodeId id : filled_) reach_contents(id);
     while (!work_.unplanned.empty()) {
       const NodeId id = work_.unplanned.back();

@@ -38,12 +38,13 @@ struct Policy {
   /// Further values to restore.
   std::vector<Datum> values;
 
-  /// A state's `$boot.tables`, `$changes`, `$tasks`, `aliases` and `$functions`.
+  /// A state's `$boot.tables`, `$changes`, `$tasks`, `aliases`, `$functions` and `reshaped`.
   Datum notes;
   Datum changes;
   Datum tasks;
   Datum aliases;
   Datum functions;
+  Datum reshaped;
   LoadTerms terms;
   /// The files that were first required during play.
   std::set<std::string, std::less<>> late_files;

@@ -78,6 +78,42 @@ void HeapView::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& f
   if (any_integer) move_items_out(items, fields);
 }
 
+std::optional<TableLayout> HeapView::layout_of(Raw table, std::size_t items,
+                                               std::span<const RawField> fields) const {
+  const auto& source = object<lua54::Table>(table);
+  const auto is_other = [](const RawField& field) { return field.key.type != Raw::integer; };
+  const bool has_other_keys = std::ranges::any_of(fields, is_other);
+  if (source.array_limit == 0 && items == 0 && has_other_keys) return std::nullopt;
+  const bool has_holes = std::ranges::any_of(fields, [&](const RawField& field) {
+    return !is_other(field) && static_cast<std::int64_t>(field.key.bits) > 0;
+  });
+  const std::span entries(at(source.entries),
+                          source.last_free == nullptr ? 0 : std::size_t{1} << source.entries_log2);
+  const auto is_integers = [](const lua54::Entry& entry) {
+    return entry.key_tag == Raw::integer || entry.key_tag == Raw::nil;
+  };
+  // Without such a key, each run rehashes the table at the same moments.
+  const auto is_unsteady = [&](const lua54::Entry& entry) {
+    const Raw key = Raw::of_tagged(entry.key_bits, entry.key_tag);
+    return !is_integers(entry) && (lua54::is_nil_tag(entry.value_tag) || !key.is_string());
+  };
+  TableLayout layout{static_cast<std::uint32_t>(lua54::array_size(source)), source.array_limit};
+  if (std::ranges::all_of(entries, is_integers)) {
+    for (const lua54::Entry& entry : entries) {
+      layout.entries.push_back({std::nullopt, entry.next});
+      if (entry.key_tag != Raw::nil) layout.entries.back().key = static_cast<std::int64_t>(entry.key_bits);
+    }
+    if (!entries.empty()) layout.last_free = static_cast<std::uint32_t>(source.last_free - source.entries);
+  } else if (!has_holes) {
+    // Equal states must give equal saves, so of the rest only what is the same in each run is kept.
+    const bool is_full_or_emptied = items == layout.array_size || items == 0;
+    if (!is_full_or_emptied || std::ranges::any_of(entries, is_unsteady)) return std::nullopt;
+    layout.limit = layout.array_size;
+  }
+  if (layout == TableLayout::usual(items, has_other_keys, has_holes)) return std::nullopt;
+  return layout;
+}
+
 void HeapView::prefetch([[maybe_unused]] Raw value, [[maybe_unused]] bool contents) const {
 #ifdef __GNUC__
   if (value.type != Raw::table) return;

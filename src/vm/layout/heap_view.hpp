@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
+#include "common/table_layout.hpp"
 #include "vm/raw.hpp"
 
 namespace moonstate::detail {
@@ -72,6 +74,9 @@ class HeapView {
   virtual void read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const;
   /// Hints that a table will be read soon: first its header, and later what that points to.
   virtual void prefetch(Raw object, bool contents) const;
+
+  /// How a table is stored, unless that is the usual way for the items and fields that `read` gave.
+  std::optional<TableLayout> layout_of(Raw table, std::size_t items, std::span<const RawField> fields) const;
 
   /// The address that the allocator gave for an object; null if it has none, or it cannot be known.
   const void* block(Raw object) const;

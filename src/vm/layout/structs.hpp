@@ -204,6 +204,7 @@ inline constexpr std::uint8_t short_string_tag = LUA_TSTRING;
 inline constexpr std::uint8_t absent_metamethods = 0x3f;
 inline constexpr std::uint8_t lacks_mode = 1 << 3;
 
+inline constexpr std::uint8_t limit_is_hint = 1 << 7;
 inline constexpr std::uint8_t white_marks = 1 << 3 | 1 << 4;
 
 inline const TaggedValue* user_values_of(const Userdata& header) {
@@ -214,8 +215,16 @@ inline bool is_nil_tag(std::uint8_t tag) { return (tag & 15) == 0; }
 
 /// Lua lends the limit to a hint for `#`, and then the true size is the next power of two.
 inline std::size_t array_size(const Table& table) {
-  const bool is_hint = (table.flags & 0x80) != 0 && table.array_limit != 0;
+  const bool is_hint = (table.flags & limit_is_hint) != 0 && table.array_limit != 0;
   return is_hint ? std::bit_ceil(table.array_limit) : table.array_limit;
+}
+
+/// A limit other than the array's size must lie in the upper half of an array whose size is a power of two.
+inline void set_limit(Table& table, std::size_t limit) {
+  const bool is_hint = limit != array_size(table);
+  table.flags =
+      static_cast<std::uint8_t>(is_hint ? table.flags | limit_is_hint : table.flags & ~limit_is_hint);
+  table.array_limit = static_cast<unsigned>(limit);
 }
 
 inline Thread* thread_of(lua_State* L) { return reinterpret_cast<Thread*>(L); }
