@@ -41,17 +41,22 @@ bool is_own_permanent(lua_State* L) {
 
 /// Equal values are to give equal bytes, so a table keeps only as much of its layout as its present `#`
 /// needs. Returns whether any does.
-bool trim_layouts(lua_State* L, const Origins& origins, Graph& graph) {
+bool trim_layouts(lua_State* L, const Inspector& inspector, const Origins& origins, Graph& graph) {
   bool has_any = false;
   for (NodeId id = 0; id < origins.end(); ++id) {
-    const TableLayout* layout = graph.layout(id);
-    if (layout == nullptr) continue;
-    push_raw(L, origins.object(id).raw());
-    const bool matters = peek_length(L) != graph.items(id).size();
-    lua_pop(L, 1);
-    graph.set_layout(id,
-                     matters ? std::optional(TableLayout{layout->array_size, layout->limit}) : std::nullopt);
-    has_any = has_any || matters;
+    lua_Unsigned length = graph.items(id).size();
+    if (origins.object(id).type == Raw::table && graph.has_holes(id)) {
+      inspector.push(origins.object(id).raw());
+      length = inspector.knows_layout() ? peek_length(L) : lua_rawlen(L, -1);
+      lua_pop(L, 1);
+    }
+    const auto size = static_cast<std::uint32_t>(length);
+    const bool matters = length != graph.items(id).size();
+    // An array that ends there has that length, but a sparse table's may be vast.
+    constexpr std::size_t most_holes = 1 << 16;
+    if (!matters || length < graph.slots(id).size() + most_holes)
+      graph.set_layout(id, matters ? std::optional(TableLayout{size, size}) : std::nullopt);
+    has_any = has_any || graph.layout(id) != nullptr;
   }
   return has_any;
 }
@@ -82,7 +87,7 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
       }
       value = as_globals ? capture.add_bare(inspector.at(2), &skipped) : capture.add(inspector.at(2));
       capture.finish();
-      has_layouts = trim_layouts(inner, capture.origins, *graph);
+      has_layouts = trim_layouts(inner, inspector, capture.origins, *graph);
     };
     push_arguments(L, permanents, index);
     protect(L, walk, 2);

@@ -1,4 +1,4 @@
-#include "script/library/packed_numbers.hpp"
+#include "snapshot/packed_numbers.hpp"
 
 #include <algorithm>
 #include <bit>
