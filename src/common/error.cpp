@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <moonstate/error.hpp>
+#include "common/printable.hpp"
 
 namespace moonstate {
 namespace {
@@ -11,7 +12,7 @@ std::string list_messages(const std::vector<Problem>& problems) {
   constexpr std::size_t most_listed = 20;
   std::string text;
   for (std::size_t i = 0; i < std::min(problems.size(), most_listed); ++i)
-    text += (i == 0 ? "" : "\n") + problems[i].message;
+    text += (i == 0 ? "" : "\n") + detail::printable_lines(problems[i].message);
   if (problems.size() > most_listed) text += fmt::format("\n... and {} more", problems.size() - most_listed);
   return text;
 }
@@ -62,6 +63,7 @@ Error::Error(const std::string& message, Code code)
 
 Error::Error(std::vector<Problem> problems) : std::runtime_error(list_messages(problems)) {
   if (problems.empty()) problems.emplace_back();
+  for (Problem& problem : problems) problem.message = detail::printable_lines(problem.message);
   problems_ = std::make_shared<const std::vector<Problem>>(std::move(problems));
 }
 

@@ -1,4 +1,5 @@
 #include "snapshot/function_name.hpp"
+#include "common/printable.hpp"
 
 #include <fmt/format.h>
 
@@ -13,8 +14,8 @@ std::string_view file_of_function(std::string_view name) {
 
 std::string describe_function(std::string_view name) {
   const std::string_view file = file_of_function(name);
-  if (file.size() == name.size()) return fmt::format("the top level of {}", file);
-  return fmt::format("the function '{}' in {}", name.substr(file.size() + 1), file);
+  if (file.size() == name.size()) return fmt::format("the top level of {}", printable(file));
+  return fmt::format("the function '{}' in {}", printable(name.substr(file.size() + 1)), printable(file));
 }
 
 std::string outline_key(std::string_view name, std::int64_t nth) {

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/fail.hpp"
+#include "common/printable.hpp"
 #include "snapshot/content.hpp"
 
 namespace moonstate::detail {
@@ -21,20 +22,6 @@ std::string step_for_text(std::string_view text) {
   const bool word =
       !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_word_byte);
   return word ? fmt::format(".{}", text) : fmt::format("[{}]", spell_string(text));
-}
-
-/// The length of the UTF-8 sequence that starts `text`, if it is a printable character beyond ASCII.
-std::size_t printable_sequence(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const auto size = static_cast<std::size_t>(std::countl_one(byte(0)));
-  if (size < 2 || size > 4 || size > text.size()) return 0;
-  std::uint32_t code = byte(0) & (0x7fU >> size);
-  for (std::size_t i = 1; i < size; ++i) {
-    if (byte(i) >> 6 != 2) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 3> lowest = {0xa0, 0x800, 0x10000};
-  return code >= lowest.at(size - 2) && code <= 0x10ffff && code >> 11 != 0x1b ? size : 0;
 }
 
 /// Reads a quoted string from the start of `rest`, undoing `spell_string`.
@@ -66,7 +53,7 @@ std::size_t object_key_number(const Graph& graph, NodeId id, std::size_t slot) {
 
 void add_state_sections(const Graph& graph, Datum state, const std::string& name, std::vector<Section>& all) {
   const auto add = [&](std::string_view part, Datum value) {
-    if (!value.is_nil()) all.push_back({{name, fmt::format(".<{}>", part)}, value});
+    if (!value.is_nil()) all.push_back({{name, fmt::format(".<{}>", printable(part))}, value});
   };
   all.push_back({{name}, graph.get(state, "globals")});
   for (const char* part : {"shared", "kept", "value"}) add(part, graph.get(state, part));
@@ -82,22 +69,12 @@ void add_state_sections(const Graph& graph, Datum state, const std::string& name
 }  // namespace
 
 std::string spell_string(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty()) {
-    const char c = text[0];
-    const std::size_t sequence = printable_sequence(text);
-    if (sequence != 0) {
-      out += text.substr(0, sequence);
-    } else if (c == '"' || c == '\\' || c == '\n' || c == '\t') {
-      out += {'\\', c == '\n' ? 'n' : c == '\t' ? 't' : c};
-    } else if (c >= ' ' && c <= '~') {
-      out += c;
-    } else {
-      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-    text.remove_prefix(std::max<std::size_t>(sequence, 1));
+  std::string quoted;
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += letter;
   }
-  return out + '"';
+  return '"' + printable(quoted) + '"';
 }
 
 std::string spell_number(double value) {
@@ -184,7 +161,8 @@ std::string step_for_key(const Graph& graph, Datum key) {
 std::string step_to(const Graph& graph, NodeId id, std::size_t slot) {
   const Datum key = graph.slot_key(id, slot);
   if (key.is_node()) return fmt::format("[<key {}>]", object_key_number(graph, id, slot));
-  if (key.is(Kind::string) && graph.has(id, Tag::fn)) return fmt::format(".<upvalue {}>", graph.text(key));
+  if (key.is(Kind::string) && graph.has(id, Tag::fn))
+    return fmt::format(".<upvalue {}>", printable(graph.text(key)));
   return step_for_key(graph, key);
 }
 
@@ -252,17 +230,17 @@ std::vector<Section> sections_of(const Graph& graph) {
   std::vector<Section> all;
   if (!graph.root.is_node()) return all;
   if (const Datum states = graph.get(graph.root, "states"); states.is_node()) {
-    std::map<std::string_view, int> seen;
+    std::map<std::string, int> seen;
     for (const Datum state : graph.items(states.node())) {
       const Datum given = graph.get(state, "name");
-      const std::string_view name = given.is(Kind::string) ? graph.text(given) : "?";
+      const std::string name = given.is(Kind::string) ? printable(graph.text(given)) : "?";
       const int copy = ++seen[name];
       add_state_sections(graph, state,
                          copy == 1 ? fmt::format(".{}", name) : fmt::format(".{}#{}", name, copy), all);
     }
   }
   for (const auto [key, value] : graph.fields(graph.root.node())) {
-    const std::string_view name = key.is(Kind::string) ? graph.text(key) : "states";
+    const std::string name = key.is(Kind::string) ? printable(graph.text(key)) : "states";
     if (name == "states" || name == "format" || name == "outline") continue;
     const bool plain = name == "value" || name == "data";
     all.push_back({{plain ? fmt::format(".{}", name) : fmt::format(".<{}>", name)}, value});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/printable.hpp"
 #include "persist/resolve/plan.hpp"
 
 namespace moonstate {
@@ -20,6 +21,7 @@ std::vector<std::string> LoadReport::lines() const {
     for (std::size_t i = 0; i < std::min(list->size(), most_listed); ++i) all.push_back(verb + (*list)[i]);
     if (list->size() > most_listed) all.push_back(fmt::format("{}{} more", verb, list->size() - most_listed));
   }
+  for (std::string& line : all) line = detail::printable(line);
   return all;
 }
 
