@@ -166,20 +166,20 @@ MOONSTATE_API moonstate_code moonstate_pending_finish(moonstate_pending* pending
 
 /* `version` is that of this build's game, for `too_new`. */
 MOONSTATE_API moonstate_code moonstate_slots_new(const char* folder, int64_t version,
-                                                 moonstate_slots** slots);
-MOONSTATE_API void moonstate_slots_free(moonstate_slots* slots);
-MOONSTATE_API moonstate_code moonstate_slots_save(const moonstate_slots* slots, const char* name,
+                                                 moonstate_slots** store);
+MOONSTATE_API void moonstate_slots_free(moonstate_slots* store);
+MOONSTATE_API moonstate_code moonstate_slots_save(const moonstate_slots* store, const char* name,
                                                   const moonstate_snapshot* snapshot, int keep);
-MOONSTATE_API moonstate_code moonstate_slots_load(const moonstate_slots* slots, const char* name,
+MOONSTATE_API moonstate_code moonstate_slots_load(const moonstate_slots* store, const char* name,
                                                   moonstate_snapshot** snapshot);
-MOONSTATE_API moonstate_code moonstate_slots_load_backup(const moonstate_slots* slots, const char* name,
+MOONSTATE_API moonstate_code moonstate_slots_load_backup(const moonstate_slots* store, const char* name,
                                                          moonstate_snapshot** snapshot);
 /* Succeeds also where there is no such slot. */
-MOONSTATE_API moonstate_code moonstate_slots_remove(const moonstate_slots* slots, const char* name);
-/* An array of {name, tick, info, game, version, too_new, has_backup, error}. */
-MOONSTATE_API moonstate_code moonstate_slots_list(const moonstate_slots* slots, const char** list);
-MOONSTATE_API moonstate_code moonstate_slots_profile(const moonstate_slots* slots, const char** data);
-MOONSTATE_API moonstate_code moonstate_slots_set_profile(const moonstate_slots* slots, const char* data);
+MOONSTATE_API moonstate_code moonstate_slots_remove(const moonstate_slots* store, const char* name);
+/* An array of {name, tick, info, game, version, too_new, has_backup, time, rank, error}. */
+MOONSTATE_API moonstate_code moonstate_slots_list(const moonstate_slots* store, const char** list);
+MOONSTATE_API moonstate_code moonstate_slots_profile(const moonstate_slots* store, const char** data);
+MOONSTATE_API moonstate_code moonstate_slots_set_profile(const moonstate_slots* store, const char* data);
 
 /* A game. Calls that concern one state concern the top one. */
 
@@ -221,7 +221,7 @@ MOONSTATE_API moonstate_code moonstate_game_save_in_background(moonstate_game* g
                                                                moonstate_pending** pending);
 MOONSTATE_API moonstate_code moonstate_game_finish_saves(moonstate_game* game);
 MOONSTATE_API moonstate_code moonstate_game_load(moonstate_game* game, const char* slot, unsigned flags);
-MOONSTATE_API moonstate_code moonstate_game_slots(moonstate_game* game, moonstate_slots** slots);
+MOONSTATE_API moonstate_code moonstate_game_slots(moonstate_game* game, moonstate_slots** store);
 MOONSTATE_API moonstate_code moonstate_game_reload_if_changed(moonstate_game* game, bool* has_reloaded);
 MOONSTATE_API moonstate_code moonstate_game_checkpoint(moonstate_game* game,
                                                        moonstate_checkpoint** checkpoint);
@@ -247,7 +247,7 @@ MOONSTATE_API moonstate_code moonstate_saver_push_kept(moonstate_saver* saver);
 MOONSTATE_API moonstate_code moonstate_saver_capture(moonstate_saver* saver, const char* info,
                                                      moonstate_snapshot** snapshot);
 MOONSTATE_API moonstate_code moonstate_saver_save_in_background(moonstate_saver* saver,
-                                                                const moonstate_slots* slots,
+                                                                const moonstate_slots* store,
                                                                 const char* slot, const char* info,
                                                                 moonstate_pending** pending);
 MOONSTATE_API moonstate_code moonstate_saver_restore(moonstate_saver* saver,

@@ -22,19 +22,25 @@ struct Slot {
   std::int64_t version = 0;
   /// This build is too old to load it: it has a higher version, or a newer format.
   bool is_too_new = false;
+  /// When its file was written, in seconds since 1970.
+  std::int64_t time = 0;
+  /// 1 for the slot that was saved last, 2 for the one before, and so on.
+  int rank = 0;
 };
 
 /// Named saves in one folder: the slot `quick` is `quick.sav`, and its previous save is `quick.sav.bak`.
 ///
 /// Whatever fails, and whenever the power does, a slot holds the old save or the new one, whole. Any number
-/// of threads and processes may use one folder. A name cannot leave the folder, and is valid on Windows.
+/// of threads and processes may use one folder. A name may be any text: what a file's name cannot hold is
+/// escaped.
 class Slots {
  public:
   /// The folder is made by the first save. `version` is that of this build's game, for `Slot::is_too_new`.
   explicit Slots(std::filesystem::path folder, const Limits& limits = {}, std::int64_t version = INT64_MAX);
 
   /// A save of a higher version or format that it would replace stays beside the slot, as `quick.sav.v2`.
-  /// Fails if another program keeps the folder locked for 10 seconds.
+  /// One that another program has put there, since this process used the slot, becomes the slot
+  /// `quick.conflict`. Fails if another program keeps the folder locked for 10 seconds.
   void save(std::string_view name, const Snapshot& snapshot) const;
   /// Keeps the `keep` newest saves as slots of their own: `auto`, then `auto.2`, `auto.3` and so on. A crash
   /// on the way loses none, though it may leave a gap or one more.
@@ -48,11 +54,11 @@ class Slots {
   std::vector<Slot> list() const;
 
   /// Plain data that outlives every slot, such as settings. It is an empty object until it has been set, and
-  /// is as safe from crashes as a slot.
+  /// is as safe from crashes as a slot. If its file is damaged or gone, this gives the backup.
   nlohmann::json profile() const;
   void set_profile(const nlohmann::json& data) const;
 
-  /// Throws Error, with the reason, unless `name` can name a slot.
+  /// Throws Error for a name that is empty or too long.
   static void check_name(std::string_view name);
 
  private:

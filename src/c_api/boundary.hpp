@@ -67,7 +67,7 @@ std::filesystem::path path_in(const char* text, const char* name);
 inline const Snapshot& snapshot_in(const moonstate_snapshot* handle) {
   return needed(handle, "snapshot")->snapshot;
 }
-inline const Slots& slots_in(const moonstate_slots* handle) { return needed(handle, "slots")->slots; }
+inline const Slots& slots_in(const moonstate_slots* handle) { return needed(handle, "store")->slots; }
 
 template <typename Kind>
 const Kind& checkpoint_in(const moonstate_checkpoint* handle) {

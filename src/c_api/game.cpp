@@ -134,8 +134,8 @@ moonstate_code moonstate_game_load(moonstate_game* game, const char* slot, unsig
   return attempt([&] { return game_in(game).load(needed(slot, "slot"), load_options_in(flags)); });
 }
 
-moonstate_code moonstate_game_slots(moonstate_game* game, moonstate_slots** slots) {
-  return give_handle(slots, [&] { return game_in(game).slots(); });
+moonstate_code moonstate_game_slots(moonstate_game* game, moonstate_slots** store) {
+  return give_handle(store, [&] { return game_in(game).slots(); });
 }
 
 moonstate_code moonstate_game_reload_if_changed(moonstate_game* game, bool* has_reloaded) {

@@ -59,11 +59,11 @@ moonstate_code moonstate_saver_capture(moonstate_saver* saver, const char* info,
   return give_handle(snapshot, [&] { return saver_in(saver).capture(json_in(info, "info")); });
 }
 
-moonstate_code moonstate_saver_save_in_background(moonstate_saver* saver, const moonstate_slots* slots,
+moonstate_code moonstate_saver_save_in_background(moonstate_saver* saver, const moonstate_slots* store,
                                                   const char* slot, const char* info,
                                                   moonstate_pending** pending) {
   return give_handle(pending, [&] {
-    return saver_in(saver).save_in_background(slots_in(slots), needed(slot, "slot"), json_in(info, "info"));
+    return saver_in(saver).save_in_background(slots_in(store), needed(slot, "slot"), json_in(info, "info"));
   });
 }
 

@@ -1,4 +1,5 @@
 #include "c_api/boundary.hpp"
+#include "store/slot_files.hpp"
 
 namespace moonstate::c_api {
 
@@ -42,55 +43,46 @@ moonstate_code moonstate_pending_finish(moonstate_pending* pending) {
   return attempt([&] { needed(pending, "pending")->save.get(); });
 }
 
-moonstate_code moonstate_slots_new(const char* folder, int64_t version, moonstate_slots** slots) {
-  return give_handle(slots, [&] { return Slots(path_in(folder, "folder"), {}, version); });
+moonstate_code moonstate_slots_new(const char* folder, int64_t version, moonstate_slots** store) {
+  return give_handle(store, [&] { return Slots(path_in(folder, "folder"), {}, version); });
 }
 
-void moonstate_slots_free(moonstate_slots* slots) { delete slots; }
+void moonstate_slots_free(moonstate_slots* store) { delete store; }
 
-moonstate_code moonstate_slots_save(const moonstate_slots* slots, const char* name,
+moonstate_code moonstate_slots_save(const moonstate_slots* store, const char* name,
                                     const moonstate_snapshot* snapshot, int keep) {
-  return attempt([&] { slots_in(slots).save(needed(name, "name"), snapshot_in(snapshot), keep); });
+  return attempt([&] { slots_in(store).save(needed(name, "name"), snapshot_in(snapshot), keep); });
 }
 
-moonstate_code moonstate_slots_load(const moonstate_slots* slots, const char* name,
+moonstate_code moonstate_slots_load(const moonstate_slots* store, const char* name,
                                     moonstate_snapshot** snapshot) {
-  return give_handle(snapshot, [&] { return slots_in(slots).load(needed(name, "name")); });
+  return give_handle(snapshot, [&] { return slots_in(store).load(needed(name, "name")); });
 }
 
-moonstate_code moonstate_slots_load_backup(const moonstate_slots* slots, const char* name,
+moonstate_code moonstate_slots_load_backup(const moonstate_slots* store, const char* name,
                                            moonstate_snapshot** snapshot) {
-  return give_handle(snapshot, [&] { return slots_in(slots).load_backup(needed(name, "name")); });
+  return give_handle(snapshot, [&] { return slots_in(store).load_backup(needed(name, "name")); });
 }
 
-moonstate_code moonstate_slots_remove(const moonstate_slots* slots, const char* name) {
-  return attempt([&] { slots_in(slots).remove(needed(name, "name")); });
+moonstate_code moonstate_slots_remove(const moonstate_slots* store, const char* name) {
+  return attempt([&] { slots_in(store).remove(needed(name, "name")); });
 }
 
-moonstate_code moonstate_slots_list(const moonstate_slots* slots, const char** list) {
+moonstate_code moonstate_slots_list(const moonstate_slots* store, const char** list) {
   return give_text(list, [&] {
     nlohmann::json all = nlohmann::json::array();
-    for (const Slot& slot : slots_in(slots).list()) {
-      all.push_back({{"name", slot.name},
-                     {"tick", slot.tick},
-                     {"info", slot.info},
-                     {"game", slot.game},
-                     {"version", slot.version},
-                     {"too_new", slot.is_too_new},
-                     {"has_backup", slot.has_backup},
-                     {"error", slot.error}});
-    }
+    for (const Slot& slot : slots_in(store).list()) all.push_back(detail::json_of(slot));
     // One slot's label must not hide the others from a menu.
     return all.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   });
 }
 
-moonstate_code moonstate_slots_profile(const moonstate_slots* slots, const char** data) {
-  return give_text(data, [&] { return json_out(slots_in(slots).profile()); });
+moonstate_code moonstate_slots_profile(const moonstate_slots* store, const char** data) {
+  return give_text(data, [&] { return json_out(slots_in(store).profile()); });
 }
 
-moonstate_code moonstate_slots_set_profile(const moonstate_slots* slots, const char* data) {
-  return attempt([&] { slots_in(slots).set_profile(json_in(needed(data, "data"), "data")); });
+moonstate_code moonstate_slots_set_profile(const moonstate_slots* store, const char* data) {
+  return attempt([&] { slots_in(store).set_profile(json_in(needed(data, "data"), "data")); });
 }
 }
 

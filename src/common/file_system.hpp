@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/known_contents.hpp"
 #include "common/path_text.hpp"
 
 namespace moonstate::detail {
@@ -26,9 +27,14 @@ class FileSystem {
   /// Keeps other threads and processes out of a folder until the result is dropped. Null where the file
   /// system has no locks. Throws Error if another keeps the lock for longer than `patience`.
   virtual std::shared_ptr<void> lock(const Path& folder, std::chrono::milliseconds patience) = 0;
+
+  KnownContents known;
 };
 
+/// It is never destroyed, since a save in the background may outlast `main`.
 FileSystem& real_file_system();
+/// The path by which the system reaches a file however long that is. Only on Windows is it another.
+std::filesystem::path long_path(const std::filesystem::path& path);
 
 /// Longer than any save of another process takes, and short enough for a player to wait.
 inline constexpr std::chrono::seconds lock_patience{10};

@@ -34,7 +34,7 @@ Result checked(Result result) {
 
 int open_file(const std::filesystem::path& file, int flags) {
 #ifdef _WIN32
-  return _wopen(file.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
+  return _wopen(long_path(file).c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
 #else
   return ::open(file.c_str(), flags | O_CLOEXEC, 0666);
 #endif
@@ -121,14 +121,17 @@ class RealFileSystem final : public FileSystem {
 
 #ifdef _WIN32
   bool remove(const Path& file) override {
-    const DWORD cause = retry_while_held([&] { return DeleteFileW(file.c_str()); });
+    // Windows deletes no file that is read-only.
+    SetFileAttributesW(long_path(file).c_str(), FILE_ATTRIBUTE_NORMAL);
+    const DWORD cause = retry_while_held([&] { return DeleteFileW(long_path(file).c_str()); });
     if (cause == ERROR_FILE_NOT_FOUND || cause == ERROR_PATH_NOT_FOUND) return false;
     check_windows(cause);
     return true;
   }
   void rename(const Path& from, const Path& to) override {
     check_windows(retry_while_held([&] {
-      return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+      return MoveFileExW(long_path(from).c_str(), long_path(to).c_str(),
+                         MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
     }));
   }
   // The rename above is written through.
@@ -139,8 +142,8 @@ class RealFileSystem final : public FileSystem {
     // Access is also denied for the moment in which the last holder's file is being deleted.
     int denials_left = 100;
     const auto try_lock = [&] {
-      file = CreateFileW((folder / ".moonstate-lock").c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
-                         FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+      file = CreateFileW(long_path(folder / ".moonstate-lock").c_str(), GENERIC_WRITE, 0, nullptr,
+                         OPEN_ALWAYS, FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
       if (file != INVALID_HANDLE_VALUE) return Attempt::locked;
       const DWORD cause = GetLastError();
       return cause == ERROR_SHARING_VIOLATION || (cause == ERROR_ACCESS_DENIED && --denials_left > 0)
@@ -190,8 +193,20 @@ void use_binary_streams() {
 }
 
 FileSystem& real_file_system() {
-  static RealFileSystem instance;
-  return instance;
+  static FileSystem* const instance = new RealFileSystem;
+  return *instance;
+}
+
+std::filesystem::path long_path(const std::filesystem::path& path) {
+#ifdef _WIN32
+  // A folder has a lower limit than a file, and the names in it must fit too.
+  const std::wstring whole = std::filesystem::absolute(path).lexically_normal().make_preferred().native();
+  if (whole.size() < MAX_PATH - 40 || whole.starts_with(LR"(\\?\)") || whole.starts_with(LR"(\\.\)"))
+    return path;
+  return whole.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + whole.substr(1) : LR"(\\?\)" + whole;
+#else
+  return path;
+#endif
 }
 
 }  // namespace moonstate::detail

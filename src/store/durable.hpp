@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "common/file_system.hpp"
@@ -13,6 +14,8 @@ struct KeptCopy {
   std::string bytes;
   /// It must outlast a power cut from before the file is replaced.
   bool is_only_copy = false;
+  /// When those bytes were first written.
+  std::optional<std::filesystem::file_time_type> written = {};
 };
 
 /// Replaces a file whole or not at all. `copies` is asked while the folder is locked, and what it gives is

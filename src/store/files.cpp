@@ -6,13 +6,14 @@
 
 #include "common/fail.hpp"
 #include "store/durable.hpp"
+#include "store/slot_files.hpp"
 
 namespace moonstate {
 namespace {
 
 /// Reads no more than just past `limit`, so that an endless file ends.
 std::string read_at_most(const std::filesystem::path& file, std::size_t limit) {
-  std::ifstream in(file, std::ios::binary);
+  std::ifstream in(detail::long_path(file), std::ios::binary);
   std::string bytes;
   while (in && bytes.size() <= limit) {
     const std::size_t size = bytes.size();
@@ -38,9 +39,13 @@ void write_file(const std::filesystem::path& file, std::string_view bytes) {
   detail::replace_file(detail::real_file_system(), file, bytes);
 }
 
-Snapshot Snapshot::read(const std::filesystem::path& file, const Limits& limits) {
+std::string detail::read_save_file(const std::filesystem::path& file, const Limits& limits) {
   // Bytes that do not compress grow a little in a zstd frame.
-  const std::string bytes = read_at_most(file, limits.save_bytes + limits.save_bytes / 128 + 64);
+  return read_at_most(file, limits.save_bytes + limits.save_bytes / 128 + 64);
+}
+
+Snapshot Snapshot::read(const std::filesystem::path& file, const Limits& limits) {
+  const std::string bytes = detail::read_save_file(file, limits);
   return detail::about(detail::path_text(file), [&] { return from_bytes(bytes, limits); });
 }
 

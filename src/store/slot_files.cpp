@@ -8,9 +8,36 @@
 #include "format/codec.hpp"
 #include "format/host_json.hpp"
 #include "format/reader.hpp"
+#include "store/slot_names.hpp"
 
 namespace moonstate::detail {
 namespace {
+
+KeptCopy copy_of(const std::filesystem::path& original, std::string bytes, std::filesystem::path place,
+                 bool is_only_copy) {
+  return {std::move(place), std::move(bytes), is_only_copy,
+          std::filesystem::last_write_time(long_path(original))};
+}
+
+/// Plans a copy of `original` at the first of the places 1, 2 and so on that holds nothing else.
+template <typename Place>
+void set_aside(const std::filesystem::path& original, Place place, std::vector<KeptCopy>& copies) {
+  std::string bytes = read_file(original);
+  const auto holds_another = [&](const std::filesystem::path& file) {
+    return std::ranges::count(copies, file, &KeptCopy::file) != 0 ||
+           (is_there(file) && read_file(file) != bytes);
+  };
+  int number = 1;
+  while (holds_another(place(number))) ++number;
+  copies.push_back(copy_of(original, std::move(bytes), place(number), true));
+}
+
+/// The places `quick.sav.v2`, `quick.sav.v2-2` and so on.
+auto places_beside(const std::filesystem::path& file, const std::string& suffix) {
+  return [file, suffix](int number) {
+    return std::filesystem::path(file) += number == 1 ? suffix : fmt::format("{}-{}", suffix, number);
+  };
+}
 
 /// `.v2` or `.format3` for a save that a build of this `version` could not load for its age; else empty.
 std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t version) {
@@ -22,7 +49,8 @@ std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t vers
     return own > version ? fmt::format(".v{}", own) : "";
   } catch (const NewerFormat& newer) {
     return fmt::format(".format{}", newer.format);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() == Code::cannot_read) throw error.about(path_text(file));
     return "";
   }
 }
@@ -30,17 +58,8 @@ std::string suffix_if_newer(const std::filesystem::path& file, std::int64_t vers
 /// Plans a copy of `original` beside the slot's `file`, if a build of this `version` must not lose it.
 void keep_if_newer(const std::filesystem::path& file, const std::filesystem::path& original,
                    std::int64_t version, std::vector<KeptCopy>& copies) {
-  const std::string suffix = suffix_if_newer(original, version);
-  if (suffix.empty()) return;
-  std::string own = read_file(original);
-  const auto holds_another = [&](const std::filesystem::path& place) {
-    const auto planned = std::ranges::find(copies, place, [](const KeptCopy& copy) { return copy.file; });
-    return planned != copies.end() || (is_there(place) && read_file(place) != own);
-  };
-  std::filesystem::path place = std::filesystem::path(file) += suffix;
-  for (int copy = 2; holds_another(place); ++copy)
-    place = std::filesystem::path(file) += fmt::format("{}-{}", suffix, copy);
-  copies.push_back({place, std::move(own), true});
+  if (const std::string suffix = suffix_if_newer(original, version); !suffix.empty())
+    set_aside(original, places_beside(file, suffix), copies);
 }
 
 /// A damaged save must not push out a good one, so it counts as none.
@@ -49,17 +68,33 @@ std::string read_if_whole(const std::filesystem::path& file) {
   return bytes.empty() || !is_whole(bytes) ? "" : std::move(bytes);
 }
 
-/// What a save by a build of this `version` must not lose of the slot's files.
-std::vector<KeptCopy> copies_to_keep(const std::filesystem::path& file, std::int64_t version) {
+using Places = std::function<std::filesystem::path(int number)>;
+
+/// A file that is about to be replaced. The folder is locked.
+struct Outgoing {
+  Outgoing(const FileSystem& disk, const std::filesystem::path& file, std::int64_t version,
+           const Places& conflicts)
+      : bytes(read_if_whole(file)) {
+    keep_if_newer(file, file, version, copies);
+    is_newer = !copies.empty();
+    if (!is_newer && !bytes.empty() && disk.known.is_foreign(file, bytes)) set_aside(file, conflicts, copies);
+  }
+
+  /// Empty unless it is whole.
+  std::string bytes;
+  bool is_newer = false;
+  /// For what no later save may push out: one of a newer build, or one that another device has synced here.
   std::vector<KeptCopy> copies;
-  std::string bytes = read_if_whole(file);
-  keep_if_newer(file, file, version, copies);
-  if (bytes.empty()) return copies;
+};
+
+/// What a save by a build of this `version` must not lose of the slot's files.
+std::vector<KeptCopy> copies_to_keep(Outgoing old, const std::filesystem::path& file, std::int64_t version) {
+  if (old.bytes.empty()) return std::move(old.copies);
   // Beside a whole save that is kept, its own backup adds nothing.
-  if (copies.empty() || suffix_if_newer(backup_of(file), version) != suffix_if_newer(file, version))
-    keep_if_newer(file, backup_of(file), version, copies);
-  copies.push_back({backup_of(file), std::move(bytes)});
-  return copies;
+  if (!old.is_newer || suffix_if_newer(backup_of(file), version) != suffix_if_newer(file, version))
+    keep_if_newer(file, backup_of(file), version, old.copies);
+  old.copies.push_back(copy_of(file, std::move(old.bytes), backup_of(file), false));
+  return std::move(old.copies);
 }
 
 /// No step replaces a save. The older ones move up into the first gap, and the oldest go only at the end.
@@ -69,17 +104,16 @@ class Rotation {
       : disk_(disk), folder_(folder), name_(name), version_(version) {}
 
   /// Under the folder's lock, before the new save lands.
-  std::vector<KeptCopy> make_room() const {
-    std::vector<KeptCopy> copies;
-    keep_if_newer(file(1), file(1), version_, copies);
-    std::string bytes = read_if_whole(file(1));
+  std::vector<KeptCopy> make_room(Outgoing old) const {
+    std::vector<KeptCopy> copies = std::move(old.copies);
+    std::string bytes = std::move(old.bytes);
     // A crash may have come just after this copy was made.
     if (bytes.empty() || (is_there(file(2)) && read_file(file(2)) == bytes)) return copies;
     for (int place = first_gap(2); place > 2; --place) {
       disk_.rename(file(place - 1), file(place));
       disk_.sync_folder(folder_);
     }
-    copies.push_back({file(2), std::move(bytes), true});
+    copies.push_back(copy_of(file(1), std::move(bytes), file(2), true));
     return copies;
   }
 
@@ -115,27 +149,37 @@ class Rotation {
 }  // namespace
 
 std::filesystem::path slot_file(const std::filesystem::path& folder, std::string_view name) {
-  Slots::check_name(name);
-  return folder / path_of(std::string(name) + ".sav");
+  return folder / path_of(stem_of_slot(name) + ".sav");
 }
 
 bool is_there(const std::filesystem::path& file) {
-  std::error_code ignored;
-  return std::filesystem::exists(file, ignored);
+  std::error_code failure;
+  const bool exists = std::filesystem::exists(long_path(file), failure);
+  if (failure) fail(Code::cannot_read, "{}: cannot read: {}", path_text(file), failure.message());
+  return exists;
+}
+
+Snapshot read_known(FileSystem& disk, const std::filesystem::path& file, const Limits& limits) {
+  const std::string bytes = read_save_file(file, limits);
+  disk.known.note(file, bytes);
+  return about(path_text(file), [&] { return Snapshot::from_bytes(bytes, limits); });
 }
 
 Snapshot read_header(const std::filesystem::path& file, const Limits& limits) {
   std::ifstream in;
   in.rdbuf()->pubsetbuf(nullptr, 0);
-  in.open(file, std::ios::binary);
-  if (!in) fail("cannot read: {}", std::generic_category().message(errno));
-  return Snapshot(std::make_shared<const Graph>(decode_header(in, limits)));
+  in.open(long_path(file), std::ios::binary);
+  try {
+    if (in) return Snapshot(std::make_shared<const Graph>(decode_header(in, limits)));
+  } catch (const Error&) {
+    if (!in.bad()) throw;
+  }
+  fail(Code::cannot_read, "cannot read: {}", std::generic_category().message(errno));
 }
 
 void check_rotation(std::string_view name, std::int64_t keep) {
   Slots::check_name(name);
   if (keep < 1 || keep > most_kept_saves) fail("`keep` must be from 1 to {}, not {}", most_kept_saves, keep);
-  if (keep > 1) Slots::check_name(fmt::format("{}.{}", name, most_kept_saves));
 }
 
 void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::string_view name,
@@ -144,10 +188,19 @@ void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::strin
   const std::filesystem::path file = slot_file(folder, name);
   const std::string bytes = snapshot.to_bytes(limits);
   make_folder(disk, folder);
-  if (keep == 1)
-    return replace_file(disk, file, bytes, [&] { return copies_to_keep(file, snapshot.version()); });
+  const auto conflicts = [&](int number) {
+    const std::string own = fmt::format("{}.conflict{}", name, number == 1 ? "" : fmt::format("-{}", number));
+    return slot_file(folder, own);
+  };
   const Rotation rotation(disk, folder, name, snapshot.version());
-  replace_file(disk, file, bytes, [&] { return rotation.make_room(); });
+  replace_file(disk, file, bytes, [&] {
+    Outgoing old(disk, file, snapshot.version(), conflicts);
+    disk.known.note(file, bytes);
+    if (!old.bytes.empty() && old.copies.empty()) disk.known.note(file, old.bytes);
+    return keep == 1 ? copies_to_keep(std::move(old), file, snapshot.version())
+                     : rotation.make_room(std::move(old));
+  });
+  if (keep == 1) return;
   try {
     rotation.drop_beyond(keep);
   } catch (
@@ -163,7 +216,15 @@ void save_profile(FileSystem& disk, const std::filesystem::path& folder, const n
   graph.root = graph.add_record(fields);
   const std::string bytes = encode(graph, false, limits);
   make_folder(disk, folder);
-  replace_file(disk, profile_file(folder), bytes, [&] { return copies_to_keep(profile_file(folder), 0); });
+  const std::filesystem::path file = profile_file(folder);
+  replace_file(disk, file, bytes, [&] {
+    Outgoing old(disk, file, 0, places_beside(file, ".conflict"));
+    disk.known.note(file, bytes);
+    // The game has gone on from the backup without asking, so what was there stays for someone to mend.
+    if (old.bytes.empty() && !old.is_newer && is_there(file))
+      set_aside(file, places_beside(file, ".damaged"), old.copies);
+    return copies_to_keep(std::move(old), file, 0);
+  });
 }
 
 }  // namespace moonstate::detail

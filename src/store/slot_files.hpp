@@ -1,5 +1,6 @@
 #pragma once
 
+#include <moonstate/slots.hpp>
 #include <moonstate/snapshot.hpp>
 
 #include "store/durable.hpp"
@@ -15,8 +16,14 @@ inline std::filesystem::path profile_file(const std::filesystem::path& folder) {
   return folder / "profile.dat";
 }
 inline std::filesystem::path backup_of(std::filesystem::path file) { return file += ".bak"; }
+/// Fails where the system cannot tell, since a save that was taken for absent would be replaced.
 bool is_there(const std::filesystem::path& file);
+std::string read_save_file(const std::filesystem::path& file, const Limits& limits);
+/// Reads a slot's file or the profile, and notes that this process knows what it holds.
+Snapshot read_known(FileSystem& disk, const std::filesystem::path& file, const Limits& limits);
 
+/// As scripts and the C API list it.
+nlohmann::json json_of(const Slot& slot);
 /// Reads no more of the file than it must.
 Snapshot read_header(const std::filesystem::path& file, const Limits& limits);
 

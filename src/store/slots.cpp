@@ -11,6 +11,7 @@
 #include "format/reader.hpp"
 #include "snapshot/path.hpp"
 #include "store/slot_files.hpp"
+#include "store/slot_names.hpp"
 
 namespace moonstate {
 namespace {
@@ -21,14 +22,41 @@ using detail::is_there;
 using detail::path_text;
 using detail::slot_file;
 
-Snapshot read_naming_backup(const std::filesystem::path& file, const Limits& limits, const char* owner) {
+/// Nothing if it is missing or damaged.
+std::optional<nlohmann::json> read_profile(const std::filesystem::path& file, const Limits& limits) {
   try {
-    return Snapshot::read(file, limits);
+    const Snapshot stored = detail::read_known(detail::real_file_system(), file, limits);
+    const detail::Graph& graph = stored.graph();
+    if (!graph.root.is_node() || graph.get(graph.root, "value").is_nil()) return std::nullopt;
+    return detail::to_json(graph, graph.get(graph.root, "value"));
   } catch (const Error& error) {
-    if (!is_there(backup_of(file))) throw;
-    fail(error.code(), "{}; the {}'s previous save is in {}", error.what(), owner,
-         path_text(backup_of(file)));
+    if (error.code() != Code::not_found && error.code() != Code::damaged) throw;
+    return std::nullopt;
   }
+}
+
+/// The standard libraries disagree on how a file's clock converts, so it goes by the present on both.
+std::int64_t unix_time(std::filesystem::file_time_type written) {
+  using namespace std::chrono;
+  static const auto offset = round<seconds>(
+      duration_cast<milliseconds>(system_clock::now().time_since_epoch()) -
+      duration_cast<milliseconds>(std::filesystem::file_time_type::clock::now().time_since_epoch()));
+  return (floor<seconds>(written.time_since_epoch()) + offset).count();
+}
+
+void date_slots(std::vector<Slot>& slots, const std::filesystem::path& folder) {
+  std::vector<std::pair<std::filesystem::file_time_type, Slot*>> dated;
+  for (Slot& slot : slots) {
+    std::error_code failure;
+    const std::filesystem::path file = slot_file(folder, slot.name);
+    auto written = std::filesystem::last_write_time(detail::long_path(file), failure);
+    if (failure) written = std::filesystem::last_write_time(detail::long_path(backup_of(file)), failure);
+    if (!failure) slot.time = unix_time(written);
+    dated.emplace_back(written, &slot);
+  }
+  std::ranges::stable_sort(dated, [](const auto& a, const auto& b) { return a.first > b.first; });
+  int rank = 0;
+  for (const auto& entry : dated) entry.second->rank = ++rank;
 }
 
 /// A later format is expected to start as this one does.
@@ -36,32 +64,9 @@ void read_newer_header(Slot& slot, const std::string& text) {
   const nlohmann::json header = nlohmann::json::parse(text, nullptr, false);
   slot.is_too_new = true;
   if (!header.is_object()) return;
-  if (header.contains("game") && header["game"].is_string()) slot.game = header["game"];
-  if (header.contains("version") && header["version"].is_number_integer()) slot.version = header["version"];
-}
-
-bool is_device_name(std::string_view name) {
-  std::string stem(name.substr(0, name.find('.')));
-  stem.erase(stem.find_last_not_of(' ') + 1);
-  for (char& letter : stem) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 32) : letter;
-  constexpr std::array plain = {"CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"};
-  if (std::ranges::find(plain, stem) != plain.end()) return true;
-  if (!stem.starts_with("COM") && !stem.starts_with("LPT")) return false;
-  const std::string port = stem.substr(3);
-  return (port.size() == 1 && port[0] >= '0' && port[0] <= '9') || port == "¹" || port == "²" || port == "³";
-}
-
-const char* fault_in_name(std::string_view name) {
-  if (name.empty()) return "it is empty";
-  if (name.size() > 200) return "it is longer than 200 bytes";
-  if (std::ranges::any_of(name, [](unsigned char byte) { return byte < 32 || byte == 127; }))
-    return "it holds a control character";
-  if (name.find_first_of(R"(/\<>:"|?*)") != std::string_view::npos)
-    return R"(it holds one of / \ < > : " | ? *)";
-  if (name.front() == '.' || name.back() == '.' || name.back() == ' ')
-    return "it starts with a dot, or ends with a dot or a space";
-  if (!detail::is_utf8(name)) return "it is not UTF-8";
-  return is_device_name(name) ? "Windows keeps it for a device" : nullptr;
+  if (header.contains("game") && header["game"].is_string()) slot.game = header["game"].get<std::string>();
+  if (header.contains("version") && header["version"].is_number_integer())
+    slot.version = header["version"].get<std::int64_t>();
 }
 
 }  // namespace
@@ -70,8 +75,11 @@ Slots::Slots(std::filesystem::path folder, const Limits& limits, std::int64_t ve
     : folder_(folder.empty() ? "." : std::move(folder)), limits_(limits), version_(version) {}
 
 void Slots::check_name(std::string_view name) {
-  if (const char* fault = fault_in_name(name))
-    fail("{} cannot name a slot: {}", detail::spell_string(name), fault);
+  // The slots that stand beside it have longer names.
+  constexpr std::size_t longest = 210;
+  if (detail::stem_of_slot(name).size() > longest)
+    fail("{} cannot name a slot: its file's name would be longer than {} bytes", detail::spell_string(name),
+         longest);
 }
 
 void Slots::save(std::string_view name, const Snapshot& snapshot) const { save(name, snapshot, 1); }
@@ -81,16 +89,22 @@ void Slots::save(std::string_view name, const Snapshot& snapshot, int keep) cons
 }
 
 Snapshot Slots::load(std::string_view name) const {
-  return read_naming_backup(slot_file(folder_, name), limits_, "slot");
+  const std::filesystem::path file = slot_file(folder_, name);
+  try {
+    return detail::read_known(detail::real_file_system(), file, limits_);
+  } catch (const Error& error) {
+    if (!is_there(backup_of(file))) throw;
+    fail(error.code(), "{}; the slot's previous save is in {}", error.what(), path_text(backup_of(file)));
+  }
 }
 
 nlohmann::json Slots::profile() const {
   const std::filesystem::path file = detail::profile_file(folder_);
-  if (!is_there(file) && !is_there(backup_of(file))) return nlohmann::json::object();
-  const Snapshot stored = read_naming_backup(file, limits_, "profile");
-  const detail::Graph& graph = stored.graph();
-  return detail::about(path_text(file),
-                       [&] { return detail::to_json(graph, graph.get(graph.root, "value")); });
+  for (const std::filesystem::path& each : {file, backup_of(file)}) {
+    if (std::optional<nlohmann::json> data = is_there(each) ? read_profile(each, limits_) : std::nullopt)
+      return std::move(*data);
+  }
+  return nlohmann::json::object();
 }
 
 void Slots::set_profile(const nlohmann::json& data) const {
@@ -119,11 +133,11 @@ bool Slots::remove(std::string_view name) const {
 std::vector<Slot> Slots::list() const {
   std::map<std::string, Slot> found;
   std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_, failure)) {
+  for (const auto& entry : std::filesystem::directory_iterator(detail::long_path(folder_), failure)) {
     const bool is_backup = entry.path().extension() == ".bak";
     const std::filesystem::path save = is_backup ? entry.path().stem() : entry.path().filename();
-    const std::string name = path_text(save.stem());
-    if (save.extension() == ".sav" && !fault_in_name(name)) found[name].has_backup |= is_backup;
+    const std::optional<std::string> name = detail::slot_of_stem(path_text(save.stem()));
+    if (save.extension() == ".sav" && name) found[*name].has_backup |= is_backup;
   }
   if (failure && is_there(folder_))
     fail(Code::cannot_read, "{}: cannot list: {}", path_text(folder_), failure.message());
@@ -145,7 +159,21 @@ std::vector<Slot> Slots::list() const {
     }
     slots.push_back(std::move(slot));
   }
+  date_slots(slots, folder_);
   return slots;
+}
+
+nlohmann::json detail::json_of(const Slot& slot) {
+  return {{"name", slot.name},
+          {"tick", slot.tick},
+          {"info", slot.info},
+          {"game", slot.game},
+          {"version", slot.version},
+          {"too_new", slot.is_too_new},
+          {"has_backup", slot.has_backup},
+          {"time", slot.time},
+          {"rank", slot.rank},
+          {"error", slot.error}};
 }
 
 }  // namespace moonstate

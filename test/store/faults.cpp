@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <csignal>
 #include <thread>
 
@@ -94,6 +95,15 @@ bool reports(LateError call, int file) {
   return true;
 }
 
+/// How many calls that only look at the disk succeed before one fails. Negative for all of them.
+std::atomic<int> looks_left = -1;
+
+bool look_fails() {
+  if (looks_left < 0 || looks_left-- != 0) return false;
+  errno = EIO;
+  return true;
+}
+
 Snapshot of_version(int version, int number) {
   return Snapshot::from_bytes(
       fmt::format(R"({{"format": 1, "version": {}, "value": [{}]}})", version, number));
@@ -102,14 +112,29 @@ Snapshot of_version(int version, int number) {
 }  // namespace
 
 // These take the place of the C library's, for the whole program.
+#pragma GCC visibility push(default)
 extern "C" int fsync(int file) {
   return reports(LateError::at_sync, file) ? -1 : static_cast<int>(syscall(SYS_fsync, file));
+}
+extern "C" int stat(const char* file, struct stat* buf) noexcept {
+  return look_fails() ? -1 : fstatat(AT_FDCWD, file, buf, 0);
+}
+extern "C" int lstat(const char* file, struct stat* buf) noexcept {
+  return look_fails() ? -1 : fstatat(AT_FDCWD, file, buf, AT_SYMLINK_NOFOLLOW);
+}
+extern "C" ssize_t read(int fd, void* buf, size_t nbytes) {
+  return look_fails() ? -1 : syscall(SYS_read, fd, buf, nbytes);
+}
+extern "C" FILE* fopen64(const char* filename, const char* modes) {
+  return look_fails() ? nullptr : fopen(filename, modes);
 }
 extern "C" int close(int file) {
   const bool fails = reports(LateError::at_close, file);
   const auto result = static_cast<int>(syscall(SYS_close, file));
   return fails ? -1 : result;
 }
+
+#pragma GCC visibility pop
 
 BOOST_AUTO_TEST_SUITE(store_tests)
 
@@ -308,12 +333,28 @@ BOOST_AUTO_TEST_CASE(a_damaged_slot_offers_its_backup_and_never_replaces_it) {
   BOOST_TEST(slots.list().empty());
 }
 
-BOOST_AUTO_TEST_CASE(a_slot_name_stays_in_the_folder_and_suits_windows) {
-  for (const char* name :
-       {"", "..", "../x", "a/b", "a\\b", "C:x", "nul", "Com1.old", "x.", "x ", "a\n", "\xff", "why?"})
-    BOOST_TEST(contains(error_of([&] { Slots::check_name(name); }), "cannot name a slot"));
-  for (const char* name : {"quick", "Slot 1", "console", "v1.2"})
-    BOOST_CHECK_NO_THROW(Slots::check_name(name));
+BOOST_AUTO_TEST_CASE(a_look_at_the_disk_that_fails_loses_no_save) {
+  for (const int keep : {1, 3}) {
+    int looks = 0;
+    for (bool has_failed = true; has_failed; ++looks) {
+      const Scratch folder;
+      const Slots slots(folder.path());
+      // The newest is of a later build, so it must outlast its slot.
+      for (const int old : {1, 2, 3}) slots.save("a", of_version(old == 3 ? 2 : 1, old), keep);
+      looks_left = looks;
+      const bool is_saved = error_of([&] { slots.save("a", of_version(1, 4), keep); }).empty();
+      has_failed = looks_left.exchange(-1) < 0;
+      std::set<int> numbers;
+      for (const auto& file : std::filesystem::directory_iterator(folder.path()))
+        numbers.insert(number_in(Snapshot::read(file)));
+      BOOST_TEST((numbers.contains(3) && (numbers.contains(2) || keep == 1)),
+                 "keep " << keep << ", look " << looks);
+      BOOST_TEST(number_in(slots.load("a")) == (is_saved ? 4 : 3));
+      BOOST_TEST((!is_saved || std::filesystem::exists(folder / "a.sav.v2")),
+                 "keep " << keep << ", look " << looks);
+    }
+    BOOST_TEST(looks > 15);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
