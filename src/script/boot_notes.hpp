@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ struct BootNotes {
   /// What `game.pin` named: globals, and tables by their stamps.
   std::set<std::string> pinned_globals;
   std::set<std::uint64_t> pinned_tables;
+  /// For each of those globals, where it was named, as an error starts.
+  std::map<std::string, std::string> pin_sites;
   /// It is called once, before `math.random` first draws.
   std::function<void()> on_first_draw;
 

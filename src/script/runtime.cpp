@@ -63,7 +63,7 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, s
       name(std::move(its_name)),
       scripts(program->scripts_of(name)),
       vm(world.options().limits, this) {
-  key_order.emplace(L());
+  key_order.emplace(L(), world.options().on_new_state != nullptr);
   try {
     protect(L(), [this](lua_State* L) { build(L); });
     end_base();
@@ -80,7 +80,7 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, l
       name("main"),
       scripts(program->scripts_of(name)),
       vm(hosts, this) {
-  key_order.emplace(L());
+  key_order.emplace(L(), true);
   protect(L(), [&](lua_State* L) {
     make_kept_tables(L);
     lua_newtable(L);
@@ -138,6 +138,7 @@ void Runtime::make_kept_tables(lua_State* L) {
   make_weak(L, Kept::walks, "k");
   make_weak(L, Kept::borrowed, "k");
   make_weak(L, Kept::objects, "v");
+  make_weak(L, Kept::key_places, "k");
   push_kept(L, Kept::stand_ins);
   lua_getmetatable(L, push_kept(L, Kept::walks));
   lua_setmetatable(L, -3);
@@ -170,7 +171,28 @@ void Runtime::boot(std::span<const std::string> modules) {
   end_boot();
 }
 
+/// A global that only play assigns may be pinned ahead of a patch, so the source counts too.
+void Runtime::check_pins() {
+  for (const auto& pin : std::exchange(boot_notes.pin_sites, {})) {
+    std::vector<std::string> names;
+    protect(L(), [&](lua_State* L) {
+      for_each_entry(L, push_kept(L, Kept::globals), [&] { names.emplace_back(text_at(L, -2)); });
+    });
+    if (std::ranges::count(names, pin.first) != 0) continue;
+    const auto assigns = [&](const std::string& path) {
+      return program->file(path) && program->file(path)->assigned_globals(true).contains(pin.first);
+    };
+    if (std::ranges::any_of(program->paths(), assigns)) continue;
+    std::ranges::sort(names);
+    throw ScriptError(
+        fmt::format("{}game.pin: there is no global '{}'{}; for a local or a field, pass its table",
+                    pin.second, pin.first, suggestion(pin.first, names)),
+        "");
+  }
+}
+
 void Runtime::end_boot() {
+  check_pins();
   protect(L(), settle_library_globals);
   counters->has_booted = true;
   boot_notes.on_first_draw = nullptr;

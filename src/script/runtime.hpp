@@ -60,6 +60,8 @@ enum class Kept {
   boot_objects,
   /// And a list of the tables and functions of boot's that the host held references to.
   held,
+  /// For some cursors of `walks`, the place of each key. It only saves time.
+  key_places,
   /// What the host keeps for saves. It is nil until there is something, unless the state is the host's own.
   kept,
   count,
@@ -151,6 +153,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   BootNotes boot_notes;
   /// Lua's own `os.clock`, `os.date` and `os.time`.
   std::array<lua_CFunction, 3> clocks{};
+  lua_CFunction exit = nullptr;
   HostObjects objects;
   std::optional<KeyOrder> key_order;
   /// Last, since its finalizers use the rest.
@@ -160,6 +163,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   void make_kept_tables(lua_State* L);
   void build(lua_State* L);
   void end_base();
+  void check_pins();
 
   bool is_in_hosts_hands_ = false;
 };

@@ -86,58 +86,79 @@ lua_Integer KeyOrder::store_sorted(lua_State* L, int table, int also, int into, 
   return at - first;
 }
 
+KeyWatch::Notes* KeyOrder::find_notes(lua_State* L, int table) {
+  if (!inspector_.knows_layout()) return nullptr;
+  inspector_.move_to(L);
+  const Raw watched = inspector_.at(table);
+  return guarded(L, [&] { return watch_.find(watched, inspector_.stamp_of(watched.address())); });
+}
+
+KeyWatch::Notes* KeyOrder::watch(lua_State* L, int table) {
+  constexpr std::size_t least_worth_watching = 64;
+  const auto may_be_metamethod = [&](const RawField& field) {
+    return field.key.is_string() && inspector_.text(field.key).starts_with("__");
+  };
+  if (!inspector_.knows_layout() || items_.size() + fields_.size() < least_worth_watching ||
+      std::ranges::any_of(fields_, may_be_metamethod))
+    return nullptr;
+  Vm::of(L).stamps().catch_up(L);
+  const Raw watched = inspector_.at(table);
+  return guarded(L, [&] { return &watch_.watch(watched, inspector_.stamp_of(watched.address())); });
+}
+
 Raw KeyOrder::first_by_scan(lua_State* L, int table) {
   read(L, table);
   if (fields_.empty()) return {};
   Key least = key_for(fields_.front().key);
-  bool may_have_metamethods = false;
   for (const RawField& field : fields_) {
-    const Key key = key_for(field.key);
-    if (is_before(key, least)) least = key;
-    may_have_metamethods |= key.group == Group::string && key.rank >> 48 == ('_' << 8 | '_');
+    if (const Key key = key_for(field.key); is_before(key, least)) least = key;
   }
-  constexpr std::size_t least_worth_watching = 64;
-  if (!inspector_.knows_layout() || may_have_metamethods || fields_.size() < least_worth_watching)
-    return least.raw;
-  Vm::of(L).stamps().catch_up(L);
-  const Raw watched = inspector_.at(table);
-  if (draining_.stamp != inspector_.stamp_of(watched.address()) || !has_no_new_keys(watched))
-    draining_.scans = 0;
-  draining_.stamp = inspector_.stamp_of(watched.address());
-  draining_.slots.clear();
-  watch_for_new_keys(watched);
   constexpr int scans_per_sort = 8;
-  if (++draining_.scans >= scans_per_sort) guarded(L, [&] { sort_slots(watched); });
+  if (KeyWatch::Notes* notes = watch(L, table); notes != nullptr && ++notes->scans >= scans_per_sort)
+    guarded(L, [&] { notes->slots = sorted_slots(inspector_.at(table)); });
   return least.raw;
 }
 
-void KeyOrder::sort_slots(Raw table) {
+std::vector<std::size_t> KeyOrder::sorted_slots(Raw table) {
   std::vector<std::pair<Key, std::size_t>> keyed;
   for (std::size_t slot = 0, count = slot_count(table); slot < count; ++slot) {
     if (const Raw key = key_in_slot(table, slot); key.type != Raw::nil)
       keyed.emplace_back(key_for(key), slot);
   }
   std::ranges::sort(keyed, [this](const auto& a, const auto& b) { return is_before(b.first, a.first); });
-  draining_.slots.reserve(keyed.size());
-  for (const auto& entry : keyed) draining_.slots.push_back(entry.second);
-}
-
-/// Nil unless its sorted slots still hold.
-Raw KeyOrder::first_of_draining(Raw table) {
-  if (draining_.stamp != inspector_.stamp_of(table.address()) || !has_no_new_keys(table)) return {};
-  for (; !draining_.slots.empty() && draining_.slots.back() < slot_count(table); draining_.slots.pop_back()) {
-    if (const Raw key = key_in_slot(table, draining_.slots.back()); key.type != Raw::nil) return key;
-  }
-  return {};
+  std::vector<std::size_t> slots;
+  slots.reserve(keyed.size());
+  for (const auto& entry : keyed) slots.push_back(entry.second);
+  return slots;
 }
 
 void KeyOrder::push_first(lua_State* L, int table) {
   const bool has_items = lua_rawgeti(L, table, 1) != LUA_TNIL;
   lua_pop(L, 1);
   if (has_items) return lua_pushinteger(L, 1);
-  inspector_.move_to(L);
-  const Raw known = inspector_.knows_layout() ? first_of_draining(inspector_.at(table)) : Raw();
-  inspector_.push(known.type != Raw::nil ? known : first_by_scan(L, table));
+  for (KeyWatch::Notes* notes = find_notes(L, table); notes != nullptr && !notes->slots.empty();
+       notes->slots.pop_back()) {
+    if (const Raw key = key_in_slot(inspector_.at(table), notes->slots.back()); key.type != Raw::nil)
+      return inspector_.push(key);
+  }
+  inspector_.push(first_by_scan(L, table));
+}
+
+bool KeyOrder::has_all_keys(lua_State* L, int table, int cursor, int places) {
+  Stamps& stamps = Vm::of(L).stamps();
+  stamps.catch_up(L);
+  const std::uint64_t stamp = stamps.of(lua_topointer(L, cursor));
+  if (const KeyWatch::Notes* notes = find_notes(L, table); notes != nullptr && notes->cursor == stamp)
+    return true;
+  bool has_all = true;
+  for_each_entry(L, table, [&] {
+    lua_pushvalue(L, -2);
+    has_all = has_all && lua_rawget(L, places) != LUA_TNIL;
+  });
+  if (!has_all) return false;
+  read(L, table);
+  if (KeyWatch::Notes* notes = watch(L, table)) notes->cursor = stamp;
+  return true;
 }
 
 }  // namespace moonstate::detail

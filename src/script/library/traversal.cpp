@@ -3,7 +3,7 @@
 #include "script/library/environment.hpp"
 #include "script/runtime.hpp"
 #include "vm/layout/cursor.hpp"
-#include "vm/layout/frames.hpp"
+#include "vm/layout/result_uses.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
@@ -42,6 +42,18 @@ int push_cursor(lua_State* L, int cleared_key) {
   set_integer(L, cursor, cursor_at, cursor_keys - 1);
   set_integer(L, cursor, cursor_end, cursor_keys + count);
   return cursor;
+}
+
+/// The same for a loop that never asks for a second key.
+void push_first_key_cursor(lua_State* L) {
+  lua_createtable(L, cursor_keys, 0);
+  const int cursor = lua_gettop(L);
+  Runtime::of(L).key_order->push_first(L, 1);
+  set_integer(L, cursor, cursor_at, cursor_keys - 1);
+  set_integer(L, cursor, cursor_end, cursor_keys + (lua_isnil(L, -1) ? 0 : 1));
+  lua_rawseti(L, cursor, cursor_keys);
+  lua_pushvalue(L, 1);
+  lua_rawseti(L, cursor, cursor_table);
 }
 
 /// Pushes the next key that still has a value, and that value. A weak cursor has holes, but no more than
@@ -93,6 +105,52 @@ int first_entry(lua_State* L, int walks, int cursor) {
   return 2;
 }
 
+/// Pushes a table from each key of a cursor to its place there.
+int push_key_places(lua_State* L, int cursor) {
+  const int known = push_kept(L, Kept::key_places);
+  lua_pushvalue(L, cursor);
+  if (lua_rawget(L, known) == LUA_TNIL) {
+    lua_newtable(L);
+    lua_replace(L, known + 1);
+    lua_getmetatable(L, known);
+    lua_setmetatable(L, known + 1);
+    for_each_entry(L, cursor, [&] {
+      if (lua_tointeger(L, -2) < cursor_keys || lua_rawequal(L, -1, -1) == 0) return;
+      lua_pushvalue(L, -2);
+      lua_rawset(L, known + 1);
+    });
+    lua_pushvalue(L, cursor);
+    lua_pushvalue(L, known + 1);
+    lua_rawset(L, known);
+  }
+  return known + 1;
+}
+
+/// Moves a cursor to the key at 2, if it has that and all the others of the table at 1.
+bool seek(lua_State* L, int cursor) {
+  if (is_environment(L, 1)) return false;
+  const int places = push_key_places(L, cursor);
+  lua_pushvalue(L, 2);
+  const bool can_seek =
+      lua_rawget(L, places) != LUA_TNIL && Runtime::of(L).key_order->has_all_keys(L, 1, cursor, places);
+  if (can_seek) lua_rawseti(L, cursor, cursor_at);
+  lua_settop(L, cursor);
+  return can_seek;
+}
+
+/// For a caller that only asks whether the table at 1 is empty. Any key will do that counts as true.
+bool push_any_key(lua_State* L) {
+  const int top = lua_gettop(L);
+  lua_pushnil(L);
+  const bool is_found = lua_next(L, 1) != 0;
+  lua_settop(L, top);
+  // Which key Lua finds differs between runs, so `false` must count the same wherever it lies.
+  lua_pushboolean(L, 0);
+  if (lua_rawget(L, 1) != LUA_TNIL) return false;
+  if (is_found) lua_pushboolean(L, 1);
+  return true;
+}
+
 /// Puts at `cursor` a new one that stands at the key at 2. It is weak, so it keeps no cleared key alive.
 void start_walk(lua_State* L, int walks, int cursor) {
   lua_pushvalue(L, 2);
@@ -128,10 +186,14 @@ int base_pairs(lua_State* L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   const bool is_plain = !is_environment(L, 1);
   const bool is_native = is_plain && Runtime::of(L).world.options().native_order;
+  const ResultUse use = is_native || !layout_is_known() ? ResultUse::other : use_of_results(L, base_pairs);
   // A `for` hides its iterator, so it can have a faster one that keeps its own place.
-  if (is_native || !layout_is_known() || !returns_into_generic_for(L, base_pairs)) {
+  if (use != ResultUse::loop && use != ResultUse::single_round) {
     lua_pushcfunction(L, base_next);
     lua_pushvalue(L, 1);
+  } else if (is_plain && use == ResultUse::single_round) {
+    lua_pushcfunction(L, step_cursor);
+    push_first_key_cursor(L);
   } else if (is_plain && push_record_cursor(L)) {
     lua_pushcfunction(L, step_cursor);
     lua_insert(L, -2);
@@ -155,13 +217,17 @@ int base_next(lua_State* L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   lua_settop(L, 2);
   if (Runtime::of(L).world.options().native_order && !is_environment(L, 1)) return native_next(L);
+  if (lua_isnil(L, 2) && layout_is_known() && use_of_results(L, nullptr) == ResultUse::test &&
+      !is_environment(L, 1) && push_any_key(L))
+    return 1;
+  lua_settop(L, 2);
   const int walks = push_kept(L, Kept::walks);
   const int cursor = walks + 1;
   lua_pushvalue(L, 1);
   lua_rawget(L, walks);
   if (lua_isnil(L, 2)) return first_entry(L, walks, cursor);
   luaL_argcheck(L, lua_rawequal(L, 2, 2), 2, "invalid key");
-  if (!lua_istable(L, cursor) || !is_at(L, cursor, 2)) start_walk(L, walks, cursor);
+  if (!lua_istable(L, cursor) || !(is_at(L, cursor, 2) || seek(L, cursor))) start_walk(L, walks, cursor);
   if (advance(L, cursor, 1)) return 2;
   set_walk(L, walks, 0);
   lua_pushnil(L);

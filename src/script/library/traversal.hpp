@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "script/library/key_watch.hpp"
 #include "vm/layout/inspector.hpp"
 
 // `pairs` and `next` in an order that repeats. Their state is ordinary Lua values, so that a task can be
@@ -12,7 +13,7 @@ namespace moonstate::detail {
 class KeyOrder {
  public:
   /// It outlives the state, whose finalizers may traverse tables.
-  explicit KeyOrder(lua_State* L) : inspector_(L) { inspector_.release(); }
+  KeyOrder(lua_State* L, bool has_raw_host) : inspector_(L), watch_(has_raw_host) { inspector_.release(); }
 
   /// C functions are not created, so they go by the order of their names.
   void rank_function(const void* function) { function_ranks_.emplace(function, function_ranks_.size()); }
@@ -24,8 +25,10 @@ class KeyOrder {
   lua_Integer store_sorted(lua_State* L, int table, int also, int into, lua_Integer first);
   /// Pushes the first key, or nil. It scans the table, until that has only lost keys for several calls.
   void push_first(lua_State* L, int table);
+  /// Whether a cursor has each key of its table. `places` maps the cursor's keys to their places in it.
+  bool has_all_keys(lua_State* L, int table, int cursor, int places);
   /// Before scripts run again, since the host or a rollback may have changed any table.
-  void forget_tables() { draining_.stamp = 0; }
+  void forget_tables() { watch_.forget_all(); }
 
  private:
   enum class Group : std::uint8_t { number, string, boolean, light, object };
@@ -36,17 +39,11 @@ class KeyOrder {
     std::uint64_t rank;
   };
 
-  /// A large table that `next(t)` has been asked about, and that has gained no key since.
-  struct Draining {
-    std::uint64_t stamp = 0;
-    int scans = 0;
-    /// Its slots, that of the first key last; none until sorting them pays.
-    std::vector<std::size_t> slots;
-  };
-
+  KeyWatch::Notes* find_notes(lua_State* L, int table);
+  /// For the table that has just been read. Null if it is not worth watching, or cannot be.
+  KeyWatch::Notes* watch(lua_State* L, int table);
   Raw first_by_scan(lua_State* L, int table);
-  Raw first_of_draining(Raw table);
-  void sort_slots(Raw table);
+  std::vector<std::size_t> sorted_slots(Raw table);
   void read(lua_State* L, int table);
   Key key_for(Raw raw);
   bool is_before(const Key& a, const Key& b);
@@ -56,7 +53,7 @@ class KeyOrder {
   std::vector<Raw> items_;
   std::vector<RawField> fields_;
   std::vector<Key> keys_;
-  Draining draining_;
+  KeyWatch watch_;
 };
 
 int base_pairs(lua_State* L);

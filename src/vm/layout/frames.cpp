@@ -79,27 +79,6 @@ void push_closure_maker(lua_State* L, int count) {
 
 }  // namespace
 
-bool returns_into_generic_for(lua_State* L, lua_CFunction relay) {
-  using lua54::Instruction;
-  using lua54::Op;
-  for (const Frame* caller = thread_of(L)->frame->previous; caller != nullptr; caller = caller->previous) {
-    if ((caller->status & lua54::is_c) != 0) {
-      const bool is_relay = caller->function->tag == Raw::light_function &&
-                            caller->function->bits == reinterpret_cast<std::uintptr_t>(relay);
-      if (is_relay) continue;
-      return false;
-    }
-    const Prototype& function = function_in(*caller);
-    const auto next = static_cast<int>(caller->lua.next_instruction - function.code);
-    if (next == 0) return false;
-    const Instruction call(function, next - 1);
-    if (call.op() == Op::tail_call) continue;
-    return call.op() == Op::call && Instruction(function, next).op() == Op::prepare_generic_loop &&
-           Instruction(function, next).a() == call.a();
-  }
-  return false;
-}
-
 void suspend_thread(lua_State* L, lua_State* thread, std::span<const StackedFrame> frames) {
   Thread& target = *thread_of(thread);
   add_spare_frames(L, target, frames.size());

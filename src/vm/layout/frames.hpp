@@ -8,10 +8,6 @@
 // Building closures and suspended coroutines. All of it needs the layout and a stopped collector.
 namespace moonstate::detail {
 
-/// Whether the results of the C function that is running go straight into a generic `for`, where no script
-/// can see them. They may pass through tail calls, and through the C function `relay`.
-bool returns_into_generic_for(lua_State* L, lua_CFunction relay);
-
 /// A frame whose values are on the thread's stack already. That of a vararg function is the function, a nil
 /// for each parameter, the varargs, then the function again and its registers.
 struct StackedFrame {

@@ -20,6 +20,14 @@ Raw key_in_slot(Raw table, std::size_t slot) {
                                             : Raw{entry.key_bits, static_cast<Raw::Type>(entry.key_tag)};
 }
 
+std::vector<std::pair<std::size_t, std::uint64_t>> integer_keys_of(Raw table) {
+  std::vector<std::pair<std::size_t, std::uint64_t>> keys;
+  for (std::size_t slot = 0, count = slot_count(table); slot < count; ++slot) {
+    if (const Raw key = key_in_slot(table, slot); key.type == Raw::integer) keys.emplace_back(slot, key.bits);
+  }
+  return keys;
+}
+
 bool call_with_items(lua_State* L, int function, int list, int a, int b) {
   lua54::Thread& thread = *lua54::thread_of(L);
   const lua54::TaggedValue* items = lua54::object_in<lua54::Table>(lua54::slot_at(L, list)->bits)->array;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <vector>
 #include "vm/layout/inspector.hpp"
 
 // A table's slots, as they lie in memory. All of it needs the layout, and nothing here raises.
@@ -9,6 +10,8 @@ namespace moonstate::detail {
 std::size_t slot_count(Raw table);
 /// Nil for a slot without a value.
 Raw key_in_slot(Raw table, std::size_t slot);
+/// Each after its slot.
+std::vector<std::pair<std::size_t, std::uint64_t>> integer_keys_of(Raw table);
 
 /// Calls the function at `function` with two items, from 1, of the table at `list`, whose array has them.
 /// Returns whether its result is true. Unlike the rest, this may raise.

@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(the_scrub_keeps_a_function_with_its_script) {
 BOOST_AUTO_TEST_CASE(globals_are_the_users_alone) {
   BOOST_TEST(
       output_of("x, type = 1, 2 for k in pairs(_G) do print(k) end print(rawget(_G, 'print'), rawget(_G, "
-                "'x'), io, dofile, os.exit, (load('\\27Lua')), (pcall(setmetatable, _G, {})))") ==
+                "'x'), io, debug, os.exit, (load('\\27Lua')), (pcall(setmetatable, _G, {})))") ==
       "type|x|nil\t1\tnil\tnil\tnil\tnil\tfalse|");
 }
 

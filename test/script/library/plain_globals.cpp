@@ -82,11 +82,10 @@ BOOST_AUTO_TEST_CASE(a_transient_field_is_nil_after_a_load) {
     old = setmetatable({image = 'boot'}, Sprite)
     function enter() new = setmetatable({x = 1, image = 'play'}, Sprite) end
     function loaded() print(old.image, new.image, new.x) end)";
-  for (const auto& [files, expected] :
-       {std::pair(program(main), "nil\tnil\t1|"), {{{"main.lua", main}}, "boot\tplay\t1|"}}) {
+  for (const Files& files : {program(main), Files{{"main.lua", main}}}) {
     Play play(files);
     play.load(play.bytes());
-    BOOST_TEST(play.ticks(0) == expected);
+    BOOST_TEST(play.ticks(0) == "nil\tnil\t1|");
   }
 }
 
