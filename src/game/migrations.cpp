@@ -46,7 +46,7 @@ Renames::Names read_renames(std::string_view text) {
     about(fmt::format("\"{}\"", entry.key()), [&] {
       if (!entry.value().is_string()) fail("its new name must be a string");
       const std::string from = checked_name(entry.key());
-      const std::string to = checked_name(entry.value());
+      const std::string to = checked_name(entry.value().get<std::string>());
       if (Renames::kind_of(from) != Renames::kind_of(to))
         fail("it is {}, and \"{}\" is {}", words_for(from), to, words_for(to));
       renamed.emplace(from, to);
@@ -71,21 +71,16 @@ void run_migration(GameState& state, const std::string& file) {
 
 }  // namespace
 
-Migrations::Migrations(const Program& program, std::int64_t from) : program_(program), from_(from) {
-  for (const auto& entry : files_that_apply(".json")) {
-    const std::string* text = program.text(entry.second);
+Migrations::Migrations(const Program& program, std::int64_t from)
+    : program_(program), from_(from), files_(find_migration_files(program)) {
+  files_.erase(files_.begin(), files_.upper_bound(from));
+  for (const auto& entry : files_) {
+    const std::string& file = entry.second.renames;
+    const std::string* text = file.empty() ? nullptr : program.text(file);
     if (text == nullptr) continue;
-    steps_.push_back({entry.second, about(entry.second, [&] { return read_renames(*text); })});
+    steps_.push_back({file, about(file, [&] { return read_renames(*text); })});
     renames_.add_step(steps_.back().renamed, program);
   }
-}
-
-std::map<std::int64_t, std::string> Migrations::files_that_apply(std::string_view ending) const {
-  const std::int64_t to = program_.manifest().version;
-  if (from_ >= to) return {};
-  std::map<std::int64_t, std::string> files = program_.migrations(ending);
-  std::erase_if(files, [&](const auto& entry) { return entry.first <= from_ || entry.first > to; });
-  return files;
 }
 
 std::string Migrations::next_file() const {
@@ -143,11 +138,14 @@ void Migrations::check_renames(std::span<GameState* const> booted) const {
 }
 
 void Migrations::run(std::span<GameState* const> restored, LoadReport& report) const {
-  for (const auto& [version, file] : files_that_apply(".json"))
-    report.migrated.push_back(fmt::format("names to version {} with {}", version, file));
-  for (const auto& [version, file] : files_that_apply(".lua")) {
-    for (GameState* state : restored) run_migration(*state, file);
-    report.migrated.push_back(fmt::format("to version {} with {}", version, file));
+  for (const auto& [version, files] : files_) {
+    if (!files.renames.empty())
+      report.migrated.push_back(fmt::format("names to version {} with {}", version, files.renames));
+  }
+  for (const auto& [version, files] : files_) {
+    if (files.script.empty()) continue;
+    for (GameState* state : restored) run_migration(*state, files.script);
+    report.migrated.push_back(fmt::format("to version {} with {}", version, files.script));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "game/game_state.hpp"
+#include "game/migration_files.hpp"
 #include "persist/outline/renames.hpp"
 
 namespace moonstate::detail {
@@ -27,11 +28,12 @@ class Migrations {
     Renames::Names renamed;
   };
 
-  std::map<std::int64_t, std::string> files_that_apply(std::string_view ending) const;
   bool exists(const std::string& name, std::span<GameState* const> booted) const;
 
   const Program& program_;
   std::int64_t from_;
+  /// Those that apply.
+  std::map<std::int64_t, MigrationFiles> files_;
   std::vector<RenameFile> steps_;
   Renames renames_;
 };

@@ -87,8 +87,9 @@ const std::string& BootWatch::file_of_chunk(std::string_view name) {
   std::string path(name.substr(name.starts_with('@') || name.starts_with('=') ? 1 : 0));
   std::ranges::replace(path, '\\', '/');
   for (std::size_t start = 0; is_new && known->second.empty(); ++start) {
-    const std::optional<std::string> file = path_in_game(path.substr(start));
-    if (file && runtime_.program->file(*file)) {
+    std::optional<std::string> file = path_in_game(path.substr(start));
+    if (file) file = runtime_.program->spelling_if_there(*file);
+    if (file) {
       known->second = *file;
       runtime_.chunk_names.emplace(*file, name);
       runtime_.chunk_prefix = name.substr(0, name.size() - (path.size() - start));
@@ -166,7 +167,7 @@ bool BootWatch::push_file_of_module(lua_State* L, int found_as) {
             const std::string found = "@" + std::string(text_at(L, found_as));
             if (found.ends_with(".lua")) return file_of_chunk(found);
             for (const std::string& file : {stem + ".lua", stem + "/init.lua"}) {
-              if (runtime_.program->file(file)) return file;
+              if (auto own = runtime_.program->spelling_if_there(file)) return *own;
             }
             return std::string();
           }).empty();

@@ -104,8 +104,8 @@ const FunctionCode* CodeCatalog::find(const Prototype* prototype) const {
 const FileCode& CodeCatalog::file(std::string_view path) {
   if (const auto known = files_.find(path); known != files_.end()) return *known->second;
   const auto [failed, is_new] = failed_files_.try_emplace(std::string(path));
-  // A save can name only what `require` could reach.
-  if (!is_new || !(path.ends_with(".lua") || is_loaded_text(path))) return failed->second;
+  // Only boot can make such a chunk.
+  if (!is_new || path.starts_with("load#")) return failed->second;
   try {
     add(failed->first, compile_(failed->first));
   } catch (const Error& error) {

@@ -71,10 +71,17 @@ int compile_text(lua_State* L, std::string_view text, const char* name) {
   return status;
 }
 
+/// Whether the save that is being loaded knows a file's text as a chunk apart from that file, as older
+/// formats may.
+bool is_named_as_text(lua_State* L, std::string_view text) {
+  const auto& names_chunk = Runtime::of(L).boot_notes.names_chunk;
+  return names_chunk && guarded(L, [&] { return names_chunk(fmt::format("load#{}#", hash_of_chunk(text))); });
+}
+
 /// Takes a path of the Source, and gives a new closure of that file's top level.
 int instantiate_file(lua_State* L) {
   const std::string_view file = text_at(L, 1);
-  if (!file.ends_with(".lua") || !layout_is_known()) {
+  if (!layout_is_known() || (!file.ends_with(".lua") && is_named_as_text(L, code_in_file(L, file)))) {
     const char* name = lua_pushfstring(L, "@%s", file.data());
     return compile_text(L, code_in_file(L, file), name) == LUA_OK ? 1 : lua_error(L);
   }
@@ -96,11 +103,9 @@ int compile_file(lua_State* L, bool is_called_once) {
 
 /// If a chunk's name is that of a file which has this very text, pushes the file's path.
 bool push_file_with_text(lua_State* L, std::string_view name, std::string_view text) {
-  if (!name.ends_with(".lua") || !(name.starts_with('@') || name.starts_with('='))) return false;
-  const auto& names_chunk = Runtime::of(L).boot_notes.names_chunk;
-  if (names_chunk && guarded(L, [&] { return names_chunk(fmt::format("load#{}#", hash_of_chunk(text))); }))
-    return false;
-  const bool is_same = push_file_path(L, name.substr(1)) && code_in_file(L, text_at(L, -1)) == text;
+  if (!(name.starts_with('@') || name.starts_with('='))) return false;
+  const bool is_same = push_file_path(L, name.substr(1)) && code_in_file(L, text_at(L, -1)) == text &&
+                       !is_named_as_text(L, text);
   if (!is_same) lua_pop(L, 1);
   return is_same;
 }
@@ -137,7 +142,7 @@ bool push_file_path(lua_State* L, std::string_view spelt) {
   push_made_text(L, [&] {
     const std::optional<std::string> path = path_in_game(spelt);
     is_found = path && Runtime::of(L).program->text(*path) != nullptr;
-    return is_found ? *path
+    return is_found ? Runtime::of(L).program->spelling_of(*path)
                     : fmt::format("cannot open {}: {}", spelt,
                                   path ? "the game has no such file" : "it is outside the game's folder");
   });

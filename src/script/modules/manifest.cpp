@@ -12,7 +12,7 @@ namespace {
 
 std::string text_of(const nlohmann::ordered_json& value, std::string_view key) {
   if (!value.is_string()) fail("\"{}\" must be a string", key);
-  return value;
+  return value.get<std::string>();
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
       if (!manifest.entry.ends_with(".lua")) fail("\"entry\" must be a .lua file inside the game's folder");
     } else if (key == "save_loaded_code") {
       if (!value.is_boolean()) fail("\"save_loaded_code\" must be true or false");
-      manifest.saves_loaded_code = value;
+      manifest.saves_loaded_code = value.get<bool>();
     } else if (key == "version") {
       if (!value.is_number() || number < 0 || number > 1e15 || number != std::floor(number))
         fail("\"version\" must be a whole number, 0 or more");

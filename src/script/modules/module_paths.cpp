@@ -150,7 +150,12 @@ std::string find_module(const Program& program, std::string_view spelt, std::str
   const std::string plain = stem + ".lua";
   const std::string init = stem.empty() ? "init.lua" : stem + "/init.lua";
   for (const std::string& file : {plain, init}) {
-    if (program.text(file) != nullptr) return file;
+    if (program.text(file) == nullptr) continue;
+    // A load would not find it again.
+    if (!may_reach(program, file))
+      fail("module '{}' not found: {} is outside the game's folder and its aliases; give it one in .luaurc",
+           spelt, file);
+    return program.spelling_of(file);
   }
   const bool is_library = spelt == "io" || spelt == "debug";
   fail("module '{}' not found: tried {} and {}{}", spelt, plain, init,

@@ -15,6 +15,7 @@ namespace {
 
 /// Pushes the hashes of the paths of string keys in the value at `index`, as hexadecimal text.
 void push_had_fields(lua_State* L, int index) {
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   const int paths = lua_gettop(L) + 1;
   const int queue = paths + 1;
   const int hashes = paths + 2;
@@ -91,6 +92,7 @@ int run_top_level(lua_State* L) {
 /// Runs the file whose path and name are on top, and replaces them by its record and its value.
 void run_file(lua_State* L, int found_as = 0) {
   Runtime& runtime = Runtime::of(L);
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   const int file = lua_gettop(L) - 1;
   const int name = file + 1;
   const int record = file + 2;
@@ -183,6 +185,7 @@ std::string_view code_in_file(lua_State* L, std::string_view file) {
 }
 
 void record_module(lua_State* L, int file) {
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   const Runtime& runtime = Runtime::of(L);
   const int name = file + 1;
   const int record = file + 2;
@@ -214,6 +217,7 @@ void note_runs(lua_State* L, std::string_view file, FileRuns runs) {
 }
 
 void push_chunk(lua_State* L, std::string_view file) {
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   const int chunks = push_kept(L, Kept::chunks);
   if (raw_field(L, chunks, file) == LUA_TNIL) {
     push_compiled(L, file);
@@ -229,6 +233,7 @@ void push_chunk(lua_State* L, std::string_view file) {
 }
 
 void push_module(lua_State* L, std::string_view file, std::string_view name, int found_as) {
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   const int loaded = push_kept(L, Kept::loaded);
   if (name.empty()) {
     name = push_names(L, file);

@@ -6,6 +6,7 @@
 #include "common/hash.hpp"
 #include "common/near_name.hpp"
 #include "common/path_text.hpp"
+#include "common/printable.hpp"
 #include "script/modules/module_paths.hpp"
 
 namespace moonstate::detail {
@@ -67,11 +68,7 @@ std::vector<ScriptFile> Program::scripts_in(const std::string& folder) const {
 
 const std::vector<ScriptFile>& Program::scripts_of(std::string_view state) const {
   if (const auto found = states_.find(state); found != states_.end()) return found->second;
-  // The name may come from a file, and a message is one line.
-  std::string shown(state);
-  std::ranges::replace_if(
-      shown, [](unsigned char byte) { return byte < ' '; }, '?');
-  fail(Code::state_gone, "unknown state '{}'{}", shown, suggestion(state, state_names()));
+  fail(Code::state_gone, "unknown state '{}'{}", printable(state), suggestion(state, state_names()));
 }
 
 std::vector<std::string> Program::state_names() const {
@@ -80,18 +77,26 @@ std::vector<std::string> Program::state_names() const {
   return names;
 }
 
-std::map<std::int64_t, std::string> Program::migrations(std::string_view ending) const {
-  std::map<std::int64_t, std::string> found;
-  std::vector<std::string> names = list_all("migrations");
-  std::ranges::sort(names);
-  for (const std::string& name : names) {
-    std::int64_t version = 0;
-    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), version);
-    if (error != std::errc() || end != ending) continue;
-    if (!found.emplace(version, "migrations/" + name).second)
-      fail("{} and migrations/{} are both the migration to version {}", found[version], name, version);
+/// A disk that ignores case opens a file by other spellings too.
+std::string Program::spelling_of(const std::string& path) const {
+  std::string own;
+  for (std::string_view rest = path; !rest.empty();) {
+    const std::string_view part = rest.substr(0, std::min(rest.find('/'), rest.size() - 1) + 1);
+    rest.remove_prefix(part.size());
+    const std::string folder = own.substr(0, own.empty() ? 0 : own.size() - 1);
+    auto listing = listings_.find(folder);
+    if (listing == listings_.end() || !listing->second.contains(part)) {
+      const std::vector<std::string> names = list_all(folder);
+      listing = listings_.insert_or_assign(folder, Names(names.begin(), names.end())).first;
+    }
+    const auto is_alike = [wanted = lower_case(part)](const std::string& name) {
+      return lower_case(name) == wanted;
+    };
+    const Names& names = listing->second;
+    const auto alike = names.contains(part) ? names.end() : std::ranges::find_if(names, is_alike);
+    own += alike == names.end() ? part : *alike;
   }
-  return found;
+  return own;
 }
 
 const std::map<std::string, std::string>& Program::aliases_in(const std::string& folder) const {
@@ -124,15 +129,19 @@ const std::string* Program::text(const std::string& file) const {
   return &*text;
 }
 
+std::optional<std::string> Program::spelling_if_there(const std::string& path) const {
+  try {
+    if (may_reach(*this, path) && text(path) != nullptr) return spelling_of(path);
+  } catch (const Error&) {  // NOLINT(*-empty-catch): it may be no part of the game. If it is, running it
+                            // gives the error.
+  }
+  return std::nullopt;
+}
+
 std::shared_ptr<const SourceFile> Program::file(const std::string& path) const {
   if (const auto known = source_files_.find(path); known != source_files_.end()) return known->second;
-  try {
-    const std::string* found = path.ends_with(".lua") && may_reach(*this, path) ? text(path) : nullptr;
-    return found == nullptr ? nullptr : source_files_[path] = std::make_shared<SourceFile>(*found);
-  } catch (const Error&) {
-    // It may be no part of the game. If it is, running it gives the error.
-    return nullptr;
-  }
+  if (spelling_if_there(path) != path) return nullptr;
+  return source_files_[path] = std::make_shared<SourceFile>(*text(path));
 }
 
 std::vector<std::string> Program::paths() const {

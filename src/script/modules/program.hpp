@@ -1,6 +1,7 @@
 #pragma once
 
 #include <moonstate/source.hpp>
+#include <set>
 
 #include "script/modules/folder_source.hpp"
 #include "script/modules/manifest.hpp"
@@ -25,11 +26,13 @@ class Program final : public SourceTree {
   /// In byte order of name. Fails for an unknown state.
   const std::vector<ScriptFile>& scripts_of(std::string_view state) const;
   std::vector<std::string> state_names() const;
-  /// The versions that have a migration that ends so, ascending, with their files.
-  std::map<std::int64_t, std::string> migrations(std::string_view ending) const;
 
   /// Null if there is no such file. The text has no byte-order mark.
   const std::string* text(const std::string& file) const;
+  /// The path of a file that is there, in the case that the source lists it in. A file has no other name.
+  std::string spelling_of(const std::string& path) const;
+  /// The same, or nothing if the game has no such file. It never fails.
+  std::optional<std::string> spelling_if_there(const std::string& path) const;
   /// Sorted, without hidden names.
   std::vector<std::string> list(const std::string& folder) const;
 
@@ -64,6 +67,8 @@ class Program final : public SourceTree {
   mutable std::map<std::string, File> files_;
   mutable std::map<std::string, std::shared_ptr<const SourceFile>> source_files_;
   mutable std::size_t absences_ = 0;
+  using Names = std::set<std::string, std::less<>>;
+  mutable std::map<std::string, Names> listings_;
   mutable std::map<std::string, std::vector<std::string>> folders_;
 };
 
