@@ -6,7 +6,10 @@
 
 namespace moonstate::detail {
 
-/// Runs jobs on another thread, one after another, in the order given.
+/// For as long as the result lasts, `exit` waits.
+std::shared_ptr<void> delay_exit();
+
+/// Runs jobs on another thread, one after another, in the order given. `exit` waits for them.
 class Background {
  public:
   Background() = default;
@@ -24,10 +27,12 @@ class Background {
     std::future<void> outcome = task.get_future();
     std::shared_future<void> earlier = jobs_.empty() ? std::shared_future<void>() : jobs_.back();
     // The outcome is not this future, so that dropping it does not block.
-    jobs_.push_back(std::async(std::launch::async, [earlier, task = std::move(task)]() mutable {
-      if (earlier.valid()) std::exchange(earlier, {}).wait();
-      std::exchange(task, {})();
-    }));
+    jobs_.push_back(
+        std::async(std::launch::async, [earlier, task = std::move(task), delay = delay_exit()]() mutable {
+          if (earlier.valid()) std::exchange(earlier, {}).wait();
+          std::exchange(task, {})();
+          delay.reset();
+        }));
     return outcome;
   }
 

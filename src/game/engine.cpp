@@ -84,6 +84,11 @@ void Engine::request(Runtime& from, Request request) {
   requests_.emplace_back(from.weak_from_this(), std::move(request));
 }
 
+bool Engine::has_queued_save() const {
+  return std::ranges::any_of(requests_,
+                             [](const auto& entry) { return entry.second.kind == Request::Kind::save; });
+}
+
 void Engine::expect_rest(std::string_view action) const {
   if (calls_ != 0) fail("cannot {} while a script is running", action);
 }
@@ -178,9 +183,11 @@ void Engine::finish_call() {
       fail("scripts asked for {} transitions, saves and loads in one tick: they must be in a loop", count);
     auto [from, request] = std::move(requests_.front());
     requests_.pop_front();
-    if (stack.empty()) break;
+    if (request.kind == Request::Kind::exit && repeat == Repeat::no)
+      std::exit(request.status);  // NOLINT(*-mt-unsafe)
+    if (stack.empty() || request.kind == Request::Kind::exit) continue;
     if (!request.is_transition()) {
-      use_slot(request);
+      use_slot(asker_of(from.lock().get()), request);
     } else if (from.lock() == top().runtime) {
       // Any other is of a state that a load has replaced, or that never came to be.
       change_state(std::move(request));

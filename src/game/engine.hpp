@@ -24,6 +24,17 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   /// A host's own `resimulation` may have other input than the first time, so its errors are news.
   enum class Repeat { no, boot, replay, resimulation };
 
+  /// The state that is to hear how a save or a load went. Once it has left the stack, the top one does.
+  struct Asker {
+    std::size_t index;
+    std::string name;
+  };
+  struct PendingSave {
+    Asker asker;
+    std::string slot;
+    std::future<void> outcome;
+  };
+
   Engine(Source source, Options options);
 
   /// For the length of a host's call, in which a callback may destroy the Game. Fails if that is gone.
@@ -37,6 +48,7 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   bool remove_slot(std::string_view slot) override;
   nlohmann::json read_profile() override;
   void write_profile(const nlohmann::json& data) override;
+  bool has_queued_save() const override;
 
   void start();
   void play_tick(const Values& extra);
@@ -153,7 +165,7 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   const HeapImage::Tally checkpoint_bytes = HeapImage::new_tally();
   Watch watch;
   /// The slots that scripts are saving to in the background, oldest first.
-  std::deque<std::pair<std::string, std::future<void>>> pending_saves;
+  std::deque<PendingSave> pending_saves;
   const std::shared_ptr<HeapBuffers> save_buffers = std::make_shared<HeapBuffers>();
   Background background;
 
@@ -162,8 +174,10 @@ class Engine final : public World, public std::enable_shared_from_this<Engine> {
   void finish_call();
   void notify(std::string message);
   Slots slots_now() const;
-  void use_slot(const Request& request);
-  void announce_failure(bool is_save, const std::string& slot, const char* cause);
+  Asker asker_of(const Runtime* state) const;
+  void use_slot(const Asker& asker, const Request& request);
+  void answer(const Asker& asker, std::string_view outcome, const Values& arguments);
+  void announce_failure(const Asker& asker, bool is_save, const std::string& slot, const char* cause);
   // In transitions.cpp.
   void change_state(Request request);
   void move_on(Request& request);

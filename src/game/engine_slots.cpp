@@ -19,14 +19,9 @@ Slots Engine::slots() {
 nlohmann::json Engine::list_slots() {
   ++unrepeatable;
   nlohmann::json list = nlohmann::json::array();
-  for (Slot& slot : slots().list()) {
-    list.push_back({{"name", slot.name},
-                    {"tick", slot.tick},
-                    {"info", std::move(slot.info)},
-                    {"game", slot.game},
-                    {"version", slot.version},
-                    {"too_new", slot.is_too_new}});
-    if (!slot.error.empty()) list.back()["error"] = slot.error;
+  for (const Slot& slot : slots().list()) {
+    list.push_back(json_of(slot));
+    if (slot.error.empty()) list.back().erase("error");
   }
   return list;
 }
@@ -55,37 +50,49 @@ std::future<void> Engine::save_in_background(const std::string& slot, const nloh
                          keep]() mutable { slots.save(slot, draft.finish(), static_cast<int>(keep)); });
 }
 
-void Engine::announce_failure(bool is_save, const std::string& slot, const char* cause) {
+Engine::Asker Engine::asker_of(const Runtime* state) const {
+  const auto found = std::ranges::find(stack, state, [](const auto& each) { return each->runtime.get(); });
+  return {static_cast<std::size_t>(found - stack.begin()), state == nullptr ? "" : state->name};
+}
+
+void Engine::answer(const Asker& asker, std::string_view outcome, const Values& arguments) {
+  const bool is_there = asker.index < stack.size() && stack[asker.index]->runtime->name == asker.name;
+  if (!stack.empty()) dispatch(is_there ? *stack[asker.index] : top(), outcome, arguments);
+}
+
+void Engine::announce_failure(const Asker& asker, bool is_save, const std::string& slot, const char* cause) {
   notify(fmt::format("cannot {} the slot '{}': {}", is_save ? "save to" : "load", slot, cause));
-  if (!stack.empty()) dispatch(top(), is_save ? "save_failed" : "load_failed", {slot, cause});
+  answer(asker, is_save ? "save_failed" : "load_failed", {slot, cause});
 }
 
 void Engine::announce_saves(bool waits) {
-  while (!pending_saves.empty() && (waits || pending_saves.front().second.wait_for(std::chrono::seconds(0)) ==
-                                                 std::future_status::ready)) {
-    auto [slot, outcome] = std::move(pending_saves.front());
+  while (!pending_saves.empty() && (waits || pending_saves.front().outcome.wait_for(
+                                                 std::chrono::seconds(0)) == std::future_status::ready)) {
+    auto [asker, slot, outcome] = std::move(pending_saves.front());
     pending_saves.pop_front();
     ++unrepeatable;
     try {
       outcome.get();
     } catch (const std::exception& error) {
-      announce_failure(true, slot, error.what());
+      announce_failure(asker, true, slot, error.what());
       continue;
     }
-    if (!stack.empty()) dispatch(top(), "saved", {slot});
+    answer(asker, "saved", {slot});
   }
 }
 
-void Engine::use_slot(const Request& request) {
+void Engine::use_slot(const Asker& asker, const Request& request) {
   const bool is_save = request.kind == Request::Kind::save;
   ++unrepeatable;
   if (failure_ || repeat != Repeat::no) return;
   std::optional<Load> load;
   try {
     if (!is_save) {
-      load.emplace(*this, slots().load(request.name), program, Load::Purpose::load);
+      load.emplace(*this, request.is_backup ? slots().load_backup(request.name) : slots().load(request.name),
+                   program, Load::Purpose::load);
     } else if (request.is_in_background) {
-      pending_saves.emplace_back(request.name, save_in_background(request.name, request.info, request.keep));
+      pending_saves.push_back(
+          {asker, request.name, save_in_background(request.name, request.info, request.keep)});
       return;
     } else {
       check_rotation(request.name, request.keep);
@@ -93,13 +100,13 @@ void Engine::use_slot(const Request& request) {
                    static_cast<int>(request.keep));
     }
   } catch (const Error& error) {
-    if (!request.is_in_background) return announce_failure(is_save, request.name, error.what());
+    if (!request.is_in_background) return announce_failure(asker, is_save, request.name, error.what());
     std::promise<void> failure;
     failure.set_exception(std::current_exception());
-    pending_saves.emplace_back(request.name, failure.get_future());
+    pending_saves.push_back({asker, request.name, failure.get_future()});
     return;
   }
-  if (!load) return dispatch(top(), "saved", {request.name});
+  if (!load) return answer(asker, "saved", {request.name});
   for (const std::string& line : load->commit().lines()) notify(line);
 }
 

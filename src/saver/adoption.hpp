@@ -23,6 +23,7 @@ class Adoption final : public World {
   bool remove_slot(std::string_view /*slot*/) override { return false; }
   nlohmann::json read_profile() override { return nullptr; }
   void write_profile(const nlohmann::json& /*data*/) override {}
+  bool has_queued_save() const override { return false; }
 
   lua_State* L() const { return runtime->L(); }
   /// Fails, with the name of the call, before `end_boot`.

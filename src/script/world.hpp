@@ -10,7 +10,7 @@ class Runtime;
 
 /// Something that a script asks for, which happens when the host's call ends.
 struct Request {
-  enum class Kind { push, pop, switch_to, save, load };
+  enum class Kind { push, pop, switch_to, save, load, exit };
 
   Kind kind = Kind::pop;
   /// Of the state or the slot.
@@ -21,8 +21,12 @@ struct Request {
 
   bool is_in_background = false;
   std::int64_t keep = 1;
+  /// A load is of the slot's previous save.
+  bool is_backup = false;
+  /// Of an exit.
+  int status = 0;
 
-  bool is_transition() const { return kind != Kind::save && kind != Kind::load; }
+  bool is_transition() const { return kind <= Kind::switch_to; }
 };
 
 /// What the states of one game share, as scripts see it. Members throw, and never raise.
@@ -38,6 +42,7 @@ class World {
   virtual bool remove_slot(std::string_view slot) = 0;
   virtual nlohmann::json read_profile() = 0;
   virtual void write_profile(const nlohmann::json& data) = 0;
+  virtual bool has_queued_save() const = 0;
 
   std::int64_t tick = 0;
   Random random;

@@ -8,6 +8,9 @@
 ---@field game string The name of the game that saved it.
 ---@field version integer
 ---@field too_new boolean This build is too old to load it.
+---@field has_backup boolean Its previous save can be loaded.
+---@field time integer When it was saved, as `os.time` counts.
+---@field rank integer 1 for the slot that was saved last, 2 for the one before, and so on.
 
 ---@class moonstate.SaveOptions
 ---@field background? boolean Write on another thread; `saved` or `save_failed` comes on a later tick.
@@ -86,7 +89,8 @@ function game.profile(data) end
 
 ---Loads when the tick ends; then `loaded()` or `load_failed(slot, message)` is dispatched.
 ---@param slot string
-function game.load(slot) end
+---@param options? { backup: boolean } With `backup`, the slot's previous save.
+function game.load(slot, options) end
 
 ---@return moonstate.Slot[]
 function game.slots() end

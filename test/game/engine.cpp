@@ -60,12 +60,12 @@ BOOST_AUTO_TEST_CASE(an_error_ends_only_its_task) {
 BOOST_AUTO_TEST_CASE(scripts_use_slots) {
   const Scratch folder;
   Play play(
-      R"(function update(tick) if tick == 1 then game.save('a', {label = 'Inn'}) game.save('../x') game.load('none') else game.load('a') end end
+      R"(function update(tick) if tick == 1 then game.save('a', {label = 'Inn'}) game.save('') game.load('none') else game.load('a') end end
     function saved(slot) local s = game.slots()[1] print(s.name, s.tick, s.info.label) end
     function save_failed(slot) print(slot) end function load_failed(slot) print(slot) end
     function loaded() print(game.tick(), game.delete('a'), #game.slots()) end)",
       {.saves = folder.path()});
-  BOOST_TEST(play.ticks(2) == "a\t1\tInn|../x|none|1\ttrue\t0|");
+  BOOST_TEST(play.ticks(2) == "a\t1\tInn||none|1\ttrue\t0|");
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_load_changes_nothing) {

@@ -62,7 +62,8 @@ BOOST_AUTO_TEST_CASE(the_profile_outlives_slots_and_replays_leave_it) {
   verify(source_of(files), {.ticks = 2}, [&](bool) { return Options{.saves = folder.path()}; });
   BOOST_TEST(play.game.slots().profile() == nlohmann::json({{"runs", 2}}));
   folder.write("profile.dat", "cut");
-  BOOST_TEST(contains(error_of([&] { play.ticks(1); }), "profile.dat.bak"));
+  play.ticks(1);
+  BOOST_TEST(play.game.slots().profile() == nlohmann::json({{"runs", 2}}));
 }
 
 BOOST_AUTO_TEST_CASE(a_slots_entry_comes_from_its_first_bytes) {

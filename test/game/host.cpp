@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(of_the_callbacks_that_boots_register_only_the_running_one_i
 
 BOOST_AUTO_TEST_CASE(an_error_after_a_load_says_that_the_load_took_effect) {
   nlohmann::json data = 1;
-  const std::string saved = Play("n = 1", keeping(data)).bytes();
+  const std::string saved = Play("function enter() n = 1 end", keeping(data)).bytes();
   Play play("n = 2 function loaded() error('late') end");
   BOOST_CHECK_EXCEPTION(play.load(saved), ErrorAfterLoad,
                         [](const ErrorAfterLoad& error) { return error.report().dropped.size() == 1; });

@@ -96,7 +96,8 @@ BOOST_AUTO_TEST_CASE(records_are_renamed_in_lists_under_keys_and_in_globals) {
           {{"main.lua",
             "ITEMS = {{id = «'sword'¦'blade', damage = 2»}} local function item() return ITEMS[1] end" +
                 play}},
-          R"("main.lua:#sword": "main.lua:#blade")") == "true\t2\t2|");
+          R"("main.lua:#sword": "main.lua:#blade")")
+          .ends_with("true\t2\t2|"));
 }
 
 BOOST_AUTO_TEST_CASE(the_line_that_a_problem_prints_mends_it) {

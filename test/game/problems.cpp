@@ -23,7 +23,7 @@ std::string_view code_of(Work work) {
 }
 
 const Files patrol = {{"main.lua", R"(local «old¦new» = 0 function bump() «old¦new» = «old¦new» + 1 end
-    function enter() bump() «¦print('hi')» game.wait(5) end function loaded() print('loaded') end)"}};
+    function enter() bump() «game.wait(5)¦coroutine.yield()» end function loaded() print('loaded') end)"}};
 
 }  // namespace
 

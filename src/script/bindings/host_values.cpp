@@ -13,6 +13,20 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t deepest_data = 200;
+/// The member of an object that holds, in decimal, the integer keys of a table that is no array.
+constexpr const char* integer_keys = "$integers";
+
+/// Moves the entries of the table on top into the one below it, and pops it.
+void spread_integer_keys(lua_State* L) {
+  const int table = lua_gettop(L) - 1;
+  luaL_checkstack(L, 4, "the data is too deep");
+  for_each_entry(L, -1, [&] {
+    lua_pushinteger(L, lua_tointeger(L, -2));
+    lua_insert(L, -2);
+    lua_rawset(L, table);
+  });
+  lua_pop(L, 1);
+}
 
 /// An empty table, for an array or an object.
 void push_shallow(lua_State* L, const json& data) {
@@ -52,7 +66,7 @@ const char* read_shallow(lua_State* L, json& into) {
 }
 
 /// Why it is no plain data, or null. Unless `is_exact`, it passes over metatables and copies shared tables.
-const char* read_data(lua_State* L, int index, json& data, bool is_exact) {
+const char* read_data(lua_State* L, int index, json& data, bool is_exact, Keys keys = Keys::of_json) {
   if (lua_checkstack(L, 2 * deepest_data + LUA_MINSTACK) == 0) fail("not enough memory");
   const int top = lua_gettop(L);
   lua_pushvalue(L, index);
@@ -83,8 +97,14 @@ const char* read_data(lua_State* L, int index, json& data, bool is_exact) {
     if (lua_next(L, -2) == 0) {
       open.pop_back();
       last = nullptr;
+    } else if (container.is_object() && keys == Keys::any_integers && lua_isinteger(L, -2) != 0) {
+      last = &container[integer_keys][std::to_string(lua_tointeger(L, -2))];
+      obstacle = read_shallow(L, *last);
+    } else if (container.is_object() && text_at(L, -2) == integer_keys) {
+      obstacle = "the key \"$integers\", which stands for integer keys";
     } else if (container.is_object() && lua_type(L, -2) != LUA_TSTRING) {
-      obstacle = "a table that is no array and has a key that is no string";
+      obstacle = keys == Keys::any_integers ? "a key that is neither a string nor an integer"
+                                            : "a table that is no array and has a key that is no string";
     } else {
       last = container.is_object() ? &container[std::string(text_at(L, -2))]
                                    : &container[static_cast<std::size_t>(lua_tointeger(L, -2) - 1)];
@@ -125,6 +145,8 @@ void push_data(lua_State* L, const json& data) {
         if (is_complete) {
           if (table.position != 0) {
             lua_rawseti(inner, -2, table.position++);
+          } else if (table.at.key() == integer_keys && table.at->is_object()) {
+            spread_integer_keys(inner);
           } else {
             set_raw_field(inner, -2, table.at.key());
           }
@@ -163,9 +185,9 @@ int push_values(lua_State* L, const Values& values) {
   return static_cast<int>(values.size());
 }
 
-json data_at(lua_State* L, int index) {
+json data_at(lua_State* L, int index, Keys keys) {
   json data;
-  if (const char* obstacle = read_data(L, index, data, false))
+  if (const char* obstacle = read_data(L, index, data, false, keys))
     fail("plain data is expected, but it holds {}", obstacle);
   return data;
 }

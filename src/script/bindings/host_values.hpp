@@ -11,8 +11,12 @@ void push_value(lua_State* L, const Value& value);
 /// Returns how many.
 int push_values(lua_State* L, const Values& values);
 
+/// With `any_integers`, a table that is no array keeps such keys in its member "$integers", which `push_data`
+/// undoes.
+enum class Keys { of_json, any_integers };
+
 /// Fails unless the value is a tree of booleans, numbers, strings, arrays, and tables with string keys.
-nlohmann::json data_at(lua_State* L, int index);
+nlohmann::json data_at(lua_State* L, int index, Keys keys = Keys::of_json);
 Handle handle_at(lua_State* L, int index);
 /// Unless `is_exact`, whatever `data_at` can copy is data.
 Value value_at(lua_State* L, int index, bool is_exact = true);

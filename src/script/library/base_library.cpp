@@ -5,6 +5,7 @@
 #include "script/modules/modules.hpp"
 #include "script/modules/package_library.hpp"
 #include "script/runtime.hpp"
+#include "script/tasks/game_module.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -133,6 +134,13 @@ void open_base(lua_State* L) {
   open_library(L, LUA_LOADLIBNAME, open_package, {});
   open_library(L, LUA_OSLIBNAME, has_library(runtime, "os") ? luaopen_os : open_clock, {});
   watch_clocks(L);
+  if (has_library(runtime, "os")) {
+    lua_getglobal(L, LUA_OSLIBNAME);
+    lua_getfield(L, -1, "exit");
+    Runtime::of(L).exit = lua_tocfunction(L, -1);
+    lua_pop(L, 2);
+    open_library(L, LUA_OSLIBNAME, luaopen_os, {{"exit", exit_after_saves}});
+  }
   if (has_library(runtime, "io")) open_library(L, LUA_IOLIBNAME, luaopen_io, {});
   if (has_library(runtime, "debug")) open_library(L, LUA_DBLIBNAME, luaopen_debug, {});
   lua_getglobal(L, LUA_STRLIBNAME);

@@ -5,7 +5,7 @@
 
 #include "common/fail.hpp"
 #include "script/bindings/host_functions.hpp"
-#include "script/library/packed_numbers.hpp"
+#include "snapshot/packed_numbers.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -115,29 +115,37 @@ int request_transition(lua_State* L) {
   return 0;
 }
 
-void read_save_options(const nlohmann::json& options, Request& request) {
+void read_slot_options(const nlohmann::json& options, Request& request) {
+  const std::vector<std::string> known = request.kind == Request::Kind::save
+                                             ? std::vector<std::string>{"background", "keep"}
+                                             : std::vector<std::string>{"backup"};
   for (const auto& option : options.items()) {
-    if (option.key() == "background") {
-      request.is_in_background = about("background", [&] { return from_data<bool>(option.value()); });
-    } else if (option.key() == "keep") {
-      request.keep = about("keep", [&] { return from_data<std::int64_t>(option.value()); });
-    } else {
-      fail("unknown option '{}'{}", option.key(), suggestion(option.key(), {"background", "keep"}));
-    }
+    const std::string& key = option.key();
+    if (std::ranges::count(known, key) == 0) fail("unknown option '{}'{}", key, suggestion(key, known));
+    about(key, [&] {
+      if (key == "keep") {
+        request.keep = from_data<std::int64_t>(option.value());
+      } else {
+        (key == "backup" ? request.is_backup : request.is_in_background) = from_data<bool>(option.value());
+      }
+    });
   }
 }
 
 template <Request::Kind Kind>
 int request_slot(lua_State* L) {
   luaL_checkstring(L, 1);
-  lua_settop(L, Kind == Request::Kind::save ? 3 : 1);
-  lua_settop(L, 3);
+  constexpr bool is_save = Kind == Request::Kind::save;
+  constexpr int options = is_save ? 3 : 2;
+  lua_settop(L, options);
   Runtime& runtime = Runtime::of(L);
   if (runtime.is_muted) return 0;
   guarded(L, [&] {
-    Request request{Kind, std::string(text_at(L, 1)), about("info", [&] { return data_at(L, 2); })};
-    if (lua_istable(L, 3))
-      about("the options of game.save", [&] { read_save_options(data_at(L, 3), request); });
+    Request request{Kind, std::string(text_at(L, 1))};
+    if (is_save) request.info = about("info", [&] { return data_at(L, 2, Keys::any_integers); });
+    if (lua_istable(L, options))
+      about(is_save ? "the options of game.save" : "the options of game.load",
+            [&] { read_slot_options(data_at(L, options), request); });
     runtime.world.request(runtime, std::move(request));
   });
   return 0;
@@ -151,7 +159,7 @@ int game_profile(lua_State* L) {
   }
   luaL_checktype(L, 1, LUA_TTABLE);
   guarded(L, [&] {
-    const nlohmann::json data = about("the profile", [&] { return data_at(L, 1); });
+    const nlohmann::json data = about("the profile", [&] { return data_at(L, 1, Keys::any_integers); });
     if (!runtime.is_muted) runtime.world.write_profile(data);
   });
   return 0;
@@ -190,13 +198,16 @@ int game_pin(lua_State* L) {
     luaL_argexpected(L, lua_istable(L, at) || lua_type(L, at) == LUA_TSTRING, at,
                      "a global's name or a table");
     runtime.vm.stamps().catch_up(L);
+    luaL_where(L, 1);
     guarded(L, [&] {
       if (lua_istable(L, at)) {
         runtime.boot_notes.pinned_tables.insert(runtime.vm.stamps().of(lua_topointer(L, at)));
       } else {
         runtime.boot_notes.pinned_globals.emplace(text_at(L, at));
+        runtime.boot_notes.pin_sites.emplace(text_at(L, at), text_at(L, -1));
       }
     });
+    lua_pop(L, 1);
   }
   return 0;
 }
@@ -232,6 +243,21 @@ int call_missing(lua_State* L) {
   const char* name = lua_tostring(L, lua_upvalueindex(1));
   return luaL_error(L, "the function %s was in the save, but is gone from the game",
                     name == nullptr ? "?" : name);
+}
+
+int exit_after_saves(lua_State* L) {
+  Runtime& runtime = Runtime::of(L);
+  if (!runtime.world.has_queued_save()) return runtime.exit(L);
+  RunningTask* task = runtime.running;
+  if (task == nullptr || task->thread != L || lua_isyieldable(L) == 0)
+    return luaL_error(L,
+                      "cannot exit here before the save that was asked for is made: call os.exit in `saved`");
+  const bool has_failed = lua_isboolean(L, 1) && lua_toboolean(L, 1) == 0;
+  const int status = lua_isboolean(L, 1) ? (has_failed ? EXIT_FAILURE : EXIT_SUCCESS)
+                                         : static_cast<int>(luaL_optinteger(L, 1, EXIT_SUCCESS));
+  guarded(L, [&] { runtime.world.request(runtime, {.kind = Request::Kind::exit, .status = status}); });
+  task->is_cancelled = true;
+  return lua_yield(L, 0);
 }
 
 int game_call(lua_State* L) {

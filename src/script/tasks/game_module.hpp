@@ -12,6 +12,9 @@ void open_saving_functions(lua_State* L);
 /// A function's stand-in. Its upvalue is the old name.
 int call_missing(lua_State* L);
 
+/// `os.exit`, after the saves that scripts have asked for.
+int exit_after_saves(lua_State* L);
+
 int game_call(lua_State* L);
 int finish_game_call(lua_State* L, int status, lua_KContext context);
 
