@@ -37,8 +37,9 @@ ForeignImage::Objects ForeignImage::list_objects(GameState& state) {
   Objects objects;
   for (const Raw userdata : types.list_live_userdata(state.L(), false)) {
     if (state.runtime->objects.in(heap.bytes_of(userdata)) != nullptr) continue;
-    objects.try_emplace(heap.stamp_of(heap.block(userdata)), Object{userdata, types.type_of(heap, userdata),
-                                                                    std::string(heap.bytes_of(userdata))});
+    objects.try_emplace(
+        Key(heap.stamp_of(heap.block(userdata)), userdata.bits),
+        Object{userdata, types.type_of(heap, userdata), std::string(heap.bytes_of(userdata))});
   }
   return objects;
 }
@@ -46,10 +47,10 @@ ForeignImage::Objects ForeignImage::list_objects(GameState& state) {
 ForeignImage::ForeignImage(GameState& state) {
   const CollectorPause pause(state.L());
   objects_ = list_objects(state);
-  for (auto& [stamp, object] : objects_) {
+  for (auto& [key, object] : objects_) {
     if (object.has_hooks()) {
       object.saved = save_foreign(state.L(), *object.type, object.userdata);
-    } else if (stamp >= (object.type == nullptr ? Stamp::end_of_base : Stamp::first_of_play)) {
+    } else if (key.first >= (object.type == nullptr ? Stamp::end_of_base : Stamp::first_of_play)) {
       // Those of the base and of boot usually stay as they are. This one would soon prevent every rollback.
       fail(
           "cannot take a checkpoint while scripts hold a userdata with a finalizer, such as a file, that is "
@@ -64,11 +65,10 @@ std::size_t ForeignImage::bytes() const {
   return all;
 }
 
-bool ForeignImage::is_intact(GameState& state, const Objects& present, std::uint64_t stamp) const {
-  const auto then = objects_.find(stamp);
-  const auto now = present.find(stamp);
-  if (then == objects_.end() || now == present.end() ||
-      now->second.userdata.bits != then->second.userdata.bits || now->second.type != then->second.type ||
+bool ForeignImage::is_intact(GameState& state, const Objects& present, const Key& key) const {
+  const auto then = objects_.find(key);
+  const auto now = present.find(key);
+  if (then == objects_.end() || now == present.end() || now->second.type != then->second.type ||
       now->second.bytes != then->second.bytes)
     return false;
   try {
@@ -84,29 +84,29 @@ void ForeignImage::prepare(GameState& state) const {
   if (objects_.empty()) return;
   const CollectorPause pause(state.L());
   const Objects present = list_objects(state);
-  for (const auto& [stamp, object] : objects_) {
-    if (!object.has_hooks() && !is_intact(state, present, stamp))
+  for (const auto& [key, object] : objects_) {
+    if (!object.has_hooks() && !is_intact(state, present, key))
       fail(
           "cannot roll back: a userdata with a finalizer that a C library or `on_new_state` made has changed "
           "or been collected since the checkpoint; give its type hooks, or keep it outside Lua");
   }
-  for (const auto& [stamp, object] : objects_) {
-    if (!object.has_hooks() || is_intact(state, present, stamp)) continue;
+  for (const auto& [key, object] : objects_) {
+    if (!object.has_hooks() || is_intact(state, present, key)) continue;
     load_foreign(state.L(), *object.type, object.saved);
     finalize_now(state.L());
   }
 }
 
-std::vector<std::uint64_t> ForeignImage::release(GameState& state) const {
+std::vector<ForeignImage::Key> ForeignImage::release(GameState& state) const {
   if (state.runtime->world.options().userdata.empty()) return {};
   const CollectorPause pause(state.L());
   const Objects present = list_objects(state);
-  std::vector<std::uint64_t> stale;
-  for (const auto& [stamp, object] : objects_) {
-    if (object.has_hooks() && !is_intact(state, present, stamp)) stale.push_back(stamp);
+  std::vector<Key> stale;
+  for (const auto& [key, object] : objects_) {
+    if (object.has_hooks() && !is_intact(state, present, key)) stale.push_back(key);
   }
-  for (const auto& [stamp, object] : present) {
-    if (object.type == nullptr || (objects_.contains(stamp) && !std::ranges::binary_search(stale, stamp)))
+  for (const auto& [key, object] : present) {
+    if (object.type == nullptr || (objects_.contains(key) && !std::ranges::binary_search(stale, key)))
       continue;
     push_object(state.L(), object.userdata);
     finalize_now(state.L());
@@ -114,16 +114,16 @@ std::vector<std::uint64_t> ForeignImage::release(GameState& state) const {
   return stale;
 }
 
-void ForeignImage::revive(GameState& state, std::span<const std::uint64_t> stamps) const {
-  if (stamps.empty()) return;
+void ForeignImage::revive(GameState& state, std::span<const Key> stale) const {
+  if (stale.empty()) return;
   lua_State* L = state.L();
   const CollectorPause pause(L);
   const HeapHeadroom headroom(state.runtime->vm.heap());
   const void* exempt = nullptr;
   protect(L, [&](lua_State* inner) {
     exempt = lua_topointer(inner, push_kept(inner, Kept::boot_objects));
-    for (const std::uint64_t stamp : stamps) {
-      push_raw(inner, objects_.at(stamp).userdata);
+    for (const Key& key : stale) {
+      push_raw(inner, objects_.at(key).userdata);
       lua_pushnil(inner);
       lua_setmetatable(inner, -2);
       lua_pop(inner, 1);
@@ -131,11 +131,11 @@ void ForeignImage::revive(GameState& state, std::span<const std::uint64_t> stamp
   });
   const Inspector inspector(L);
   std::map<std::uint64_t, Raw> replacements;
-  for (const std::uint64_t stamp : stamps) {
-    const Object& old = objects_.at(stamp);
+  for (const Key& key : stale) {
+    const Object& old = objects_.at(key);
     load_foreign(L, *old.type, old.saved);
     const Raw fresh = replacements[old.userdata.bits] = inspector.at(-1);
-    state.runtime->vm.stamps().set(inspector.block(fresh), stamp);
+    state.runtime->vm.stamps().set(inspector.block(fresh), key.first);
     const auto copy_user_values = [&](lua_State* inner) {
       push_raw(inner, old.userdata);
       for (int number = 1; lua_getiuservalue(inner, 2, number) != LUA_TNONE; ++number)

@@ -8,6 +8,10 @@ namespace moonstate::detail {
 /// can come back only if they have not changed meanwhile. Those with hooks are otherwise made anew.
 class ForeignImage {
  public:
+  /// An object's stamp and address. Each load of one save gives out the same stamps, so garbage may share
+  /// one.
+  using Key = std::pair<std::uint64_t, std::uint64_t>;
+
   ForeignImage() = default;
   /// Fails if scripts hold one that could not be brought back.
   explicit ForeignImage(GameState& state);
@@ -17,11 +21,11 @@ class ForeignImage {
   // The steps of going back, in their order.
   /// All that can fail. It tries the load hooks, and leaves nothing of that.
   void prepare(GameState& state) const;
-  /// Finalizes the objects with hooks that the heap is about to lose. Returns the stamps of those to make
+  /// Finalizes the objects with hooks that the heap is about to lose. Returns those to make
   /// anew.
-  std::vector<std::uint64_t> release(GameState& state) const;
+  std::vector<Key> release(GameState& state) const;
   /// Once the heap has been restored.
-  void revive(GameState& state, std::span<const std::uint64_t> stamps) const;
+  void revive(GameState& state, std::span<const Key> stale) const;
 
  private:
   struct Object {
@@ -33,10 +37,10 @@ class ForeignImage {
 
     bool has_hooks() const { return type != nullptr && type->save; }
   };
-  using Objects = std::map<std::uint64_t, Object>;
+  using Objects = std::map<Key, Object>;
 
   static Objects list_objects(GameState& state);
-  bool is_intact(GameState& state, const Objects& present, std::uint64_t stamp) const;
+  bool is_intact(GameState& state, const Objects& present, const Key& key) const;
 
   Objects objects_;
 };

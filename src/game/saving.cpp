@@ -122,8 +122,8 @@ Snapshot Draft::finish() {
   }
   for (Part& part : std::exchange(parts_, {})) {
     const std::vector<Datum> missing_parts = unmask_stand_ins(graph, part.stand_ins, part.origins);
-    const Difference difference = name_boot_objects(graph, part.origins, *part.baseline,
-                                                    scope_ == Scope::checksum ? nullptr : &last_rank);
+    const Difference difference =
+        name_boot_objects(graph, part.origins, *part.baseline, last_rank, scope_ != Scope::checksum);
     part.boot.push_back({graph.intern("tables"), difference.notes});
     part.fields.insert(part.fields.end(),
                        {{Tag::boot, graph.add_record(part.boot)},

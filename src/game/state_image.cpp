@@ -72,13 +72,13 @@ std::vector<StateImage::Replacement> StateImage::prepare() const {
   return replacements;
 }
 
-std::vector<std::uint64_t> StateImage::restore(const std::vector<Replacement>& replacements) const {
+std::vector<ForeignImage::Key> StateImage::restore(const std::vector<Replacement>& replacements) const {
   Runtime& runtime = *state_->runtime;
   {
     const CollectorPause pause(runtime.L());
     runtime.announce_ending();
   }
-  std::vector<std::uint64_t> stale = foreign_.release(*state_);
+  std::vector<ForeignImage::Key> stale = foreign_.release(*state_);
   heap_->restore(runtime.vm.heap());
   state_->last_image = heap_;
   state_->catalog.forget_late_files();
@@ -89,7 +89,7 @@ std::vector<std::uint64_t> StateImage::restore(const std::vector<Replacement>& r
   return stale;
 }
 
-void StateImage::revive(std::span<const std::uint64_t> stale) const {
+void StateImage::revive(std::span<const ForeignImage::Key> stale) const {
   foreign_.revive(*state_, stale);
   state_->runtime->announce_restored();
 }

@@ -23,8 +23,8 @@ class StateImage {
   /// All of going back that can fail. It changes nothing.
   std::vector<Replacement> prepare() const;
   /// Returns what `revive` needs. Destructors may have changed the host's data by then.
-  std::vector<std::uint64_t> restore(const std::vector<Replacement>& replacements) const;
-  void revive(std::span<const std::uint64_t> stale) const;
+  std::vector<ForeignImage::Key> restore(const std::vector<Replacement>& replacements) const;
+  void revive(std::span<const ForeignImage::Key> stale) const;
 
  private:
   /// What a host object held: by its save hook, or else as a copy.

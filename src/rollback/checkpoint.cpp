@@ -70,7 +70,7 @@ void roll_back(Engine& engine, const Checkpoint& checkpoint) {
   undo.dismiss();
   const bool may_destroy = std::ranges::any_of(engine.stack, &GameState::may_have_destructors);
   Engine::Stack stack;
-  std::vector<std::vector<std::uint64_t>> stale;
+  std::vector<std::vector<ForeignImage::Key>> stale;
   for (const StateImage& image : moment.states) {
     stale.push_back(image.restore(std::exchange(replacements[stack.size()], {})));
     stack.push_back(image.state());

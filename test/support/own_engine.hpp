@@ -1,5 +1,6 @@
 #pragma once
 
+#include <moonstate/detail/lua.hpp>
 #include <moonstate/saver.hpp>
 
 #include "support/patch.hpp"
