@@ -16,7 +16,8 @@ struct Finding {
 LoadReport load_in_game(const Source& source, const Snapshot& snapshot, const Arguments& arguments) {
   Options options = options_for(arguments);
   options.print = [](std::string_view) {};
-  options.saves = path_of(arguments.game) / "game.json" / "no slots while checking";
+  const detail::ScratchSlots slots;
+  options.saves = slots.folder();
   return Game(source, std::move(options)).restore(snapshot);
 }
 

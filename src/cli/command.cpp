@@ -155,7 +155,9 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   add_ticks(play, "Play this many more ticks at once; without it, play in real time until the game ends");
   play.add_option("--save", arguments.save, "Save after the last tick; a .json name gets text")
       ->type_name("FILE");
-  play.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
+  play.add_option("--saves", arguments.saves,
+                  "The folder of the slots (./saves; with --expect, a temporary one)")
+      ->type_name("DIR");
   play.add_flag("--watch", arguments.watch, "Play in real time, and reload scripts as they change");
   play.add_flag("--checksum", arguments.checksum, "Tell the final state's checksum");
   CLI::Option* expect =
@@ -207,7 +209,7 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug,
                                "inn --input inn/input.jsonl");
   add_play_options(step, arguments);
-  step.add_option("--saves", arguments.saves, "The folder of the slots (./saves)")->type_name("DIR");
+  step.add_option("--saves", arguments.saves, "The folder of the slots (a temporary one)")->type_name("DIR");
   step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")
       ->transform(at_least(1));
 

@@ -3,6 +3,7 @@
 #include <moonstate/moonstate.hpp>
 
 #include "common/path_text.hpp"
+#include "tools/scratch_slots.hpp"
 
 namespace moonstate::cli {
 
@@ -12,6 +13,7 @@ enum ExitStatus { success = 0, found_something = 1, failure = 2 };
 struct Arguments {
   std::string game, patched, input, load, save, expect, path, old_file, new_file;
   std::string saves;
+  std::shared_ptr<const detail::ScratchSlots> scratch_slots = std::make_shared<detail::ScratchSlots>();
   std::vector<std::string> files;
   std::optional<std::int64_t> ticks;
   std::optional<std::int64_t> seed;
@@ -42,7 +44,10 @@ int types(const Arguments& arguments);
 // Arguments are UTF-8 on every system.
 using detail::path_of;
 
+/// The slots are those of `--saves`, or else in a temporary folder.
 Options options_for(const Arguments& arguments, bool is_second = false);
+/// For two snapshots whose diff is empty.
+void note_order(const Snapshot& before, const Snapshot& after);
 Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
 void begin(Game& game, const Arguments& arguments);

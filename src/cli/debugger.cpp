@@ -1,4 +1,5 @@
 #include "cli/debugger.hpp"
+#include "tools/recordable.hpp"
 
 #include <fmt/format.h>
 
@@ -156,9 +157,10 @@ void Debugger::emit(const std::string& event) {
                                          "all[i] = {{ (select(i, ...)) }} end return all end)({})",
                                          values));
     if (!list.is_data()) throw Error("an event's arguments must be plain data");
-    line["args"] = nlohmann::json::array();
+    Values arguments;
     for (const nlohmann::json& wrapped : list.json())
-      line["args"].push_back(wrapped.empty() ? nlohmann::json() : wrapped[0]);
+      arguments.emplace_back(wrapped.empty() ? nlohmann::json() : wrapped[0]);
+    line["args"] = detail::recordable(arguments);
   }
   input_.events.merge(Recording::parse(line.dump(), "emit").events);
   history_->record();

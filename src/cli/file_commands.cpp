@@ -22,9 +22,11 @@ int show(const Arguments& arguments) {
 }
 
 int diff(const Arguments& arguments) {
-  auto after = std::async([&] { return Snapshot::read(path_of(arguments.new_file), arguments.limits); });
+  auto reading = std::async([&] { return Snapshot::read(path_of(arguments.new_file), arguments.limits); });
   const Snapshot before = Snapshot::read(path_of(arguments.old_file), arguments.limits);
-  const std::vector<Change> changes = moonstate::diff(before, after.get(), arguments.diff);
+  const Snapshot after = reading.get();
+  const std::vector<Change> changes = moonstate::diff(before, after, arguments.diff);
+  if (changes.empty()) note_order(before, after);
   print_changes(changes, arguments.render);
   return changes.empty() ? success : found_something;
 }

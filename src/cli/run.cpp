@@ -56,8 +56,9 @@ int compare_with_golden(const Snapshot& snapshot, const Arguments& arguments) {
   }
   if (!std::filesystem::exists(path_of(arguments.expect)))
     throw Error(arguments.expect + ": there is no such golden file; make it with --update");
-  const std::vector<Change> changes =
-      moonstate::diff(Snapshot::read(path_of(arguments.expect), arguments.limits), snapshot, arguments.diff);
+  const Snapshot golden = Snapshot::read(path_of(arguments.expect), arguments.limits);
+  const std::vector<Change> changes = moonstate::diff(golden, snapshot, arguments.diff);
+  if (changes.empty()) note_order(golden, snapshot);
   if (changes.empty()) return success;
   say(fmt::format("the final state differs from {}; if that is meant, run again with --update",
                   arguments.expect));
@@ -71,7 +72,10 @@ int run(const Arguments& arguments) {
   const Recording input = read_input(arguments);
   bool has_failed = false;
   const bool is_paced = !arguments.ticks || arguments.watch;
-  Options options = options_for(arguments);
+  // Only play for real may reach the player's slots.
+  Arguments chosen = arguments;
+  if (arguments.expect.empty()) chosen.scratch_slots.reset();
+  Options options = options_for(chosen);
   options.waits_for_saves = !is_paced;
   options.print = [&](std::string_view line) {
     if (!has_failed) fmt::print("{}\n", line);

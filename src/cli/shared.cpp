@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "common/path_text.hpp"
+#include "common/printable.hpp"
 
 namespace moonstate::cli {
 
@@ -11,10 +12,18 @@ Options options_for(const Arguments& arguments, bool is_second) {
   Options options = arguments.make_options(is_second);
   options.limits = arguments.limits;
   options.seed = arguments.seed.value_or(options.seed);
-  if (!arguments.saves.empty()) options.saves = path_of(arguments.saves);
+  if (!arguments.saves.empty()) {
+    options.saves = path_of(arguments.saves);
+  } else if (arguments.scratch_slots) {
+    options.saves = arguments.scratch_slots->folder();
+  }
   options.stale_tasks = arguments.stale_tasks.value_or(options.stale_tasks);
   options.missing = arguments.missing.value_or(options.missing);
   return options;
+}
+
+void note_order(const Snapshot& before, const Snapshot& after) {
+  if (const std::string note = order_note(before, after); !note.empty()) say("no value differs, but " + note);
 }
 
 Recording read_input(const Arguments& arguments) {
@@ -62,14 +71,15 @@ void print_changes(std::span<const Change> changes, RenderOptions options) {
 
 void say(std::string_view message) {
   std::fflush(stdout);
-  fmt::print(stderr, "moonstate: {}\n", message);
+  fmt::print(stderr, "moonstate: {}\n", detail::printable_lines(message));
 }
 
 std::string full_text(const std::exception& error) {
   const auto* raised = dynamic_cast<const ScriptError*>(&error);
   // A traceback with no Lua frame, as for a syntax error, says nothing.
   const bool has_frames = raised != nullptr && raised->traceback().find(".lua:") != std::string::npos;
-  return has_frames ? fmt::format("{}\n{}", error.what(), raised->traceback()) : error.what();
+  return has_frames ? fmt::format("{}\n{}", error.what(), detail::printable_lines(raised->traceback()))
+                    : error.what();
 }
 
 }  // namespace moonstate::cli

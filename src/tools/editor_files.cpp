@@ -108,13 +108,31 @@ void forward_aliases(const Program& program, std::map<std::string, std::string>&
   }
 }
 
+/// A setting may be one dotted key, or nested objects, or some of each; and it may start with `Lua`. Null if
+/// it is unset.
+// NOLINTNEXTLINE(misc-no-recursion): the name gets shorter.
+nlohmann::ordered_json* find_setting(nlohmann::ordered_json& settings, const std::string& name) {
+  for (auto member = settings.begin(); settings.is_object() && member != settings.end(); ++member) {
+    if (member.key() == name) return &member.value();
+    if (!name.starts_with(member.key() + ".")) continue;
+    if (auto* found = find_setting(member.value(), name.substr(member.key().size() + 1))) return found;
+  }
+  return nullptr;
+}
+
 void add_settings(nlohmann::ordered_json& settings) {
+  const auto setting = [&](const std::string& name) -> nlohmann::ordered_json& {
+    for (const std::string& spelling : {name, "Lua." + name}) {
+      if (nlohmann::ordered_json* found = find_setting(settings, spelling)) return *found;
+    }
+    return settings[name];
+  };
   const auto add_to = [&](const char* key, std::string_view item) {
-    nlohmann::ordered_json& list = settings[key];
+    nlohmann::ordered_json& list = setting(key);
     if (!list.is_null() && !list.is_array()) fail("\"{}\" must be an array", key);
     if (std::ranges::find(list, nlohmann::ordered_json(item)) == list.end()) list.push_back(item);
   };
-  settings["runtime.version"] = "Lua 5.4";
+  setting("runtime.version") = "Lua 5.4";
   add_to("workspace.library", types_folder);
   // Handlers and saved data are globals, and two scripts may define one handler.
   add_to("diagnostics.disable", "lowercase-global");

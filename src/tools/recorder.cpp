@@ -3,11 +3,12 @@
 
 #include "common/fail.hpp"
 #include "common/path_text.hpp"
+#include "tools/recordable.hpp"
 
 namespace moonstate {
-namespace {
+using detail::recordable;
 
-nlohmann::json recordable(const Values& values) {
+nlohmann::json detail::recordable(const Values& values) {
   nlohmann::json list = nlohmann::json::array();
   for (const Value& value : values) {
     if (!value.is_data()) detail::fail("only plain data can be recorded");
@@ -15,11 +16,9 @@ nlohmann::json recordable(const Values& values) {
   }
   const std::string text = list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   if (nlohmann::json::parse(text) != list)
-    detail::fail("{} cannot be recorded: JSON does not hold it exactly", text);
+    detail::fail("{} cannot be recorded: JSON holds no infinity, no NaN and no text that is not UTF-8", text);
   return list;
 }
-
-}  // namespace
 
 Recorder::Recorder(Game& game, std::filesystem::path file) : game_(&game), file_(std::move(file)) {
   write(recording_, true);

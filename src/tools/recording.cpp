@@ -36,7 +36,7 @@ void parse_line(std::string_view text, Recording& recording) {
     if (line.size() == 2) return;
   }
   if (!line["event"].is_string()) fail("\"event\" must be a string");
-  const std::string event = line["event"];
+  const auto event = line["event"].get<std::string>();
   if (detail::is_lifecycle_name(event)) fail("'{}' is a lifecycle name, and cannot be an event", event);
   if (line["args"].is_null()) line["args"] = nlohmann::json::array();
   if (!line["args"].is_array()) fail("\"args\" must be an array");

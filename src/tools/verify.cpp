@@ -72,7 +72,7 @@ class Run {
   Game make_game() {
     Options options = make_options_ ? make_options_(is_twin_) : Options();
     limits_ = options.limits;
-    options.saves = slots_.folder;
+    options.saves = slots_.folder();
     options.waits_for_saves = true;
     options.print = [this](std::string_view line) { lines.emplace_back(line); };
     // Two runs that fail alike would agree.
@@ -121,7 +121,8 @@ std::optional<Divergence> compare_states(const Snapshot& straight, Game& twin, s
   std::vector<Change> changes = diff(straight, loaded);
   if (changes.empty() && straight.to_bytes() == loaded.to_bytes()) return std::nullopt;
   std::string first =
-      changes.empty() ? "objects were created in another order\n" : render(std::span(changes).first(1));
+      changes.empty() ? order_note(straight, loaded) + "\n" : render(std::span(changes).first(1));
+  if (first == "\n") first = "the same values are stored in another way\n";
   first.pop_back();
   return Divergence{0, fmt::format("{}, {}", when, first), std::move(changes)};
 }

@@ -14,7 +14,7 @@ class PatchTrial {
 
   Options options_for(bool is_patched, const detail::ScratchSlots& slots) const {
     Options options = make_options_ ? make_options_(is_patched) : Options();
-    options.saves = slots.folder;
+    options.saves = slots.folder();
     options.waits_for_saves = true;
     options.print = [](std::string_view) {};
     options.on_error = nullptr;
