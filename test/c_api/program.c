@@ -194,8 +194,7 @@ static void slots_take_background_saves_and_a_profile(const char* folder) {
 
 static void a_refused_load_lists_its_problems(void) {
   moonstate_game* before = game_of("function enter() coroutine.yield() end", NULL);
-  moonstate_game* after =
-      game_of("function enter() x = 1 coroutine.yield() end function loaded() assert(x) end", NULL);
+  moonstate_game* after = game_of("function enter() x = 1 end function loaded() assert(x) end", NULL);
   moonstate_game* failing =
       game_of("function enter() coroutine.yield() end function loaded() error('late') end", NULL);
   moonstate_snapshot* save = NULL;

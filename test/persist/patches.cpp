@@ -17,7 +17,8 @@ BOOST_AUTO_TEST_CASE(classes_gain_methods_and_tables_gain_defaults) {
     options = {volume = «5¦7», removed = 1, «¦subtitles = true»} «¦fresh = 'new'» local speed, used = «1¦2», «1¦2»
     function enter() hero = setmetatable({name = 'Wren'}, Hero) options.removed = nil used = used + 10 end
     function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") ==
-             "Wren\t5\tnil\ttrue\tnew\t2\t11|");
+             "did not follow the patch in main.options: play has changed that "
+             "table|Wren\t5\tnil\ttrue\tnew\t2\t11|");
 }
 
 BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
@@ -27,9 +28,10 @@ BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
 
 BOOST_AUTO_TEST_CASE(a_task_in_changed_code_is_refused_dropped_or_restarted) {
   const std::string script = R"(
-    local function patrol(name) local _ <close> = setmetatable({}, {__close = function() print('closed') end}) «¦print(name)» game.wait(5) end
+    local function patrol(name) local _ <close> = setmetatable({}, {__close = function() print('closed') end}) «game.wait(5)¦print(name) game.wait_for('alarm', 5)» end
     function enter() task = game.spawn(patrol, 'sentry') end function update() «¦print(coroutine.status(task))» end)";
-  const std::string why = "waits inside the function 'patrol' in main.lua, which has changed";
+  const std::string why =
+      "waits inside the function 'patrol' in main.lua, which has changed: the call that it waits in is gone";
   BOOST_TEST(contains(after_patch(script), why));
   BOOST_TEST(after_patch(script, StaleTasks::drop) == "dropped a task that " + why + "|closed|dead|");
   BOOST_TEST(after_patch(script, StaleTasks::restart) ==
@@ -51,11 +53,11 @@ BOOST_AUTO_TEST_CASE(a_typo_is_mended_in_one_of_several_functions_alike) {
 }
 
 BOOST_AUTO_TEST_CASE(a_stale_coroutine_is_reported) {
-  BOOST_TEST(after_patch(R"(local function steps() «¦print()» coroutine.yield() end
+  BOOST_TEST(after_patch(R"(local function steps() «coroutine.yield()¦steps = nil» end
                             function enter() co = coroutine.create(steps) coroutine.resume(co) end)",
                          StaleTasks::drop) ==
              "dropped the coroutine main.co, which waits inside the function 'steps' in main.lua, which has "
-             "changed|");
+             "changed: the call that it waits in is gone|");
 }
 
 BOOST_AUTO_TEST_CASE(the_records_of_a_late_module_gain_fields) {

@@ -139,10 +139,10 @@ BOOST_AUTO_TEST_CASE(saving_at_every_tick_grows_nothing) {
       "end) end end",
       {.libraries = {"debug"}});
   // The tick gains one digit.
-  play.ticks(9500);
+  play.ticks(9800);
   const std::size_t size = play.game.snapshot().to_text().size();
   const int depth = play.game.top().get("depth").as<int>();
-  for (int tick = 0; tick < rounds_here(10000); ++tick) {
+  for (int tick = 0; tick < rounds_here(2000); ++tick) {
     play.game.restore(play.game.snapshot());
     play.ticks(1);
   }

@@ -61,8 +61,13 @@ BOOST_AUTO_TEST_CASE(random_patches_never_give_a_wrong_value) {
       if (tuned != 0) after[path] = tuned;
       if (random() % 8 == 0) played[path] = number();
     }
+    const bool pins = number() == 0;
+    // Only a global that is there can be pinned.
+    for (Data* boot : {&before, &after}) {
+      if (pins) boot->try_emplace("n3", 1);
+    }
     const std::vector<std::string> pinned =
-        number() == 0 ? std::vector<std::string>{"g2", "n3"} : std::vector<std::string>();
+        pins ? std::vector<std::string>{"g2", "n3"} : std::vector<std::string>();
     Play patched(game_of_data(after, played, pinned));
     const LoadReport report = patched.load(Play(game_of_data(before, played, pinned)).bytes());
     const auto is_listed = [](const std::vector<std::string>& lines, const std::string& path) {

@@ -26,7 +26,7 @@ class Namer {
         owned_(graph, baseline),
         is_wanted_(origins.objects.size()) {}
 
-  Difference run(std::uint32_t* last_rank) {
+  Difference run(std::uint32_t& last_rank, bool will_be_loaded) {
     std::vector<NodeId> changed;
     std::vector<NodeId> reshaped;
     std::vector<NodeId> whole;
@@ -36,7 +36,7 @@ class Namer {
       if (role(id) == Role::named) {
         const bool has_changed = comparison_.has_changed(id);
         if (has_changed) changed.push_back(id);
-        if (note_new_layout(id) && !has_changed && last_rank != nullptr) reshaped.push_back(id);
+        if (note_new_layout(id) && !has_changed && will_be_loaded) reshaped.push_back(id);
         continue;
       }
       const Origin& origin = origins_.object(id);
@@ -58,8 +58,8 @@ class Namer {
       rewrite_named(id);
       want_contents(id);
     }
-    if (last_rank == nullptr) return {list_changes(changed)};
-    rank_by_age(graph_, origins_, std::move(stamped), *last_rank);
+    rank_by_age(graph_, origins_, std::move(stamped), last_rank);
+    if (!will_be_loaded) return {list_changes(changed)};
     // A lone value joins a state whose own objects have their places in the eras.
     for (Birth& birth : origins_.opaque.empty() ? std::span<Birth>() : graph_.births) birth.era = 0;
     Difference difference{list_changes(changed), list_notes(whole), write_aliases(graph_, names_),
@@ -311,8 +311,8 @@ void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamp
 }
 
 Difference name_boot_objects(Graph& graph, const Origins& origins, const Baseline& baseline,
-                             std::uint32_t* last_rank) {
-  return Namer(graph, origins, baseline).run(last_rank);
+                             std::uint32_t& last_rank, bool will_be_loaded) {
+  return Namer(graph, origins, baseline).run(last_rank, will_be_loaded);
 }
 
 }  // namespace moonstate::detail

@@ -21,9 +21,9 @@ struct Difference {
 };
 
 /// Rewrites a capture in place, and ranks what play made by age after `last_rank`, which it advances.
-/// Without that, the document will not be loaded, so it gets neither ranks nor `untouched`.
+/// Unless it `will_be_loaded`, the document gets only the changes.
 Difference name_boot_objects(Graph& graph, const Origins& origins, const Baseline& baseline,
-                             std::uint32_t* last_rank);
+                             std::uint32_t& last_rank, bool will_be_loaded);
 
 /// Gives the objects that are saved by value their births.
 void rank_by_age(Graph& graph, const Origins& origins, std::vector<NodeId> stamped, std::uint32_t& last_rank);

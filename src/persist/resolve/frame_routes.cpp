@@ -72,6 +72,18 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
   return keeps_closes(found, from.closes) ? found : stale("its <close> locals are others");
 }
 
+/// Releases of Lua put a table and a key that is a comparison in registers in different orders.
+const FrameRoute* FrameRouter::check_values(Datum frame, const FrameRoute& route) {
+  const auto registers = expect_list(document_, document_.get(frame, "registers"), "`registers`");
+  if (!route.obstacle.empty() || registers.size() != route.old_registers) return &route;
+  const bool fits = std::ranges::all_of(route.site->outcomes, [&](int place) {
+    return registers[route.sources.at(static_cast<std::size_t>(place)).value()].is(Kind::boolean);
+  });
+  return fits ? &route
+              : &(misfits_[&route] = {"the half-done expression around the call is compiled in another way",
+                                      route.line});
+}
+
 std::string FrameRouter::why_no_route(Datum frame) const {
   const Datum function = document_.get(frame, "function");
   if (outline_entry(document_, function, "saved").is_nil())
@@ -95,14 +107,14 @@ const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, boo
   if (has_same_shape && match.was->body == now.signs.body) return nullptr;
 
   if (const auto known = routes_.find({site.node(), match.code}); known != routes_.end())
-    return &known->second;
+    return check_values(frame, known->second);
   OldFunction& old = functions_[{waits.node(), match.code}];
   if (!old.matching) {
     old.steps = read_steps(expect_text(document_, document_.get(waits, "steps"), "`steps`"));
     old.matching.emplace(old.steps, now);
   }
-  return &(routes_[{site.node(), match.code}] =
-               route(old, read_site(waits, site, frame, old), *match.code, now, has_same_shape));
+  return check_values(frame, routes_[{site.node(), match.code}] = route(
+                                 old, read_site(waits, site, frame, old), *match.code, now, has_same_shape));
 }
 
 }  // namespace moonstate::detail

@@ -46,6 +46,7 @@ class FrameRouter {
   };
 
   OldSite read_site(Datum waits, Datum site, Datum frame, const OldFunction& function) const;
+  const FrameRoute* check_values(Datum frame, const FrameRoute& route);
   FrameRoute route(const OldFunction& old, const OldSite& from, const FunctionCode& code,
                    const FunctionOutline& now, bool has_same_shape);
 
@@ -53,6 +54,7 @@ class FrameRouter {
   const Graph& document_;
   std::map<std::pair<NodeId, const FunctionCode*>, OldFunction> functions_;
   std::map<std::pair<NodeId, const FunctionCode*>, FrameRoute> routes_;
+  std::map<const FrameRoute*, FrameRoute> misfits_;
 };
 
 }  // namespace moonstate::detail

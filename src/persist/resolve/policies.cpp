@@ -44,7 +44,7 @@ Policy policy_for_load(const Graph& document, Datum state, const Baseline& boot,
     policy.values = {value};
   }
   policy.repeated_files = boot.origins().repeated_files;
-  if (document.get(document.root, "format").integer() < 3) {
+  if (document.get(document.root, "format").integer() < 3 && boot.root(modules_root) != no_node) {
     for (const Datum record : boot.graph().values(boot.root(modules_root))) {
       const std::string file(boot.graph().text(boot.graph().get(record, "file")));
       if (policy.repeated_files.erase(file) != 0) policy.first_run_files.insert(file);

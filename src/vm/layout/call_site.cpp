@@ -120,6 +120,12 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
       default: break;
     }
   }
+  for (auto reg = static_cast<int>(site.locals.size()); reg < site.registers; ++reg) {
+    int writer = here - 1;
+    while (writer > 0 && !Instruction(*function, writer).writes(reg)) --writer;
+    if (writer > 0 && Instruction(*function, writer - 1).op() == Op::load_false_and_skip)
+      site.outcomes.push_back(reg);
+  }
   // A tail call has closed its upvalues already.
   if (site.is_tail_call) site.captured.clear();
   std::ranges::sort(site.closes);

@@ -44,6 +44,8 @@ struct CallSite {
   std::vector<int> generic_loops;
   /// Registers that hold a table whose constructor is unfinished.
   std::vector<int> tables;
+  /// Those beyond the locals that hold the outcome of a comparison.
+  std::vector<int> outcomes;
   /// Registers to be closed, ascending.
   std::vector<int> closes;
   /// Locals that a closure in their own scope captures: only these may be open upvalues.

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(boots_objects_become_names_and_changes) {
   graph.define(state.at("(globals)"), {}, std::vector<Field>{{graph.intern("bag"), bag}});
 
   std::uint32_t last_rank = 0;
-  const Difference difference = name_boot_objects(graph, origins, state.boot(), &last_rank);
+  const Difference difference = name_boot_objects(graph, origins, state.boot(), last_rank, true);
   BOOST_TEST(spell_name(graph, graph.get(sword, Tag::boot)) == "m.sword");
   BOOST_TEST((graph.get(sword, "dmg").is_nil() && graph.get(sword, "wear").integer() == 2));
   BOOST_TEST(describe(graph, graph.get(sword, Tag::cleared)) == R"({"new"})");
