@@ -67,8 +67,11 @@ int main(int argc, char** argv) try {
     }
     // Both now have all the input up to that tick.
     if (settled < 1 || left.checksum_at(settled) == right.checksum_at(settled)) continue;
+    const moonstate::Snapshot ours = left.snapshot_at(settled);
+    const moonstate::Snapshot theirs = right.snapshot_at(settled);
+    const auto changes = moonstate::diff(ours, theirs);
     std::cout << "desync at tick " << settled << '\n'
-              << moonstate::render(moonstate::diff(left.snapshot_at(settled), right.snapshot_at(settled)));
+              << (changes.empty() ? moonstate::order_note(ours, theirs) + '\n' : moonstate::render(changes));
     return 1;
   }
   std::cout << "in sync for " << ticks - lag << " ticks\n";

@@ -47,6 +47,11 @@ struct Change {
 /// Throws Error for a malformed pattern, or a tolerance that is negative or no number.
 std::vector<Change> diff(const Snapshot& before, const Snapshot& after, const DiffOptions& options = {});
 
+/// For two snapshots that hold the same values: a line on why they may play differently all the same, or else
+/// nothing. `pairs` goes by the order in which objects were created, and `#` of a list with holes by its
+/// storage.
+std::string order_note(const Snapshot& before, const Snapshot& after);
+
 struct RenderOptions {
   enum class Format { text, json, markdown };
 

@@ -2,23 +2,55 @@
 
 #include <algorithm>
 
+#include "common/hash.hpp"
 #include "common/longest_ascending.hpp"
 #include "snapshot/content.hpp"
+#include "snapshot/path.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 constexpr std::size_t absent = Match::absent;
 
-struct Side {
-  const Graph& graph;
-  std::span<const Datum> items;
+struct Side : ListItems {
+  Patterns& patterns;
+  Patterns::State state;
   std::vector<std::uint64_t> keys;
 
-  bool has_identity(std::size_t i) const { return !identity_of(graph, items[i]).key.is_nil(); }
+  Patterns::State state_of(std::size_t i) const {
+    return state == 0 ? 0 : patterns.after(state, fmt::format("[{}]", i + 1));
+  }
+  Datum identity(std::size_t i) const {
+    const Field field = identity_of(graph, items[i]);
+    const bool is_ignored = state != 0 && !field.key.is_nil() &&
+                            patterns.is_ignored(patterns.after(state_of(i), step_for_key(graph, field.key)));
+    return is_ignored ? Datum() : field.value;
+  }
+  bool has_identity(std::size_t i) const { return !identity(i).is_nil(); }
   std::uint64_t key(std::size_t i) const {
-    const Datum identity = identity_of(graph, items[i]).value;
-    return identity.is_nil() ? content_hash(graph, items[i], 3) : ~content_hash(graph, identity, 0);
+    return has_identity(i) ? ~content_hash(graph, identity(i), 0) : hash(items[i], state_of(i), 3);
+  }
+  std::uint64_t hash_of_slot(std::size_t i, std::size_t slot) const {
+    const NodeId id = items[i].node();
+    return hash(graph.slots(id)[slot], state == 0 ? 0 : patterns.after(state_of(i), step_to(graph, id, slot)),
+                1);
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it.
+  std::uint64_t hash(Datum value, Patterns::State here, int depth) const {
+    if (patterns.is_ignored(here)) return 0;
+    if (here == 0 || depth == 0 || !value.is_node() || !graph.is_table(value.node()))
+      return content_hash(graph, value, depth);
+    // Fewer at each level down, which bounds the work on densely linked tables.
+    const std::size_t count = std::min(graph.slots(value.node()).size(), std::size_t{1} << (2 * depth));
+    std::uint64_t sum = 0;
+    for (std::size_t slot = 0; slot < count; ++slot) {
+      const std::string step = step_to(graph, value.node(), slot);
+      const Patterns::State below = patterns.after(here, step);
+      if (!patterns.is_ignored(below))
+        sum += Hash().add(step).add(hash(graph.slots(value.node())[slot], below, depth - 1)).value();
+    }
+    return sum;
   }
 };
 
@@ -76,7 +108,7 @@ class Aligner {
     const auto theirs = b_.graph.slots(b_.items[j].node());
     std::size_t different = 0;
     for (std::size_t slot = 0; slot < ours.size() && ours.size() == theirs.size(); ++slot)
-      different += content_hash(a_.graph, ours[slot], 1) != content_hash(b_.graph, theirs[slot], 1) ? 1U : 0U;
+      different += a_.hash_of_slot(i, slot) != b_.hash_of_slot(j, slot) ? 1U : 0U;
     return different == 1;
   }
 
@@ -141,15 +173,17 @@ class Aligner {
 
 }  // namespace
 
-void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph,
-           std::span<const Datum> after, std::vector<Match>& matches) {
-  const Side a{old_graph, before, {}};
-  const Side b{new_graph, after, {}};
+void align(ListItems old_list, ListItems new_list, Patterns& patterns, Patterns::State state,
+           std::vector<Match>& matches) {
+  const Side a{old_list, patterns, state, {}};
+  const Side b{new_list, patterns, state, {}};
+  const auto before = a.items;
+  const auto after = b.items;
   matches.clear();
   // Most lists keep their order; one item that differs is simply a change at its place.
   std::size_t different = before.size() == after.size() ? 0 : 2;
   for (std::size_t i = 0; different < 2 && i < before.size(); ++i) {
-    if (before.size() == 1 || same_scalar(old_graph, before[i], new_graph, after[i]) || a.key(i) == b.key(i))
+    if (before.size() == 1 || same_scalar(a.graph, before[i], b.graph, after[i]) || a.key(i) == b.key(i))
       continue;
     different += a.has_identity(i) ? 2U : 1U;
   }

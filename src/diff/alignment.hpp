@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diff/patterns.hpp"
 #include "snapshot/graph.hpp"
 
 namespace moonstate::detail {
@@ -13,8 +14,14 @@ struct Match {
   bool has_moved = false;
 };
 
-/// Matches records by `id` or `name`, and other items by their contents.
-void align(const Graph& old_graph, std::span<const Datum> before, const Graph& new_graph,
-           std::span<const Datum> after, std::vector<Match>& matches);
+struct ListItems {
+  const Graph& graph;
+  std::span<const Datum> items;
+};
+
+/// Matches records by `id` or `name`, and other items by their contents. What the patterns ignore, from the
+/// list's `state` on, has no say.
+void align(ListItems old_list, ListItems new_list, Patterns& patterns, Patterns::State state,
+           std::vector<Match>& matches);
 
 }  // namespace moonstate::detail

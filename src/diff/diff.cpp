@@ -8,6 +8,7 @@
 #include "diff/object_keys.hpp"
 #include "diff/path_tree.hpp"
 #include "diff/patterns.hpp"
+#include "diff/value_words.hpp"
 #include "snapshot/content.hpp"
 
 namespace moonstate {
@@ -92,7 +93,7 @@ class Differ {
     for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
       const auto inner = step(place, graph, id, slot);
       if (!inner || graph.slot_key(id, slot) == Tag::boot) continue;
-      const std::string value = words(graph, graph.slots(id)[slot]);
+      const std::string value = words_for_side(graph, graph.slots(id)[slot]);
       changes_.push_back({Change::Kind::changed, paths_.spell(inner->path_id),
                           a.is_nil() ? "<as at boot>" : value, a.is_nil() ? value : "<as at boot>"});
     }
@@ -162,19 +163,13 @@ class Differ {
     return true;
   }
 
-  static std::string words(const Graph& graph, Datum value) {
-    constexpr std::size_t longest = 200;
-    value = inside_cell(graph, value);
-    if (!value.is(Kind::string) || value.size() <= longest) return describe(graph, value);
-    return fmt::format("{}... ({} bytes)", spell_string(graph.text(value).substr(0, longest)), value.size());
-  }
-
   void report(Datum a, Datum b, Place place) {
     const auto kind = a.is_nil()   ? Change::Kind::added
                       : b.is_nil() ? Change::Kind::removed
                                    : Change::Kind::changed;
-    changes_.push_back(
-        {kind, paths_.spell(place.path_id), a.is_nil() ? "" : words(a_, a), b.is_nil() ? "" : words(b_, b)});
+    const std::size_t from = first_difference(a_, a, b_, b);
+    changes_.push_back({kind, paths_.spell(place.path_id), a.is_nil() ? "" : words_for_side(a_, a, from),
+                        b.is_nil() ? "" : words_for_side(b_, b, from)});
   }
 
   bool are_same_kind(NodeId a, NodeId b) const {
@@ -248,7 +243,7 @@ class Differ {
   }
 
   void compare_items(const Work& work) {
-    align(a_, a_.items(work.a), b_, b_.items(work.b), matches_);
+    align({a_, a_.items(work.a)}, {b_, b_.items(work.b)}, patterns_, work.place.state, matches_);
     for (const Match& match : matches_) {
       compare_slots(work, match.before, match.after, true);
       if (const auto place = match.has_moved ? step(work.place, b_, work.b, match.after) : std::nullopt)
@@ -276,7 +271,25 @@ class Differ {
     for (const auto& entry : old_keys) compare_slots(work, entry.second, Match::absent, false);
   }
 
+  /// Returns false unless both are FastLists.
+  bool compare_numbers(const Work& work) {
+    const auto before = numbers_in_fastlist(a_, work.a);
+    const auto after = numbers_in_fastlist(b_, work.b);
+    if (!before || !after) return false;
+    for (std::size_t i = 0; i < std::max(before->size(), after->size()); ++i) {
+      const Datum a = i < before->size() ? Datum::of_number((*before)[i]) : Datum();
+      const Datum b = i < after->size() ? Datum::of_number((*after)[i]) : Datum();
+      if (are_equal_scalars(a, b)) continue;
+      const std::string step = fmt::format("[{}]", i + 1);
+      if (patterns_.is_ignored(patterns_.after(work.place.state, step))) continue;
+      report(a, b, work.place);
+      changes_.back().path += step;
+    }
+    return true;
+  }
+
   void compare_contents(const Work& work) {
+    if (compare_numbers(work)) return;
     if (work.place.frame_level == 3 && paths_.locals_of(a_).knows(work.a) &&
         paths_.locals_of(b_).knows(work.b))
       return compare_registers(work);

@@ -1,16 +1,24 @@
 #include "diff/report_text.hpp"
+#include "common/printable.hpp"
 
 #include <fmt/format.h>
 
 namespace moonstate::detail {
 
 std::string markdown_cell(const std::string& text) {
+  if (text.empty()) return "";
   std::string cell;
-  for (const char letter : text)
-    cell += std::string_view("\\`*_[]<>&|~!@#$:\r\n").find(letter) == std::string_view::npos
-                ? std::string(1, letter)
-                : fmt::format("&#{};", int{letter});
-  return text.empty() ? "" : "<code>" + cell + "</code>";
+  std::size_t backticks = 0;
+  std::size_t most_backticks = 0;
+  for (const char letter : printable(text)) {
+    backticks = letter == '`' ? backticks + 1 : 0;
+    most_backticks = std::max(most_backticks, backticks);
+    // A bar ends the cell even in a span, and readers disagree on one that follows a backslash.
+    cell += letter != '|' ? std::string(1, letter) : cell.ends_with('\\') ? "\\x7c" : "\\|";
+  }
+  const std::string fence(most_backticks + 1, '`');
+  const char* padding = most_backticks == 0 ? "" : " ";
+  return fence + padding + cell + padding + fence;
 }
 
 nlohmann::ordered_json json_of(const Problem& problem) {

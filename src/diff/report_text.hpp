@@ -6,7 +6,7 @@
 // What the reports of the tools share.
 namespace moonstate::detail {
 
-/// As entities inside a code element, where neither Markdown nor a mention can start.
+/// As a code span, where no markup, link or mention can start.
 std::string markdown_cell(const std::string& text);
 nlohmann::ordered_json json_of(const Problem& problem);
 

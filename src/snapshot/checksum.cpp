@@ -64,6 +64,9 @@ class Checksummer {
       shape = of_keys.value();
     }
     hash_.add(shape + slots.size());
+    hash_.add(std::uint64_t{graph_.birth(id).era} << 32 | graph_.birth(id).rank);
+    if (const TableLayout* layout = graph_.layout(id); layout != nullptr && graph_.has_holes(id))
+      hash_.add(std::uint64_t{layout->array_size} << 32 | layout->limit);
     if (keys.empty() || !keys[0].is(Kind::tag)) {
       for (const Datum value : slots) add(value);
       return;

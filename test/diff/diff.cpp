@@ -100,8 +100,7 @@ BOOST_AUTO_TEST_CASE(it_sees_upvalues_modules_and_where_tasks_wait) {
 BOOST_AUTO_TEST_CASE(reports_are_cut_and_keep_text_as_text) {
   const auto changes = diff(value_of("return {}"), value_of("return {a = '<b>|`@x', b = 2, c = 3}"));
   BOOST_TEST(contains(render(changes, {.max_changes = 1}), "... and 2 more"));
-  BOOST_TEST(
-      contains(render(changes, {.format = RenderOptions::Format::markdown}), "&#60;b&#62;&#124;&#96;&#64;x"));
+  BOOST_TEST(contains(render(changes, {.format = RenderOptions::Format::markdown}), "`` \"<b>\\|`@x\" ``"));
   BOOST_TEST(nlohmann::json::parse(render(changes, {.format = RenderOptions::Format::json}))["count"] == 3);
 }
 

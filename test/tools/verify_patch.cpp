@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(each_problem_of_a_patch_is_listed_once_with_its_first_tick)
   BOOST_TEST((report.findings[1].tick == 6 && report.findings[1].problem.code == Code::function_gone));
   BOOST_TEST(contains(render(report), R"(put "main.lua:late": "main.lua:NEW_NAME" in migrations/2.json)"));
   BOOST_TEST(nlohmann::json::parse(render(report, RenderOptions::Format::json))["problems"][1]["tick"] == 6);
-  BOOST_TEST(contains(render(report, RenderOptions::Format::markdown), "&#60;b&#62;3"));
+  BOOST_TEST(contains(render(report, RenderOptions::Format::markdown), "<b>3`"));
 }
 
 BOOST_AUTO_TEST_CASE(the_patched_game_gets_the_next_ticks_input) {
