@@ -30,7 +30,10 @@ moonstate_depend(JSON PACKAGE nlohmann_json 3.11 TARGETS nlohmann_json::nlohmann
 moonstate_depend(SIMDJSON PACKAGE simdjson TARGETS simdjson::simdjson)
 moonstate_depend(ZSTD PACKAGE zstd TARGETS zstd::libzstd_shared zstd::libzstd_static zstd::libzstd libzstd_static
                                            libzstd_shared)
-if(NOT MOONSTATE_LUA_TARGET)
+if(MOONSTATE_ROCK_FOLDER AND NOT WIN32)
+  # A rock is only the module, which uses the Lua of the program that loads it. Many have no library at all.
+  set(LUA_LIBRARIES "")
+elseif(NOT MOONSTATE_LUA_TARGET)
   find_package(Lua 5.4 EXACT QUIET)
   if(NOT LUA_FOUND)
     moonstate_fetch_lua()

@@ -10,7 +10,7 @@ if(MOONSTATE_C_SHARED)
 endif()
 install(DIRECTORY include/moonstate TYPE INCLUDE)
 install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/moonstate)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 # An installed static library finds its dependencies where they are installed, which fetched ones are not.

@@ -1,3 +1,6 @@
+# An engine may have turned these off for its whole build.
+add_compile_definitions($<$<BOOL:${MOONSTATE_WERROR}>:JSON_USE_IMPLICIT_CONVERSIONS=0>)
+
 add_library(moonstate STATIC)
 add_library(moonstate::moonstate ALIAS moonstate)
 moonstate_own_target(moonstate)

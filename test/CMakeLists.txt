@@ -62,6 +62,11 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND moonstate_tests --run_test=${suite}_tests)
 endforeach()
 
+add_library(moonstate_engine_macros OBJECT package/engine_macros.cpp)
+moonstate_own_target(moonstate_engine_macros)
+target_link_libraries(moonstate_engine_macros PRIVATE moonstate)
+target_compile_definitions(moonstate_engine_macros PRIVATE JSON_USE_IMPLICIT_CONVERSIONS=0)
+
 add_executable(moonstate_c_program c_api/program.c)
 moonstate_own_target(moonstate_c_program)
 set_target_properties(moonstate_c_program PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

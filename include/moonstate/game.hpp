@@ -5,6 +5,12 @@
 #include <moonstate/slots.hpp>
 #include <moonstate/source.hpp>
 
+// Qt makes macros of these. Where it has, call `emit_event` and `save_slots`.
+#pragma push_macro("emit")
+#pragma push_macro("slots")
+#undef emit
+#undef slots
+
 namespace moonstate {
 
 namespace detail {
@@ -141,6 +147,7 @@ class Game {
   void post(std::string event, Values arguments = {});
   /// Emits an event in the top state now.
   void emit(const std::string& event, const Values& arguments = {});
+  void emit_event(const std::string& event, const Values& arguments = {}) { emit(event, arguments); }
   /// Runs a script's function as a task of the state that it came from.
   Reply call(const Handle& function, const Values& arguments = {});
 
@@ -158,7 +165,8 @@ class Game {
   /// Throws Error, with a problem for each value that cannot be saved. `info` is for a save menu.
   Snapshot snapshot(const nlohmann::json& info = nullptr);
   /// Equal for equal states, in any process, on any machine, and across a save and a load: netcode's test for
-  /// a desync. It covers what `diff` compares, and throws where `snapshot` would.
+  /// a desync. It covers what `diff` compares and what `order_note` tells of, and throws where `snapshot`
+  /// would.
   std::uint64_t checksum();
   /// Throws Error, with all the problems that can be known before a script runs.
   LoadReport restore(const Snapshot& snapshot);
@@ -186,6 +194,7 @@ class Game {
   LoadReport load(const std::string& slot, const LoadOptions& options);
   /// Waits for saves in the background first.
   Slots slots();
+  Slots save_slots() { return slots(); }
 
   /// Reads the scripts again and carries the game over to them. A task inside a changed function restarts.
   LoadReport reload();
@@ -215,3 +224,6 @@ class Game {
 };
 
 }  // namespace moonstate
+
+#pragma pop_macro("emit")
+#pragma pop_macro("slots")

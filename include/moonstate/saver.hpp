@@ -61,7 +61,7 @@ class Saver {
   /// `info` is for a save menu.
   Snapshot capture(const nlohmann::json& info = nullptr);
   /// Captures now, and encodes and writes on another thread. Saves land in order.
-  [[nodiscard]] std::future<void> save_in_background(const Slots& slots, const std::string& slot,
+  [[nodiscard]] std::future<void> save_in_background(const Slots& store, const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
   /// In place, after a boot or after any amount of play. A refusal has changed nothing, and what is missing
   /// is one unless stand-ins are to be kept. Only a migration or the like can fail later, with an

@@ -79,8 +79,9 @@ struct Divergence {
 /// tick, and whose clock is set wrong. Returns nothing if they agree. `make_options` is called for each Game,
 /// and is told whether it is for the twin; slots go to temporary folders. Throws if the straight run fails,
 /// whether or not `on_error` is set.
-std::optional<Divergence> verify(const Source& source, const VerifyOptions& options,
-                                 const std::function<Options(bool is_twin)>& make_options = {});
+/// Where `verify` is a macro, as in Unreal, call it as `(moonstate::verify)(...)`.
+std::optional<Divergence>(verify)(const Source& source, const VerifyOptions& options,
+                                  const std::function<Options(bool is_twin)>& make_options = {});
 
 /// What went wrong with an older game's saves in a patched one.
 struct PatchReport {

@@ -108,13 +108,13 @@ Snapshot Saver::capture(const nlohmann::json& info) {
   return draft_of_adopted(*adoption_, info, Draft::Scope::everything).finish();
 }
 
-std::future<void> Saver::save_in_background(const Slots& slots, const std::string& slot,
+std::future<void> Saver::save_in_background(const Slots& store, const std::string& slot,
                                             const nlohmann::json& info) {
   const Busy busy(adoption(), "save");
   Slots::check_name(slot);
   adoption_->background.wait_for_room();
   return adoption_->background.run([draft = draft_of_adopted(*adoption_, info, Draft::Scope::everything),
-                                    slot, slots]() mutable { slots.save(slot, draft.finish()); });
+                                    slot, store]() mutable { store.save(slot, draft.finish()); });
 }
 
 LoadReport Saver::restore(const Snapshot& save, const LoadOptions& options) {

@@ -119,8 +119,9 @@ class Lexer {
     if (std::string_view("+-*/%^#&~|<>=(){}[];:,.").find(first) == std::string_view::npos)
       fail("line {}: no token starts with the byte {}", line_, int{static_cast<unsigned char>(first)});
     const std::string_view rest = source_.substr(at_);
-    const auto* longer =
-        std::ranges::find_if(long_symbols, [&](std::string_view symbol) { return rest.starts_with(symbol); });
+    const auto is_next = [&](std::string_view symbol) { return rest.starts_with(symbol); };
+    const auto longer =
+        std::ranges::find_if(long_symbols, is_next);  // NOLINT(*-qualified-auto): no pointer in MSVC.
     at_ += longer == long_symbols.end() ? 1 : longer->size();
     return Token::Kind::symbol;
   }

@@ -28,9 +28,10 @@ template <typename T>
 struct Range {
   using Integer =
       typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
-  static constexpr std::int64_t least = std::int64_t{std::numeric_limits<Integer>::min()};
+  // The parentheses keep out the macros of windows.h.
+  static constexpr std::int64_t least = std::int64_t{(std::numeric_limits<Integer>::min)()};
   static constexpr auto most =
-      static_cast<std::int64_t>(std::min<std::uint64_t>(std::numeric_limits<Integer>::max(), INT64_MAX));
+      static_cast<std::int64_t>((std::min<std::uint64_t>)((std::numeric_limits<Integer>::max)(), INT64_MAX));
 };
 
 inline bool is_integer_within(const nlohmann::json& data, std::int64_t least, std::int64_t most) {

@@ -11,3 +11,7 @@ extern "C" {
 #ifndef MOONSTATE_LUA_CXX_LINKAGE
 }
 #endif
+
+#if LUA_VERSION_NUM != 504 || !defined(LUA_VERSION_RELEASE_NUM) || LUA_VERSION_RELEASE_NUM < 50404
+#error "moonstate needs Lua 5.4.4 or a later 5.4"
+#endif

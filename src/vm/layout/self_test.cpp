@@ -144,13 +144,32 @@ bool frames_fit(lua_State* L) {
          thread.global->with_open_cells == &thread && thread.frame_count == 3 && thread.status == LUA_YIELD;
 }
 
+/// Headers may be newer than the library, and Lua does not tell its release. From 5.4.4 on, the collector
+/// takes no orders inside a finalizer. Earlier releases have the same structs, but keep other things in a
+/// frame.
+bool is_recent_release(lua_State* L) {
+  bool is_recent = false;
+  *static_cast<bool**>(lua_newuserdatauv(L, sizeof(bool*), 0)) = &is_recent;
+  lua_newtable(L);
+  lua_pushcfunction(L, [](lua_State* inner) {
+    **static_cast<bool**>(lua_touserdata(inner, 1)) = lua_gc(inner, LUA_GCCOUNT) == -1;
+    return 0;
+  });
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+  lua_gc(L, LUA_GCCOLLECT);
+  return is_recent;
+}
+
 bool run_self_test() {
   if (sizeof(void*) != 8 || sizeof(lua_Integer) != 8 || sizeof(lua_Number) != 8) return false;
   const std::unique_ptr<lua_State, decltype(&lua_close)> state(luaL_newstate(), lua_close);
   if (!state) throw std::bad_alloc();
   bool fits = false;
   protect(state.get(), [&](lua_State* L) {
-    fits = thread_fits(L) && values_fit(L) && closures_and_userdata_fit(L) && frames_fit(L);
+    fits = is_recent_release(L) && thread_fits(L) && values_fit(L) && closures_and_userdata_fit(L) &&
+           frames_fit(L);
   });
   return fits;
 }
