@@ -4,8 +4,8 @@ add_compile_definitions($<$<BOOL:${MOONSTATE_WERROR}>:JSON_USE_IMPLICIT_CONVERSI
 add_library(moonstate STATIC)
 add_library(moonstate::moonstate ALIAS moonstate)
 moonstate_own_target(moonstate)
-moonstate_add_folders(moonstate common source snapshot format store diff vm persist script game rollback saver tools
-                      c_api)
+moonstate_add_folders(moonstate base syntax graph json document store diff vm capture plan upgrade apply script realm game
+                      saver tools c_api)
 moonstate_embed(moonstate tools/game_meta.lua)
 target_include_directories(moonstate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 set(libraries ${MOONSTATE_FMT_TARGET} ${MOONSTATE_SIMDJSON_TARGET} ${MOONSTATE_ZSTD_TARGET} Threads::Threads)

@@ -37,7 +37,7 @@ endif()
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
-set(MOONSTATE_SUITES source snapshot format store diff vm persist script game rollback saver tools cli acceptance
+set(MOONSTATE_SUITES syntax graph json store diff vm capture plan merge upgrade script realm game saver tools cli acceptance
     CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
 set(suites ${MOONSTATE_SUITES})
 
@@ -74,8 +74,8 @@ target_link_libraries(moonstate_c_program PRIVATE $<IF:$<TARGET_EXISTS:moonstate
 add_test(NAME c_api COMMAND moonstate_c_program ${CMAKE_CURRENT_BINARY_DIR}/c_api-saves)
 
 # The longest start first.
-if(TEST persist)
-  set_tests_properties(persist PROPERTIES COST 2)
+if(TEST realm)
+  set_tests_properties(realm PROPERTIES COST 2)
 endif()
 
 # All builds of Lua 5.4 have one interface, so the one that is linked first serves the same objects.

@@ -14,7 +14,7 @@
 namespace moonstate {
 
 namespace detail {
-class Engine;
+class Runner;
 struct Moment;
 }  // namespace detail
 
@@ -81,8 +81,8 @@ class Checkpoint {
 /// gone, calls throw.
 class State {
  public:
-  State(std::weak_ptr<detail::Engine> engine, std::size_t index)
-      : engine_(std::move(engine)), index_(index) {}
+  State(std::weak_ptr<detail::Runner> runner, std::size_t index)
+      : runner_(std::move(runner)), index_(index) {}
 
   std::string name() const;
   std::vector<std::string> scripts() const;
@@ -109,7 +109,7 @@ class State {
   std::vector<TaskInfo> tasks() const;
 
  private:
-  std::weak_ptr<detail::Engine> engine_;
+  std::weak_ptr<detail::Runner> runner_;
   std::size_t index_;
 };
 
@@ -217,10 +217,10 @@ class Game {
   void resimulate(const std::function<void()>& ticks);
 
   /// For moonstate's own use. Throws Error if the Game has been moved from.
-  std::shared_ptr<detail::Engine> engine() const;
+  std::shared_ptr<detail::Runner> runner() const;
 
  private:
-  std::shared_ptr<detail::Engine> engine_;
+  std::shared_ptr<detail::Runner> runner_;
 };
 
 }  // namespace moonstate

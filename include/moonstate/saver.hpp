@@ -7,7 +7,7 @@ namespace moonstate {
 
 namespace detail {
 class Adoption;
-class StateImage;
+class RealmImage;
 }  // namespace detail
 
 struct SaverOptions {
@@ -75,7 +75,7 @@ class Saver {
 
   class Checkpoint {
     friend class Saver;
-    std::shared_ptr<const detail::StateImage> image_;
+    std::shared_ptr<const detail::RealmImage> image_;
     nlohmann::json host_;
   };
   /// For a state from `new_state` in which no call is active. It covers all of it, the stack and the registry

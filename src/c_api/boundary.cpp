@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "common/fail.hpp"
-#include "common/path_text.hpp"
+#include "base/fail.hpp"
+#include "base/path_text.hpp"
 
 namespace moonstate::c_api {
 namespace {

@@ -4,9 +4,9 @@
 #include <moonstate/cli.hpp>
 #include <random>
 
+#include "base/streams.hpp"
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
-#include "common/streams.hpp"
 
 namespace moonstate::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <moonstate/moonstate.hpp>
 
-#include "common/path_text.hpp"
+#include "base/path_text.hpp"
 #include "tools/scratch_slots.hpp"
 
 namespace moonstate::cli {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "base/fail.hpp"
+#include "base/path_text.hpp"
 #include "cli/commands.hpp"
-#include "common/fail.hpp"
-#include "common/path_text.hpp"
 #include "embedded/input_jsonl.hpp"
 #include "embedded/main_lua.hpp"
 

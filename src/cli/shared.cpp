@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "base/path_text.hpp"
+#include "base/printable.hpp"
 #include "cli/commands.hpp"
-#include "common/path_text.hpp"
-#include "common/printable.hpp"
 
 namespace moonstate::cli {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "common/hash.hpp"
-#include "common/longest_ascending.hpp"
-#include "snapshot/content.hpp"
-#include "snapshot/path.hpp"
+#include "base/hash.hpp"
+#include "base/longest_ascending.hpp"
+#include "graph/content.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 namespace {

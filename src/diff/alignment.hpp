@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diff/patterns.hpp"
-#include "snapshot/graph.hpp"
+#include "graph/graph.hpp"
 
 namespace moonstate::detail {
 

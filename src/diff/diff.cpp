@@ -3,13 +3,13 @@
 #include <deque>
 #include <moonstate/diff.hpp>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "diff/alignment.hpp"
 #include "diff/object_keys.hpp"
 #include "diff/path_tree.hpp"
 #include "diff/patterns.hpp"
 #include "diff/value_words.hpp"
-#include "snapshot/content.hpp"
+#include "graph/content.hpp"
 
 namespace moonstate {
 namespace {

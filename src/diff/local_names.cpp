@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "snapshot/function_name.hpp"
-#include "snapshot/path.hpp"
+#include "graph/function_name.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 

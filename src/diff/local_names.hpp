@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "snapshot/graph.hpp"
+#include "graph/graph.hpp"
 
 namespace moonstate::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "snapshot/content.hpp"
+#include "graph/content.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -2,8 +2,8 @@
 #include <map>
 #include <moonstate/diff.hpp>
 
-#include "common/fail.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate {
 namespace {

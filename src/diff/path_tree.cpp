@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
-#include "snapshot/content.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
+#include "graph/content.hpp"
 
 namespace moonstate::detail {
 namespace {

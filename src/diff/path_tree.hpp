@@ -3,7 +3,7 @@
 #include <map>
 
 #include "diff/local_names.hpp"
-#include "snapshot/path.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 

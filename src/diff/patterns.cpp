@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/fail.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 

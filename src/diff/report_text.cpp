@@ -1,5 +1,5 @@
 #include "diff/report_text.hpp"
-#include "common/printable.hpp"
+#include "base/printable.hpp"
 
 #include <fmt/format.h>
 

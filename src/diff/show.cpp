@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "diff/path_tree.hpp"
-#include "format/host_json.hpp"
+#include "json/host_json.hpp"
 
 namespace moonstate {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "common/fail.hpp"
-#include "format/host_json.hpp"
-#include "snapshot/content.hpp"
-#include "snapshot/packed_numbers.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "graph/content.hpp"
+#include "graph/packed_numbers.hpp"
+#include "graph/path.hpp"
+#include "json/host_json.hpp"
 
 namespace moonstate::detail {
 

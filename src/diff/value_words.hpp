@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "snapshot/graph.hpp"
+#include "graph/graph.hpp"
 
 namespace moonstate::detail {
 

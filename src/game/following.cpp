@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "persist/apply/apply.hpp"
+#include "apply/apply.hpp"
 #include "script/bindings/host_values.hpp"
 
 namespace moonstate::detail {
@@ -83,7 +83,7 @@ void Following::hold(lua_State* L, Applier& applier, const Plan& plan, const Gra
   values_ = handle_at(L, -1);
 }
 
-void Following::run(GameState& state, std::span<const Plan::Tuning> tunings, LoadReport& report) {
+void Following::run(Realm& state, std::span<const Plan::Tuning> tunings, LoadReport& report) {
   if (tunings.empty()) return;
   std::vector<bool> is_done(tunings.size());
   std::vector<lua_Integer> firsts = {0};
@@ -105,7 +105,7 @@ void Following::run(GameState& state, std::span<const Plan::Tuning> tunings, Loa
     }
     if (std::ranges::none_of(tunings, &Plan::Tuning::unless_held)) return;
     // A removed table that outlives a collection is held by something else, and so is its global again.
-    lua_getmetatable(L, push_kept(L, Kept::objects));
+    lua_getmetatable(L, push_registry(L, Registry::objects));
     lua_setmetatable(L, 1);
     lua_gc(L, LUA_GCCOLLECT);
     for (std::size_t i = 0; i < tunings.size(); ++i, lua_settop(L, 1)) {

@@ -2,7 +2,7 @@
 
 #include <moonstate/value.hpp>
 
-#include "game/game_state.hpp"
+#include "realm/realm.hpp"
 
 namespace moonstate::detail {
 
@@ -11,7 +11,7 @@ class Following {
  public:
   /// While the plan is applied: keeps the objects that it will need. May raise.
   void hold(lua_State* L, Applier& applier, const Plan& plan, const Graph& baseline);
-  void run(GameState& state, std::span<const Plan::Tuning> tunings, LoadReport& report);
+  void run(Realm& state, std::span<const Plan::Tuning> tunings, LoadReport& report);
 
  private:
   /// For each entry in turn: its table, its key, the saved value and the new one.

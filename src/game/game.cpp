@@ -1,12 +1,12 @@
 #include <moonstate/game.hpp>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
+#include "document/checksum.hpp"
 #include "game/calls.hpp"
 #include "game/loading.hpp"
-#include "game/saving.hpp"
+#include "realm/save/save_job.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
-#include "snapshot/checksum.hpp"
 
 namespace moonstate {
 
@@ -14,10 +14,10 @@ using namespace detail;
 
 namespace {
 
-LoadReport run_load(Engine& engine, const std::function<Load()>& prepare) {
+LoadReport run_load(Runner& runner, const std::function<Load()>& prepare) {
   std::optional<LoadReport> report;
   try {
-    engine.run_without_start([&] { report = prepare().commit(); });
+    runner.run_without_start([&] { report = prepare().commit(); });
   } catch (const ScriptError& error) {
     if (report) throw ErrorAfterLoad(error, std::move(*report));
     throw;
@@ -25,75 +25,76 @@ LoadReport run_load(Engine& engine, const std::function<Load()>& prepare) {
   return std::move(report).value();
 }
 
-Engine& started(Engine& engine) {
-  engine.start();
-  return engine;
+Runner& started(Runner& runner) {
+  runner.start();
+  return runner;
 }
 
-Draft draft_of(Engine& engine, const nlohmann::json& info, Draft::Scope scope = Draft::Scope::everything) {
-  engine.expect_rest("save");
-  const Engine::Call call(started(engine));
-  return {engine, *engine.program, engine.stack, info, scope};
+SaveJob draft_of(Runner& runner, const nlohmann::json& info,
+                 SaveJob::Scope scope = SaveJob::Scope::everything) {
+  runner.expect_rest("save");
+  const Runner::Call call(started(runner));
+  return {runner, *runner.program, runner.stack, info, scope};
 }
 
 }  // namespace
 
 Game::Game(Source source, Options options)
-    : engine_(std::make_shared<Engine>(std::move(source), std::move(options))) {}
+    : runner_(std::make_shared<Runner>(std::move(source), std::move(options))) {}
 Game::Game(Game&&) noexcept = default;
 Game& Game::operator=(Game&& other) noexcept {
   Game old(std::move(other));
-  std::swap(engine_, old.engine_);
+  std::swap(runner_, old.runner_);
   return *this;
 }
 Game::~Game() {
-  if (!engine_) return;
-  for (const auto& state : engine_->stack) state->runtime->announce_ending();
-  engine_->has_game = false;
-  engine_->background.wait();
+  if (!runner_) return;
+  for (const auto& state : runner_->stack) state->runtime->announce_ending();
+  runner_->has_game = false;
+  runner_->background.wait();
 }
 
-std::shared_ptr<Engine> Game::engine() const { return Engine::hold(engine_); }
+std::shared_ptr<Runner> Game::runner() const { return Runner::hold(runner_); }
 
-std::string Game::name() const { return engine()->program->manifest().name; }
-std::int64_t Game::version() const { return engine()->program->manifest().version; }
-double Game::tick_rate() const { return engine()->program->manifest().tick_rate; }
-std::int64_t Game::current_tick() const { return engine()->tick; }
-bool Game::has_ended() const { return engine()->has_started && engine_->stack.empty(); }
-bool Game::is_repeating() const { return engine()->repeat != Engine::Repeat::no; }
+std::string Game::name() const { return runner()->program->manifest().name; }
+std::int64_t Game::version() const { return runner()->program->manifest().version; }
+double Game::tick_rate() const { return runner()->program->manifest().tick_rate; }
+std::int64_t Game::current_tick() const { return runner()->tick; }
+bool Game::has_ended() const { return runner()->has_started && runner_->stack.empty(); }
+bool Game::is_repeating() const { return runner()->repeat != Runner::Repeat::no; }
 
 void Game::resimulate(const std::function<void()>& ticks) {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("resimulate");
-  const Engine::Repeating repeating(*held, Engine::Repeat::resimulation);
+  const Runner::Repeating repeating(*held, Runner::Repeat::resimulation);
   ticks();
 }
 
-void Game::start() { engine()->start(); }
+void Game::start() { runner()->start(); }
 
 void Game::tick(const Values& extra) {
-  const auto held = engine();
+  const auto held = runner();
   note_surroundings(*held);
-  perform(*held, std::mem_fn(&Engine::play_tick), extra);
+  perform(*held, std::mem_fn(&Runner::play_tick), extra);
 }
 
 void Game::post(std::string event, Values arguments) {
   if (is_lifecycle_name(event)) fail("'{}' is a lifecycle name, and cannot be an event", event);
-  if (engine()->repeat != Engine::Repeat::boot)
-    engine_->posted.push_back({std::move(event), std::move(arguments)});
+  if (runner()->repeat != Runner::Repeat::boot)
+    runner_->posted.push_back({std::move(event), std::move(arguments)});
 }
 
 void Game::emit(const std::string& event, const Values& arguments) {
-  const auto call = [event](Engine& running, const Values& values) {
-    running.run([&] { Engine::emit(running.top(), event, values); });
+  const auto call = [event](Runner& running, const Values& values) {
+    running.run([&] { Runner::emit(running.top(), event, values); });
   };
-  const auto held = engine();
+  const auto held = runner();
   note_host_data(*held);
   perform(*held, call, arguments);
 }
 
 Reply Game::call(const Handle& function, const Values& arguments) {
-  const auto held = engine();
+  const auto held = runner();
   const std::shared_ptr<Runtime> runtime = function.is_valid() ? function.anchor()->runtime.lock() : nullptr;
   if (!runtime || &runtime->world != held.get()) fail("the handle is outdated, or is another game's");
   // A state that boots may be called back.
@@ -110,42 +111,42 @@ Reply Game::call(const Handle& function, const Values& arguments) {
   return reply;
 }
 
-std::size_t Game::depth() const { return started(*engine()).stack.size(); }
+std::size_t Game::depth() const { return started(*runner()).stack.size(); }
 
 State Game::state(std::size_t index) {
-  const auto held = engine();
+  const auto held = runner();
   started(*held).state_at(index);
   return {held, index};
 }
 
 State Game::top() {
-  const auto held = engine();
+  const auto held = runner();
   started(*held).top();
   return {held, held->stack.size() - 1};
 }
 
-Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*engine(), info).finish(); }
+Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*runner(), info).finish(); }
 
 LoadReport Game::restore(const Snapshot& snapshot) { return restore(snapshot, {}); }
 
 LoadReport Game::restore(const Snapshot& snapshot, const LoadOptions& options) {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("load");
   return run_load(*held, [&] { return Load(*held, snapshot, held->program, Load::Purpose::load, options); });
 }
 
 LoadReport Game::try_restore(const Snapshot& snapshot, const LoadOptions& options) {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("load");
   if (held->options().load_host && !held->options().save_host)
     fail(Code::host_mismatch, "try_restore needs `save_host` to put the host's data back after `load_host`");
-  const Engine::Call call(*held);
+  const Runner::Call call(*held);
   // So its migrations are muted too.
-  const Engine::Repeating repeating(*held);
+  const Runner::Repeating repeating(*held);
   return Load(*held, snapshot, held->program, Load::Purpose::load, options).report();
 }
 
-Slots Game::slots() { return engine()->slots(); }
+Slots Game::slots() { return runner()->slots(); }
 
 void Game::save(const std::string& slot, const nlohmann::json& info) { slots().save(slot, snapshot(info)); }
 
@@ -159,14 +160,14 @@ std::future<void> Game::save_in_background(const std::string& slot, const nlohma
 
 std::future<void> Game::save_in_background(const std::string& slot, const nlohmann::json& info,
                                            const SaveOptions& options) {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("save");
-  const Engine::Call call(started(*held));
+  const Runner::Call call(started(*held));
   return held->save_in_background(slot, info, options.keep);
 }
 
 void Game::reserve_save_buffer() {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("reserve the save buffer");
   std::deque<HeapCopy> copies;
   for (const auto& state : started(*held).stack)
@@ -174,18 +175,18 @@ void Game::reserve_save_buffer() {
 }
 
 void Game::release_save_buffer() {
-  engine()->background.wait();
-  engine_->save_buffers->release();
+  runner()->background.wait();
+  runner_->save_buffers->release();
 }
 
 void Game::finish_saves() {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("finish saves");
   held->run_without_start([&] { held->announce_saves(true); });
 }
 
 std::uint64_t Game::checksum() {
-  return checksum_of(draft_of(*engine(), nullptr, Draft::Scope::checksum).finish().graph());
+  return checksum_of(draft_of(*runner(), nullptr, SaveJob::Scope::checksum).finish().graph());
 }
 
 LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
@@ -195,15 +196,15 @@ LoadReport Game::load(const std::string& slot, const LoadOptions& options) {
 }
 
 LoadReport Game::reload() {
-  const auto held = engine();
-  const Snapshot now = draft_of(*held, nullptr, Draft::Scope::without_host).finish();
+  const auto held = runner();
+  const Snapshot now = draft_of(*held, nullptr, SaveJob::Scope::without_host).finish();
   const auto program = std::make_shared<const Program>(held->program->source());
   held->watch.set_rejected(program);
   return run_load(*held, [&] { return Load(*held, now, program, Load::Purpose::reload); });
 }
 
 std::optional<LoadReport> Game::reload_if_changed() {
-  const auto held = engine();
+  const auto held = runner();
   held->expect_rest("reload");
   if (!held->watch.has_settled_change(*held->program, Watch::Clock::now())) return std::nullopt;
   return reload();

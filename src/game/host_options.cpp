@@ -1,6 +1,6 @@
 #include "game/host_options.hpp"
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "script/bindings/foreign_types.hpp"
 #include "script/bindings/host_functions.hpp"
 #include "script/bindings/linking.hpp"

@@ -4,7 +4,7 @@
 
 namespace moonstate::detail {
 
-/// A host's options as the engine uses them: checked, with FastList, and with callbacks that throw only
+/// A host's options as the runner uses them: checked, with FastList, and with callbacks that throw only
 /// Error.
 Options prepare_options(Options options);
 

@@ -1,8 +1,8 @@
 #include "game/inspection.hpp"
 
-#include "game/engine.hpp"
+#include "game/runner.hpp"
+#include "graph/path.hpp"
 #include "script/tasks/scheduler.hpp"
-#include "snapshot/path.hpp"
 
 namespace moonstate {
 namespace detail {
@@ -31,7 +31,7 @@ using AddValue = std::function<Datum(int index)>;
 
 /// Captures the values that `add_all` adds; it sees the top `arguments` values as its stack.
 template <typename AddAll>
-Graph capture_for_people(GameState& state, int arguments, AddAll add_all) {
+Graph capture_for_people(Realm& state, int arguments, AddAll add_all) {
   const CollectorPause pause(state.L());
   Graph graph;
   const Inspector inspector(state.L());
@@ -76,7 +76,7 @@ void read_task(lua_State* L, const AddValue& add, TaskInfo& task, std::vector<Da
 
 }  // namespace
 
-std::string write_out(GameState& state, int count) {
+std::string write_out(Realm& state, int count) {
   std::vector<Datum> values;
   const Graph graph = capture_for_people(state, count, [&](lua_State*, const AddValue& add) {
     for (int index = 1; index <= count; ++index) values.push_back(add(index));
@@ -94,7 +94,7 @@ std::vector<TaskInfo> State::tasks() const {
   // For each frame in turn: its function, then its locals.
   std::vector<Datum> values;
   const Graph graph =
-      capture_for_people(Engine::hold(engine_)->state_at(index_), 0, [&](lua_State* L, const AddValue& add) {
+      capture_for_people(Runner::hold(runner_)->state_at(index_), 0, [&](lua_State* L, const AddValue& add) {
         push_task_list(L);
         const int list = lua_gettop(L);
         for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TTABLE; ++i, lua_settop(L, list))

@@ -1,7 +1,7 @@
 #include "game/load_steps.hpp"
 
-#include "snapshot/expect.hpp"
-#include "snapshot/path.hpp"
+#include "graph/expect.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 

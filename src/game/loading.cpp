@@ -1,20 +1,21 @@
 #include "game/loading.hpp"
 
-#include "format/host_json.hpp"
 #include "game/load_steps.hpp"
 #include "game/shared_defaults.hpp"
-#include "persist/resolve/rename_offers.hpp"
-#include "snapshot/expect.hpp"
-#include "snapshot/path.hpp"
+#include "graph/expect.hpp"
+#include "graph/path.hpp"
+#include "json/host_json.hpp"
+#include "plan/rename_offers.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-bool has_transients(GameState& state) {
+bool has_transients(Realm& state) {
   bool has_any = state.has_met_transient_fields;
-  protect(state.L(),
-          [&](lua_State* L) { for_each_entry(L, push_kept(L, Kept::transient), [&] { has_any = true; }); });
+  protect(state.L(), [&](lua_State* L) {
+    for_each_entry(L, push_registry(L, Registry::transient), [&] { has_any = true; });
+  });
   return has_any;
 }
 
@@ -52,34 +53,34 @@ void note_new_scripts(const SavedState& saved, const SavedOutline& outline, Load
 
 }  // namespace
 
-Load::Undo::Undo(Engine& its_engine)
-    : engine(&its_engine), tick(its_engine.tick), random(its_engine.random) {}
+Load::Undo::Undo(Runner& its_runner)
+    : runner(&its_runner), tick(its_runner.tick), random(its_runner.random) {}
 
 Load::Undo::~Undo() {
-  if (engine == nullptr) return;
-  engine->tick = tick;
-  engine->random = random;
+  if (runner == nullptr) return;
+  runner->tick = tick;
+  runner->random = random;
 }
 
-Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
+Load::Load(Runner& runner, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
            const LoadOptions& options)
-    : engine_(engine), undo_(engine), program_(std::move(program)), purpose_(purpose), options_(options) {
+    : runner_(runner), undo_(runner), program_(std::move(program)), purpose_(purpose), options_(options) {
   expect_known_layout();
   states_of(snapshot.graph());
   if (purpose == Purpose::load) check_header(snapshot, program_->manifest());
   const Migrations migrations(*program_, snapshot.version());
   const PatchedSave patched(snapshot.graph(), *program_, migrations);
   const Graph& document = patched.document();
-  const Missing missing = options.missing.value_or(engine.options().missing);
+  const Missing missing = options.missing.value_or(runner.options().missing);
   const StaleTasks stale_tasks = options.stale_tasks.value_or(
-      purpose == Purpose::reload ? StaleTasks::restart : engine.options().stale_tasks);
+      purpose == Purpose::reload ? StaleTasks::restart : runner.options().stale_tasks);
   const LoadTerms terms = terms_for(*program_, patched, migrations, stale_tasks, missing);
   const auto saved = states_of(document);
   // Boot may make things in the host, which its own data then overwrites.
-  const Engine::Closed closed(engine);
-  host_undo_.emplace(engine);
-  std::optional<Engine::Repeating> repeating(engine);
-  report_lost_host_data(report_, document, engine.options());
+  const Runner::Closed closed(runner);
+  host_undo_.emplace(runner);
+  std::optional<Runner::Repeating> repeating(runner);
+  report_lost_host_data(report_, document, runner.options());
   std::vector<Rehearsal> rehearsals;
   for (const Datum state : saved) rehearsals.push_back(rehearse_changed_modules(patched, state, terms));
   std::vector<Problem> refusals = boot(patched, saved, terms);
@@ -98,7 +99,7 @@ Load::Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Progr
     });
   }
   repeating.reset();
-  engine.random = read_random(document, document.root);
+  runner.random = read_random(document, document.root);
   for (const SavedState& each : states_) lua_gc(each.state->L(), LUA_GCRESTART);
   migrations.run(game_states(), report_);
   for (SavedState& each : states_) each.follow_patch(report_);
@@ -117,8 +118,8 @@ Rehearsal Load::rehearse_changed_modules(const PatchedSave& save, Datum saved, c
   if (changed.empty() || !name.is(Kind::string) ||
       std::ranges::count(program_->state_names(), save.document().text(name)) == 0)
     return {};
-  const Engine::HostUndo host_undo(engine_);
-  SavedState copy(engine_, program_, save, saved);
+  const Runner::HostUndo host_undo(runner_);
+  SavedState copy(runner_, program_, save, saved);
   copy.resolve(terms, false);
   if (!copy.plan.refusals.empty()) return {};
   restore_host(save.document());
@@ -131,7 +132,7 @@ std::vector<Problem> Load::boot(const PatchedSave& save, std::span<const Datum> 
   std::vector<Problem> refusals;
   for (const Datum state : saved) {
     try {
-      note_new_scripts(states_.emplace_back(engine_, program_, save, state), save.outline(), report_);
+      note_new_scripts(states_.emplace_back(runner_, program_, save, state), save.outline(), report_);
     } catch (const Error& error) {
       if (error.code() != Code::state_gone) throw;
       const std::string prefix(Renames::state_prefix);
@@ -143,8 +144,8 @@ std::vector<Problem> Load::boot(const PatchedSave& save, std::span<const Datum> 
   return refusals;
 }
 
-std::vector<GameState*> Load::game_states() const {
-  std::vector<GameState*> all;
+std::vector<Realm*> Load::game_states() const {
+  std::vector<Realm*> all;
   for (const SavedState& each : states_) all.push_back(each.state.get());
   return all;
 }
@@ -169,9 +170,9 @@ void Load::refuse_losses() const {
 }
 
 bool Load::restore_host(const Graph& document) {
-  const Options& options = engine_.options();
+  const Options& options = runner_.options();
   const std::optional<nlohmann::json>& present = host_undo_.value().data;
-  engine_.tick = read_tick(document, document.root);
+  runner_.tick = read_tick(document, document.root);
   if (!options.load_host || (purpose_ == Purpose::reload && !present)) return false;
   const bool has_objects =
       std::ranges::any_of(states_, [](const SavedState& each) { return !each.state->boot_objects.empty(); });
@@ -184,7 +185,7 @@ bool Load::restore_host(const Graph& document) {
 
 /// What a patched top level makes is in no save, so the host may have forgotten it, or use its id for
 /// another.
-void Load::report_orphans(GameState& state) {
+void Load::report_orphans(Realm& state) {
   if (state.boot_objects.empty()) return;
   lua_gc(state.L(), LUA_GCCOLLECT);
   std::map<std::string_view, int> counts;
@@ -202,36 +203,36 @@ void Load::report_orphans(GameState& state) {
 }
 
 /// The destructors of the old states must not delete from the world that has been loaded.
-void Load::swap_in(const Engine::Stack& stack) {
+void Load::swap_in(const Runner::Stack& stack) {
   try {
-    if (std::ranges::any_of(engine_.stack, &GameState::may_have_destructors))
-      engine_.keeping_host_data([&] { engine_.replace_stack(stack); });
+    if (std::ranges::any_of(runner_.stack, &Realm::may_have_destructors))
+      runner_.keeping_host_data([&] { runner_.replace_stack(stack); });
   } catch (const Error& error) {
-    engine_.report(ScriptError(error));
+    runner_.report(ScriptError(error));
   }
-  if (engine_.stack != stack) engine_.replace_stack(stack);
+  if (runner_.stack != stack) runner_.replace_stack(stack);
   for (const auto& state : stack) state->runtime->announce_restored();
 }
 
 LoadReport Load::commit() {
   const bool is_reload = purpose_ == Purpose::reload;
-  undo_.engine = nullptr;
+  undo_.runner = nullptr;
   host_undo_.value().dismiss();
-  ++engine_.unrepeatable;
-  engine_.program = program_;
-  engine_.has_started = true;
-  if (!is_reload) engine_.posted.clear();
-  Engine::Stack stack;
+  ++runner_.unrepeatable;
+  runner_.program = program_;
+  runner_.has_started = true;
+  if (!is_reload) runner_.posted.clear();
+  Runner::Stack stack;
   for (const SavedState& each : states_) stack.push_back(each.state);
   for (std::size_t i = 0; is_reload && i < stack.size(); ++i)
-    stack[i]->has_met_transient_fields |= engine_.stack[i]->has_met_transient_fields;
+    stack[i]->has_met_transient_fields |= runner_.stack[i]->has_met_transient_fields;
   swap_in(stack);
   for (SavedState& each : states_) each.end_stale_tasks();
   const Values patch = {Value(as_data(report_.patch))};
   for (const auto& state : stack) {
     // A reload empties transient globals as a load does.
-    if (!is_reload || has_transients(*state)) Engine::dispatch(*state, "loaded", patch);
-    if (is_reload) Engine::dispatch(*state, "reloaded");
+    if (!is_reload || has_transients(*state)) Runner::dispatch(*state, "loaded", patch);
+    if (is_reload) Runner::dispatch(*state, "reloaded");
   }
   for (SavedState& each : states_) each.start_tasks();
   return std::move(report_);

@@ -5,12 +5,12 @@
 namespace moonstate::detail {
 
 /// A load in two steps. Making it builds new states beside the running ones; if that fails, or it is dropped,
-/// nothing has changed. Keep the engine from rest meanwhile.
+/// nothing has changed. Keep the runner from rest meanwhile.
 class Load {
  public:
   enum class Purpose { load, reload };
 
-  Load(Engine& engine, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
+  Load(Runner& runner, const Snapshot& snapshot, std::shared_ptr<const Program> program, Purpose purpose,
        const LoadOptions& options = {});
 
   const LoadReport& report() const { return report_; }
@@ -18,14 +18,14 @@ class Load {
   LoadReport commit();
 
  private:
-  /// Puts back what a load has changed of the engine, unless it is dismissed.
+  /// Puts back what a load has changed of the runner, unless it is dismissed.
   struct Undo {
-    explicit Undo(Engine& its_engine);
+    explicit Undo(Runner& its_runner);
     Undo(const Undo&) = delete;
     Undo& operator=(const Undo&) = delete;
     ~Undo();
 
-    Engine* engine;
+    Runner* runner;
     std::int64_t tick;
     Random random;
   };
@@ -33,17 +33,17 @@ class Load {
   Rehearsal rehearse_changed_modules(const PatchedSave& save, Datum saved, const LoadTerms& terms);
   /// Returns the refusals of the states that are gone.
   std::vector<Problem> boot(const PatchedSave& save, std::span<const Datum> saved, const LoadTerms& terms);
-  void swap_in(const Engine::Stack& stack);
+  void swap_in(const Runner::Stack& stack);
   /// Returns whether that has undone something that boot did to the host.
   bool restore_host(const Graph& document);
-  void report_orphans(GameState& state);
+  void report_orphans(Realm& state);
   void settle_stand_ins(Missing missing);
-  std::vector<GameState*> game_states() const;
+  std::vector<Realm*> game_states() const;
   void refuse_losses() const;
 
-  Engine& engine_;
+  Runner& runner_;
   Undo undo_;
-  std::optional<Engine::HostUndo> host_undo_;
+  std::optional<Runner::HostUndo> host_undo_;
   std::shared_ptr<const Program> program_;
   Purpose purpose_;
   LoadOptions options_;

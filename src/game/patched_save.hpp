@@ -1,7 +1,7 @@
 #pragma once
 
-#include "game/migrations.hpp"
-#include "persist/resolve/resolve.hpp"
+#include "plan/resolve.hpp"
+#include "realm/load/migrations.hpp"
 
 namespace moonstate::detail {
 

@@ -1,9 +1,9 @@
 #include "game/rehearsal.hpp"
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
+#include "graph/expect.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/modules/modules.hpp"
-#include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -20,7 +20,7 @@ void report_failure(LoadReport& report, const std::string& file, const Problem& 
 
 /// Whether a rehearsal's result could be taken.
 bool take_additions(SavedState& real, Rehearsal& rehearsal, LoadReport& report) {
-  GameState& state = *real.state;
+  Realm& state = *real.state;
   Graph captured;
   StateCapture now = state.capture(captured);
   Baseline present(std::move(captured), std::move(now), state.catalog, true);
@@ -47,8 +47,8 @@ void run_again(Runtime& runtime, const LateModule& module, ScratchTable& values)
   ScratchTable before(runtime.L());
   protect(runtime.L(), [&](lua_State* L) {
     before.push(L);
-    copy_entries(L, push_kept(L, Kept::globals), 1);
-    raw_field(L, push_kept(L, Kept::loaded), module.name);
+    copy_entries(L, push_registry(L, Registry::globals), 1);
+    raw_field(L, push_registry(L, Registry::loaded), module.name);
     lua_rawsetp(L, 1, &module);
     lua_pushnil(L);
     set_raw_field(L, -2, module.name);
@@ -63,7 +63,7 @@ void run_again(Runtime& runtime, const LateModule& module, ScratchTable& values)
     enum { old_globals = 1, new_values, loaded, saved, fresh };
     before.push(L);
     values.push(L);
-    push_kept(L, Kept::loaded);
+    push_registry(L, Registry::loaded);
     lua_rawgetp(L, old_globals, &module);
     raw_field(L, loaded, module.name);
     const auto lacks_key = [&](int table) {
@@ -79,7 +79,7 @@ void run_again(Runtime& runtime, const LateModule& module, ScratchTable& values)
       for_each_entry(L, fresh, [&] {
         if (lacks_key(saved)) set_at_key(saved, -2);
       });
-    const int globals = push_kept(L, Kept::globals);
+    const int globals = push_registry(L, Registry::globals);
     if (failure)
       for_each_entry(L, globals, [&] {
         if (lacks_key(old_globals)) set_at_key(globals, -1);
@@ -113,7 +113,7 @@ std::vector<LateModule> find_changed_modules(const Program& program, const Graph
   return modules;
 }
 
-Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<LateModule>& modules,
+Rehearsal rehearse(Realm& copy, const Graph& document, const std::vector<LateModule>& modules,
                    LoadReport& report) {
   Runtime& runtime = *copy.runtime;
   const HeapHeadroom headroom(runtime.vm.heap());
@@ -142,7 +142,7 @@ Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<Lat
   }
   protect(copy.L(), [&](lua_State* L) {
     values.push(L);
-    copy_entries(L, 1, push_kept(L, Kept::loaded));
+    copy_entries(L, 1, push_registry(L, Registry::loaded));
   });
   const BootNotes& notes = runtime.boot_notes;
   rehearsal.follows_literals = notes.pinned_globals.empty() && notes.pinned_tables.empty();

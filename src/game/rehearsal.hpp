@@ -1,7 +1,7 @@
 #pragma once
 
 #include "game/saved_state.hpp"
-#include "persist/resolve/late_modules.hpp"
+#include "plan/late_modules.hpp"
 
 // The steps around persist/resolve/late_modules.hpp that run Lua.
 namespace moonstate::detail {
@@ -10,7 +10,7 @@ namespace moonstate::detail {
 std::vector<LateModule> find_changed_modules(const Program& program, const Graph& document, Datum saved);
 
 /// Runs them in a restored state that is to be thrown away. Those that fail go in the report.
-Rehearsal rehearse(GameState& copy, const Graph& document, const std::vector<LateModule>& modules,
+Rehearsal rehearse(Realm& copy, const Graph& document, const std::vector<LateModule>& modules,
                    LoadReport& report);
 
 /// Gives the real state, which has been restored, what is new. Fails if that leaves one of the plan's

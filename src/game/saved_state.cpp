@@ -1,13 +1,13 @@
 #include "game/saved_state.hpp"
 
-#include "game/saved_code.hpp"
+#include "realm/saved_code.hpp"
 
-#include "persist/apply/apply.hpp"
-#include "persist/resolve/policies.hpp"
+#include "apply/apply.hpp"
+#include "graph/expect.hpp"
+#include "plan/policies.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/tasks/scheduler.hpp"
-#include "snapshot/expect.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -35,14 +35,14 @@ Random read_random(const Graph& document, Datum owner) {
   return Random::from_text(expect_text(document, document.get(owner, "random"), "`random`"));
 }
 
-SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, const PatchedSave& save,
+SavedState::SavedState(Runner& runner, std::shared_ptr<const Program> program, const PatchedSave& save,
                        Datum saved)
     : save_(&save), saved_(saved) {
   const Graph& document = save.document();
   const SavedCode code = SavedCode::read(document, saved, program->manifest());
   const Datum boot = document.get(saved, Tag::boot);
-  engine.tick = read_tick(document, boot);
-  engine.random = read_random(document, boot);
+  runner.tick = read_tick(document, boot);
+  runner.random = read_random(document, boot);
   BootTerms terms{read_boot_modules(document, boot, *program), true};
   for (const Datum seed : expect_list(document, document.get(saved, "seeds"), "`seeds`"))
     terms.notes.seeds.push_back(expect_integer(seed, "a seed"));
@@ -52,14 +52,14 @@ SavedState::SavedState(Engine& engine, std::shared_ptr<const Program> program, c
       return value.is(Kind::string) && document.text(value).starts_with(start);
     });
   };
-  state = std::make_shared<GameState>(
-      engine, std::move(program),
+  state = std::make_shared<Realm>(
+      runner, std::move(program),
       std::string(expect_text(document, document.get(saved, "name"), "a state's `name`")), std::move(terms));
   state->note_boot_objects();
   code.give_to(*state);
 }
 
-SavedState::SavedState(std::shared_ptr<GameState> booted, const PatchedSave& save, Datum saved)
+SavedState::SavedState(std::shared_ptr<Realm> booted, const PatchedSave& save, Datum saved)
     : state(std::move(booted)), save_(&save), saved_(saved) {
   SavedCode::read(save.document(), saved, state->runtime->program->manifest()).give_to(*state);
 }
@@ -110,7 +110,7 @@ std::vector<Problem> SavedState::problems_of_stand_ins() const {
 }
 
 void SavedState::file_stand_ins(lua_State* L, Applier& applier) const {
-  const int papers = push_kept(L, Kept::stand_ins);
+  const int papers = push_registry(L, Registry::stand_ins);
   for (std::size_t at = 0; stand_ins_ && at < stand_ins_->pairs.size(); at += 2) {
     applier.push(stand_ins_->pairs[at]);
     applier.push(stand_ins_->pairs[at + 1]);
@@ -138,7 +138,7 @@ void SavedState::restore() {
     if (const Datum kept = document().get(saved_, "kept"); !kept.is_nil()) {
       applier.push(kept);
       if (!lua_istable(L, -1)) fail_invalid("`kept` must be an object");
-      replace_kept(L, Kept::kept);
+      replace_registry(L, Registry::kept);
     }
     discard_all_tasks(L);
     for (const Datum task : plan.waiting_tasks) {
@@ -163,7 +163,7 @@ std::vector<StandIns::Cause> SavedState::causes_of_stand_ins() {
   protect(state->L(), [&](lua_State* L) {
     // Twice, since a finalizer keeps its object for one more round.
     for (int round = 0; round < 2; ++round) lua_gc(L, LUA_GCCOLLECT);
-    for_each_entry(L, push_kept(L, Kept::stand_ins), [&] {
+    for_each_entry(L, push_registry(L, Registry::stand_ins), [&] {
       if (raw_field(L, -1, "problem") == LUA_TNUMBER)
         is_reached.at(static_cast<std::size_t>(lua_tointeger(L, -1))) = true;
     });
@@ -190,7 +190,7 @@ void SavedState::end_stale_tasks() { for_each_in(ending_threads_, end_thread); }
 void SavedState::start_tasks() {
   for_each_in(restarting_tasks_, restart_task);
   protect(state->L(), [](lua_State* L) {
-    const int tasks = push_kept(L, Kept::new_tasks);
+    const int tasks = push_registry(L, Registry::new_tasks);
     for (lua_Integer i = 1; lua_rawgeti(L, tasks, i) != LUA_TNIL; ++i, lua_settop(L, tasks))
       restart_task(L, tasks + 1);
     clear_table(L, tasks);

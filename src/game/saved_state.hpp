@@ -1,9 +1,9 @@
 #pragma once
 
-#include "game/engine.hpp"
 #include "game/following.hpp"
 #include "game/patched_save.hpp"
-#include "persist/resolve/stand_ins.hpp"
+#include "game/runner.hpp"
+#include "plan/stand_ins.hpp"
 
 namespace moonstate::detail {
 
@@ -11,15 +11,15 @@ namespace moonstate::detail {
 std::int64_t read_tick(const Graph& document, Datum owner);
 Random read_random(const Graph& document, Datum owner);
 
-/// One of a save's `states`, on its way into a new GameState. Call its members in their order here.
+/// One of a save's `states`, on its way into a new Realm. Call its members in their order here.
 class SavedState {
  public:
   /// Repeats its boot, with the tick, the generator and the seeds that it first had. The state's collector
   /// stays stopped.
-  SavedState(Engine& engine, std::shared_ptr<const Program> program, const PatchedSave& save, Datum saved);
+  SavedState(Runner& runner, std::shared_ptr<const Program> program, const PatchedSave& save, Datum saved);
 
   /// For a state that its host has booted.
-  SavedState(std::shared_ptr<GameState> booted, const PatchedSave& save, Datum saved);
+  SavedState(std::shared_ptr<Realm> booted, const PatchedSave& save, Datum saved);
   /// The files that its boot has run and that the game which saved had not.
   std::vector<std::string> added_files() const;
   /// Makes the plan. Its refusals are none where stand-ins can do for all that is not found.
@@ -39,7 +39,7 @@ class SavedState {
   /// Starts those again, and then those of new scripts.
   void start_tasks();
 
-  std::shared_ptr<GameState> state;
+  std::shared_ptr<Realm> state;
   Plan plan;
 
   /// What the plan is for.

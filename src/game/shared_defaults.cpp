@@ -1,7 +1,7 @@
 #include "game/shared_defaults.hpp"
 
-#include "game/crossing.hpp"
-#include "snapshot/expect.hpp"
+#include "graph/expect.hpp"
+#include "realm/crossing/crossing.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -22,13 +22,13 @@ std::set<LentField, std::less<>> read_removed(const Graph& graph, Datum removed)
 
 /// Pushes the lent table, if there is one.
 bool push_lent(lua_State* L, lua_Integer place) {
-  if (place != 0) return lua_rawgeti(L, push_kept(L, Kept::lent), place) == LUA_TTABLE;
-  push_kept(L, Kept::shared);
+  if (place != 0) return lua_rawgeti(L, push_registry(L, Registry::lent), place) == LUA_TTABLE;
+  push_registry(L, Registry::shared);
   return true;
 }
 
 /// The string keys that a lent table has and its copy lacks.
-std::set<LentField, std::less<>> find_missing(GameState& below, GameState& above) {
+std::set<LentField, std::less<>> find_missing(Realm& below, Realm& above) {
   std::set<LentField, std::less<>> missing;
   // Only `copies` allocates, and so raises, in here.
   protect(below.L(), [&](lua_State* originals) {
@@ -43,8 +43,8 @@ std::set<LentField, std::less<>> find_missing(GameState& below, GameState& above
           lua_pop(copies, 1);
         });
       };
-      compare(push_kept(copies, Kept::shared), 0);
-      for_each_entry(copies, push_kept(copies, Kept::borrowed),
+      compare(push_registry(copies, Registry::shared), 0);
+      for_each_entry(copies, push_registry(copies, Registry::borrowed),
                      [&] { compare(lua_gettop(copies) - 1, lua_tointeger(copies, -1)); });
     });
   });
@@ -76,7 +76,7 @@ Datum list_removed_fields(Graph& graph, const Roots& below, const Roots& above) 
   return entries.empty() ? Datum() : graph.add_list(entries);
 }
 
-void carry_defaults(GameState& below, GameState& above, const Graph& graph, Datum removed) {
+void carry_defaults(Realm& below, Realm& above, const Graph& graph, Datum removed) {
   auto missing = find_missing(below, above);
   for (const LentField& field : read_removed(graph, removed)) missing.erase(field);
   if (missing.empty()) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "game/game_state.hpp"
+#include "realm/realm.hpp"
 
 // A covered state has lent `game.shared` to the one above, whose copy will replace it. A field that a patch
 // adds below must so be carried up at the load. A save lists the fields that the copy lacks for another
@@ -11,6 +11,6 @@ namespace moonstate::detail {
 Datum list_removed_fields(Graph& graph, const Roots& below, const Roots& above);
 
 /// After both have been restored, with their collectors stopped.
-void carry_defaults(GameState& below, GameState& above, const Graph& graph, Datum removed);
+void carry_defaults(Realm& below, Realm& above, const Graph& graph, Datum removed);
 
 }  // namespace moonstate::detail

@@ -1,4 +1,4 @@
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "game/calls.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
@@ -19,18 +19,18 @@ void call_as_task(lua_State* L, const Values& arguments, Reply& reply) {
   for (int result = -results; result < 0; ++result) reply.values.push_back(value_at(L, result));
 }
 
-int run_typed_code(GameState& state, const std::string& code) {
+int run_typed_code(Realm& state, const std::string& code) {
   const auto compile = [&](lua_State* L) {
     if (luaL_loadbufferx(L, code.data(), code.size(), "=input", "t") != LUA_OK) lua_error(L);
     // Paths start with the state's name, so that names its globals too, as `game` names the module.
     lua_newtable(L);
-    const int globals = push_kept(L, Kept::module_env);
-    if (raw_field(L, push_kept(L, Kept::globals), state.runtime->name) == LUA_TNIL) {
+    const int globals = push_registry(L, Registry::module_env);
+    if (raw_field(L, push_registry(L, Registry::globals), state.runtime->name) == LUA_TNIL) {
       lua_pushvalue(L, globals);
       set_raw_field(L, 2, state.runtime->name);
     }
     if (raw_field(L, globals + 1, "game") == LUA_TNIL) {
-      raw_field(L, push_kept(L, Kept::loaded), "@moonstate/game");
+      raw_field(L, push_registry(L, Registry::loaded), "@moonstate/game");
       set_raw_field(L, 2, "game");
     }
     lua_newtable(L);
@@ -52,38 +52,38 @@ int run_typed_code(GameState& state, const std::string& code) {
 
 using namespace detail;
 
-std::string State::name() const { return Engine::hold(engine_)->state_at(index_).runtime->name; }
+std::string State::name() const { return Runner::hold(runner_)->state_at(index_).runtime->name; }
 
 std::vector<std::string> State::scripts() const {
   std::vector<std::string> names;
-  for (const ScriptFile& script : Engine::hold(engine_)->state_at(index_).runtime->scripts)
+  for (const ScriptFile& script : Runner::hold(runner_)->state_at(index_).runtime->scripts)
     names.push_back(script.name);
   return names;
 }
 
 void State::dispatch(const std::string& name, const Values& arguments) {
-  const auto call = [index = index_, name](Engine& engine, const Values& values) {
-    engine.run([&] { Engine::dispatch(engine.state_at(index), name, values); });
+  const auto call = [index = index_, name](Runner& runner, const Values& values) {
+    runner.run([&] { Runner::dispatch(runner.state_at(index), name, values); });
   };
-  const auto held = Engine::hold(engine_);
+  const auto held = Runner::hold(runner_);
   note_host_data(*held);
   perform(*held, call, arguments);
 }
 
 Reply State::call(const std::string& script, const std::string& name, const Values& arguments) {
-  const auto call = [index = index_, script, name](Engine& engine, const Values& values) {
+  const auto call = [index = index_, script, name](Runner& runner, const Values& values) {
     Reply reply;
-    engine.run([&] {
-      const GameState& state = engine.state_at(index);
+    runner.run([&] {
+      const Realm& state = runner.state_at(index);
       protect(state.L(), [&](lua_State* L) {
-        if (raw_field(L, push_kept(L, Kept::script_envs), script) != LUA_TTABLE)
+        if (raw_field(L, push_registry(L, Registry::script_envs), script) != LUA_TTABLE)
           state.runtime->fail_for_script(script);
         if (raw_field(L, -1, name) == LUA_TFUNCTION) call_as_task(L, values, reply);
       });
     });
     return reply;
   };
-  const auto held = Engine::hold(engine_);
+  const auto held = Runner::hold(runner_);
   note_host_data(*held);
   Reply reply = perform(*held, call, arguments);
   for (const Value& value : reply.values) note_result(*held, value);
@@ -91,10 +91,10 @@ Reply State::call(const std::string& script, const std::string& name, const Valu
 }
 
 Value State::get(const std::string& global) const {
-  const auto held = Engine::hold(engine_);
+  const auto held = Runner::hold(runner_);
   Value value;
   protect(held->state_at(index_).L(), [&](lua_State* L) {
-    raw_field(L, push_kept(L, Kept::globals), global);
+    raw_field(L, push_registry(L, Registry::globals), global);
     value = value_at(L, -1);
   });
   note_result(*held, value);
@@ -102,22 +102,22 @@ Value State::get(const std::string& global) const {
 }
 
 void State::set(const std::string& global, const Value& value) {
-  const auto call = [index = index_, global](Engine& engine, const Values& values) {
-    protect(engine.state_at(index).L(), [&](lua_State* L) {
-      push_kept(L, Kept::globals);
+  const auto call = [index = index_, global](Runner& runner, const Values& values) {
+    protect(runner.state_at(index).L(), [&](lua_State* L) {
+      push_registry(L, Registry::globals);
       push_values(L, values);
       set_raw_field(L, 1, global);
     });
   };
-  perform(*Engine::hold(engine_), call, {value});
+  perform(*Runner::hold(runner_), call, {value});
 }
 
 lua_State* State::push_globals(const std::string& script) {
-  const auto held = Engine::hold(engine_);
-  const GameState& state = held->state_at(index_);
+  const auto held = Runner::hold(runner_);
+  const Realm& state = held->state_at(index_);
   ++held->unrepeatable;
   const auto push = [&](lua_State* L) {
-    push_kept(L, script.empty() ? Kept::module_env : Kept::script_envs);
+    push_registry(L, script.empty() ? Registry::module_env : Registry::script_envs);
     if (!script.empty() && raw_field(L, 1, script) != LUA_TTABLE) state.runtime->fail_for_script(script);
   };
   protect(state.L(), push, 0, 1);
@@ -125,14 +125,14 @@ lua_State* State::push_globals(const std::string& script) {
 }
 
 void State::execute(const std::string& code) {
-  const auto call = [index = index_, code](Engine& engine, const Values&) {
-    engine.run([&] {
-      GameState& state = engine.state_at(index);
+  const auto call = [index = index_, code](Runner& runner, const Values&) {
+    runner.run([&] {
+      Realm& state = runner.state_at(index);
       const int results = run_typed_code(state, code);
       lua_pop(state.L(), results);
     });
   };
-  const auto held = Engine::hold(engine_);
+  const auto held = Runner::hold(runner_);
   note_host_data(*held);
   perform(*held, call, {});
 }

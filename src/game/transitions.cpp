@@ -1,8 +1,8 @@
-// The part of Engine that pushes, pops and switches states.
-#include "common/fail.hpp"
-#include "game/crossing.hpp"
-#include "game/engine.hpp"
-#include "game/state_image.hpp"
+// The part of Runner that pushes, pops and switches states.
+#include "base/fail.hpp"
+#include "game/runner.hpp"
+#include "realm/crossing/crossing.hpp"
+#include "realm/image/realm_image.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
 #include "vm/layout/self_test.hpp"
@@ -11,7 +11,7 @@ namespace moonstate::detail {
 namespace {
 
 /// Dispatches a name with the value on top of the state's stack, which it pops.
-void dispatch_with_top(GameState& state, const char* name) {
+void dispatch_with_top(Realm& state, const char* name) {
   const auto work = [&](lua_State* L) {
     lua_pushstring(L, name);
     lua_insert(L, 1);
@@ -23,10 +23,10 @@ void dispatch_with_top(GameState& state, const char* name) {
 /// `leave()` runs before it is known whether the next state can be entered. This takes it back.
 class Departure {
  public:
-  explicit Departure(Engine& engine) : engine_(engine), random_(engine.random) {
+  explicit Departure(Runner& runner) : runner_(runner), random_(runner.random) {
     try {
-      image_.emplace(engine.stack.back(), HeapImage::new_tally());
-      if (engine.options().save_host && engine.options().load_host) host_ = engine.options().save_host();
+      image_.emplace(runner.stack.back(), HeapImage::new_tally());
+      if (runner.options().save_host && runner.options().load_host) host_ = runner.options().save_host();
     } catch (const Error&) {
       image_.reset();
     }
@@ -36,23 +36,23 @@ class Departure {
   bool undo() {
     if (!image_) return false;
     try {
-      const Engine::Closed closed(engine_);
+      const Runner::Closed closed(runner_);
       const auto replacements = image_->prepare();
-      if (host_) engine_.options().load_host(*host_);
+      if (host_) runner_.options().load_host(*host_);
       const auto stale = image_->restore(replacements);
-      if (host_) engine_.put_host_data_back(*host_);
+      if (host_) runner_.put_host_data_back(*host_);
       image_->revive(stale);
     } catch (const Error&) {
       return false;
     }
-    engine_.random = random_;
+    runner_.random = random_;
     return true;
   }
 
  private:
-  Engine& engine_;
+  Runner& runner_;
   Random random_;
-  std::optional<StateImage> image_;
+  std::optional<RealmImage> image_;
   std::optional<nlohmann::json> host_;
 };
 
@@ -63,29 +63,29 @@ ScriptError as_script_error(const Error& error, const std::string& transition) {
 
 }  // namespace
 
-void Engine::start() {
+void Runner::start() {
   if (has_started || calls_ != 0) return;
   run_outermost([&] {
     random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
     {
       const Closed closed(*this);
-      stack.push_back(std::make_shared<GameState>(*this, program, program->manifest().start));
+      stack.push_back(std::make_shared<Realm>(*this, program, program->manifest().start));
     }
     has_started = true;
     dispatch(top(), "enter", {Value()});
   });
 }
 
-void Engine::drop_top() {
+void Runner::drop_top() {
   // A checkpoint may keep a state that has left.
   stack.back()->runtime->announce_ending();
   stack.back()->runtime->is_muted = true;
-  const std::shared_ptr<GameState> left = std::move(stack.back());
+  const std::shared_ptr<Realm> left = std::move(stack.back());
   stack.pop_back();
 }
 
 /// Leaves the request's data on the stack of the state that is then on top, if there is one.
-void Engine::move_on(Request& request) {
+void Runner::move_on(Request& request) {
   const Closed closed(*this);
   const bool is_push = request.kind == Request::Kind::push;
   const auto send_data = [&](Crossing way) {
@@ -100,14 +100,13 @@ void Engine::move_on(Request& request) {
   }
   const Delivery delivery = send_data(is_push ? Crossing::up : Crossing::sideways);
   const auto& files = delivery.transfer.files;
-  auto next =
-      std::make_shared<GameState>(*this, program, request.name, BootTerms{{files.begin(), files.end()}});
+  auto next = std::make_shared<Realm>(*this, program, request.name, BootTerms{{files.begin(), files.end()}});
   receive(*next, delivery);
   if (!is_push) drop_top();
   stack.push_back(std::move(next));
 }
 
-void Engine::change_state(Request request) {
+void Runner::change_state(Request request) {
   const bool is_push = request.kind == Request::Kind::push;
   const bool is_pop = request.kind == Request::Kind::pop;
   const bool ends_game = is_pop && stack.size() == 1;

@@ -3,7 +3,7 @@
 #include <moonstate/error.hpp>
 #include <utility>
 
-#include "common/hash.hpp"
+#include "base/hash.hpp"
 
 namespace moonstate::detail {
 

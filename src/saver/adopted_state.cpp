@@ -1,10 +1,10 @@
 #include "saver/adopted_state.hpp"
 
-#include "common/fail.hpp"
-#include "common/hash.hpp"
-#include "persist/apply/revert.hpp"
+#include "apply/revert.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
+#include "graph/content.hpp"
 #include "saver/stock_lua.hpp"
-#include "snapshot/content.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -27,7 +27,7 @@ void for_each_reference(lua_State* L, Visit visit) {
 }  // namespace
 
 AdoptedState::AdoptedState(std::shared_ptr<Runtime> its_runtime, BootWatch& watch)
-    : GameState(std::move(its_runtime), {}), watch_(watch) {
+    : Realm(std::move(its_runtime), {}), watch_(watch) {
   natives = stock_lua().natives;
   resumables = stock_lua().resumables;
   unordered_iterator = stock_lua().next;
@@ -41,7 +41,7 @@ void AdoptedState::list_held_values(lua_State* L) {
   Stamps& stamps = runtime->vm.stamps();
   stamps.catch_up(L);
   const int values = lua_gettop(L);
-  const int held = push_kept(L, Kept::held);
+  const int held = push_registry(L, Registry::held);
   lua_Integer count = 0;
   const auto take_top = [&](lua_Integer) {
     const bool is_lua_function = lua_isfunction(L, -1) && lua_iscfunction(L, -1) == 0;
@@ -89,7 +89,7 @@ void AdoptedState::keep_boot_objects() {
       lua_rawseti(L, 1, lua_Integer{id} + 1);
       runtime->vm.stamps().keep(block_of(heap, id));
     }
-    replace_kept(L, Kept::boot_objects);
+    replace_registry(L, Registry::boot_objects);
   });
 }
 
@@ -98,7 +98,7 @@ void AdoptedState::forget_boot() {
   runtime->boot_notes.on_first_draw = nullptr;
   protect(L(), [](lua_State* L) {
     lua_pushboolean(L, 0);
-    replace_kept(L, Kept::boot_objects);
+    replace_registry(L, Registry::boot_objects);
   });
 }
 
@@ -148,9 +148,9 @@ void AdoptedState::revert() {
   baseline->index_stamps();
   protect(L(), [&](lua_State* L) {
     for (NodeId id = 0; id < boot_stamps_.size(); ++id) revert_to_boot(L, inspector, *this, *baseline, id);
-    const int globals = push_kept(L, Kept::globals);
-    copy_entries(L, push_kept(L, Kept::library_globals), globals);
-    clear_table(L, push_kept(L, Kept::stand_ins));
+    const int globals = push_registry(L, Registry::globals);
+    copy_entries(L, push_registry(L, Registry::library_globals), globals);
+    clear_table(L, push_registry(L, Registry::stand_ins));
   });
 }
 
@@ -179,7 +179,7 @@ void AdoptedState::preload(const Graph& document, const Plan& plan, ScratchTable
     objects.push(L);
     for (NodeId id = plan.first; id < plan.end; ++id) {
       if (plan.actions[id] != Plan::Action::load_object) continue;
-      GameState::load_object(L, document, Datum::of_node(id), 0);
+      Realm::load_object(L, document, Datum::of_node(id), 0);
       const auto count = static_cast<int>(document.items(id).size());
       if (count != 0 && (lua_islightuserdata(L, 2) || lua_getiuservalue(L, 2, count) == LUA_TNONE))
         fail(Code::host_mismatch,
@@ -192,7 +192,7 @@ void AdoptedState::preload(const Graph& document, const Plan& plan, ScratchTable
 }
 
 void AdoptedState::load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const {
-  if (preloaded_ == nullptr) return GameState::load_object(L, graph, node, reusable);
+  if (preloaded_ == nullptr) return Realm::load_object(L, graph, node, reusable);
   preloaded_->push(L);
   lua_rawgeti(L, -1, lua_Integer{node.node()} + 1);
   lua_remove(L, -2);
@@ -201,17 +201,17 @@ void AdoptedState::load_object(lua_State* L, const Graph& graph, Datum node, int
 const FunctionCode* AdoptedState::identify(const HeapView& heap, Raw closure) const {
   const std::string_view name = heap.source_of(closure);
   if (const std::string& file = watch_.file_of_chunk(name); !file.empty())
-    return code->find_twin(file, heap.prototype_of(closure));
-  if (const FunctionCode* loaded = GameState::identify(heap, closure)) return loaded;
+    return code->find_same_code(file, heap.prototype_of(closure));
+  if (const FunctionCode* loaded = Realm::identify(heap, closure)) return loaded;
   if (!runtime->program->manifest().saves_loaded_code) return nullptr;
   // Unless `load` is given a name, the text is the name.
   const LoadedText text{std::nullopt, std::string(name)};
   runtime->texts.try_emplace(text.id(), text);
-  return code->find_twin(text.id(), heap.prototype_of(closure));
+  return code->find_same_code(text.id(), heap.prototype_of(closure));
 }
 
 Refusal AdoptedState::explain_nameless(std::string_view chunk_name) const {
-  if (!chunk_name.ends_with(".lua")) return GameState::explain_nameless(chunk_name);
+  if (!chunk_name.ends_with(".lua")) return Realm::explain_nameless(chunk_name);
   const std::string& file = watch_.file_of_chunk(chunk_name);
   if (file.empty())
     return {fmt::format("it is a function of the chunk {}, which is no file of {}", chunk_name,
@@ -223,7 +223,7 @@ Refusal AdoptedState::explain_nameless(std::string_view chunk_name) const {
 
 void AdoptedState::add_roots(lua_State* L, const Inspector& inspector, Reach reach, StateRoots& roots) {
   if (reach != Reach::value)
-    roots.starts[held_root] = {Root::Kind::script, inspector.at(push_kept(L, Kept::held))};
+    roots.starts[held_root] = {Root::Kind::script, inspector.at(push_registry(L, Registry::held))};
 }
 
 /// Nothing tells of a file that the host runs during play, but for the locals that it has made.

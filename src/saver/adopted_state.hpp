@@ -1,13 +1,13 @@
 #pragma once
 
-#include "game/game_state.hpp"
+#include "realm/realm.hpp"
 #include "saver/boot_watch.hpp"
 
 namespace moonstate::detail {
 
 /// A host's own lua_State, as `persist` sees it. Its functions are known by their twins in the Source's
 /// files.
-class AdoptedState final : public GameState {
+class AdoptedState final : public Realm {
  public:
   AdoptedState(std::shared_ptr<Runtime> its_runtime, BootWatch& watch);
 

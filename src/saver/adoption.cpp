@@ -1,6 +1,6 @@
 #include "saver/adoption.hpp"
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "saver/stock_lua.hpp"
 #include "script/library/base_library.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <moonstate/saver.hpp>
 
-#include "game/background.hpp"
+#include "realm/save/background.hpp"
 #include "saver/adopted_state.hpp"
 
 namespace moonstate::detail {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "common/hash.hpp"
+#include "base/hash.hpp"
 #include "saver/adoption.hpp"
 #include "saver/stock_lua.hpp"
 #include "script/modules/module_paths.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 /// Pushes the closure that the base had under that name, if it runs one of these functions.
 bool push_base_closure(lua_State* L, const char* name, lua_CFunction stock, lua_CFunction watched) {
-  raw_field(L, push_kept(L, Kept::permanents), name);
+  raw_field(L, push_registry(L, Registry::permanents), name);
   const lua_CFunction function = lua_tocfunction(L, -1);
   if ((function != stock && function != watched) || lua_getupvalue(L, -1, 1) == nullptr) return false;
   lua_insert(L, -2);
@@ -106,15 +106,15 @@ void BootWatch::note_chunk(lua_State* L, lua_Debug& frame) {
   const int top = lua_gettop(L);
   if (const std::string_view file = guarded(L, [&] { return std::string_view(file_of_chunk(name)); });
       !file.empty()) {
-    const bool has_run = raw_field(L, push_kept(L, Kept::runs), file) != LUA_TNIL;
+    const bool has_run = raw_field(L, push_registry(L, Registry::runs), file) != LUA_TNIL;
     note_runs(L, file, has_run ? FileRuns::repeated : FileRuns::once_in_boot);
   } else if (!name.ends_with(".lua")) {
     // A load repeats boot, so a chunk that is no file has a name too.
-    const int seen = push_kept(L, Kept::pending);
+    const int seen = push_registry(L, Registry::pending);
     lua_getinfo(L, "f", &frame);
     if (lua_rawgetp(L, seen, lua_topointer(L, seen + 1)) == LUA_TNIL) {
       const auto hash = static_cast<lua_Integer>(Hash().add(name).value() >> 16);
-      const int chunks = push_kept(L, Kept::chunks);
+      const int chunks = push_registry(L, Registry::chunks);
       lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++runtime_.boot_loads[hash]; }));
       lua_pushvalue(L, seen + 1);
       lua_rawset(L, chunks);
@@ -176,7 +176,7 @@ bool BootWatch::push_file_of_module(lua_State* L, int found_as) {
 int BootWatch::watched_require(lua_State* L) {
   BootWatch* watch = find(L);
   if (watch == nullptr || lua_type(L, 1) != LUA_TSTRING) return stock_lua().require(L);
-  raw_field(L, push_kept(L, Kept::loaded), text_at(L, 1));
+  raw_field(L, push_registry(L, Registry::loaded), text_at(L, 1));
   if (lua_toboolean(L, -1) != 0) return stock_lua().require(L);
 
   // Lua's own empties the stack, so the record waits elsewhere.
@@ -186,7 +186,7 @@ int BootWatch::watched_require(lua_State* L) {
     lua_newtable(L);
     lua_setfield(L, -2, key);
   };
-  const int pending = push_kept(L, Kept::pending);
+  const int pending = push_registry(L, Registry::pending);
   lua_newtable(L);
   mark("first");
   set_raw_field(L, pending, text_at(L, 1));
@@ -194,7 +194,7 @@ int BootWatch::watched_require(lua_State* L) {
   const int top = lua_gettop(L);
   if (watch->push_file_of_module(L, top)) {
     lua_pushvalue(L, 1);
-    raw_field(L, push_kept(L, Kept::pending), text_at(L, 1));
+    raw_field(L, push_registry(L, Registry::pending), text_at(L, 1));
     lua_remove(L, -2);
     mark("last");
     lua_pushvalue(L, top + 1);

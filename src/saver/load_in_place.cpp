@@ -1,10 +1,10 @@
-#include "common/fail.hpp"
-#include "common/hash.hpp"
-#include "format/host_json.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
 #include "game/load_steps.hpp"
 #include "game/rehearsal.hpp"
+#include "graph/expect.hpp"
+#include "json/host_json.hpp"
 #include "saver/adoption.hpp"
-#include "snapshot/expect.hpp"
 #include "vm/layout/frames.hpp"
 
 namespace moonstate::detail {
@@ -27,7 +27,7 @@ class LoadInPlace {
         load_(adoption.state, patched_, saved_),
         objects_(adoption.L()) {
     check_boot();
-    GameState* booted = &state_;
+    Realm* booted = &state_;
     migrations_.check_renames({&booted, 1});
     if (!of_value) {
       generator_ = read_random(document_, document_.root);
@@ -57,7 +57,7 @@ class LoadInPlace {
     try {
       change_state();
       undo_destructors();
-      GameState* restored = &state_;
+      Realm* restored = &state_;
       migrations_.run({&restored, 1}, report_);
       load_.follow_patch(report_);
       for (StandIns::Cause& cause : load_.causes_of_stand_ins())

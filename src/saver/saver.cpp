@@ -1,11 +1,11 @@
 #include <moonstate/saver.hpp>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "game/load_steps.hpp"
-#include "game/saving.hpp"
-#include "game/state_image.hpp"
+#include "graph/expect.hpp"
+#include "realm/image/realm_image.hpp"
+#include "realm/save/save_job.hpp"
 #include "saver/adoption.hpp"
-#include "snapshot/expect.hpp"
 
 namespace moonstate {
 
@@ -28,9 +28,9 @@ class Busy {
   Adoption& adoption_;
 };
 
-Draft draft_of_adopted(Adoption& adoption, const nlohmann::json& info, Draft::Scope scope) {
-  adoption.random = scope == Draft::Scope::value ? Random::seeded(0) : adoption.watch.value().generator();
-  const std::shared_ptr<GameState> state = adoption.state;
+SaveJob draft_of_adopted(Adoption& adoption, const nlohmann::json& info, SaveJob::Scope scope) {
+  adoption.random = scope == SaveJob::Scope::value ? Random::seeded(0) : adoption.watch.value().generator();
+  const std::shared_ptr<Realm> state = adoption.state;
   return {adoption, *adoption.program, {&state, 1}, info, scope};
 }
 
@@ -100,12 +100,12 @@ void Saver::end_boot() {
 
 void Saver::push_kept() {
   protect(
-      adoption().L(), [](lua_State* L) { detail::push_kept(L, Kept::kept); }, 0, 1);
+      adoption().L(), [](lua_State* L) { detail::push_registry(L, Registry::kept); }, 0, 1);
 }
 
 Snapshot Saver::capture(const nlohmann::json& info) {
   const Busy busy(adoption(), "save");
-  return draft_of_adopted(*adoption_, info, Draft::Scope::everything).finish();
+  return draft_of_adopted(*adoption_, info, SaveJob::Scope::everything).finish();
 }
 
 std::future<void> Saver::save_in_background(const Slots& store, const std::string& slot,
@@ -113,7 +113,7 @@ std::future<void> Saver::save_in_background(const Slots& store, const std::strin
   const Busy busy(adoption(), "save");
   Slots::check_name(slot);
   adoption_->background.wait_for_room();
-  return adoption_->background.run([draft = draft_of_adopted(*adoption_, info, Draft::Scope::everything),
+  return adoption_->background.run([draft = draft_of_adopted(*adoption_, info, SaveJob::Scope::everything),
                                     slot, store]() mutable { store.save(slot, draft.finish()); });
 }
 
@@ -130,7 +130,7 @@ Snapshot Saver::capture(int index) {
   if (lua_checkstack(L, 1) == 0) fail("not enough memory");
   lua_pushvalue(L, index);
   const std::shared_ptr<void> pop(nullptr, [&](void*) { lua_settop(L, top); });
-  return draft_of_adopted(*adoption_, nullptr, Draft::Scope::value).finish();
+  return draft_of_adopted(*adoption_, nullptr, SaveJob::Scope::value).finish();
 }
 
 LoadReport Saver::restore_value(const Snapshot& value, const LoadOptions& options) {
@@ -144,8 +144,8 @@ Saver::Checkpoint Saver::checkpoint() {
   Checkpoint checkpoint;
   if (adoption_->options().save_host) checkpoint.host_ = adoption_->options().save_host();
   // It shares in the Adoption, whose parts the image uses.
-  const std::shared_ptr<GameState> state(adoption_, adoption_->state.get());
-  checkpoint.image_ = std::make_shared<StateImage>(state, HeapImage::new_tally());
+  const std::shared_ptr<Realm> state(adoption_, adoption_->state.get());
+  checkpoint.image_ = std::make_shared<RealmImage>(state, HeapImage::new_tally());
   return checkpoint;
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "persist/resolve/stand_ins.hpp"
+#include "plan/stand_ins.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/traversal.hpp"
 #include "script/modules/loading_functions.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "persist/state_traits.hpp"
+#include "capture/state_traits.hpp"
 
 namespace moonstate::detail {
 

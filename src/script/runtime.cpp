@@ -1,7 +1,7 @@
 #include "script/runtime.hpp"
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
 #include "script/bindings/host_functions.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/environment.hpp"
@@ -13,8 +13,8 @@
 namespace moonstate::detail {
 namespace {
 
-void make_weak(lua_State* L, Kept table, const char* mode) {
-  push_kept(L, table);
+void make_weak(lua_State* L, Registry table, const char* mode) {
+  push_registry(L, table);
   lua_createtable(L, 0, 1);
   lua_pushstring(L, mode);
   lua_setfield(L, -2, "__mode");
@@ -82,9 +82,9 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, l
       vm(hosts, this) {
   key_order.emplace(L(), true);
   protect(L(), [&](lua_State* L) {
-    make_kept_tables(L);
+    make_registry_tables(L);
     lua_newtable(L);
-    replace_kept(L, Kept::kept);
+    replace_registry(L, Registry::kept);
     open_saving_functions(L);
     prepare(L);
     open_plain_globals(L);
@@ -97,8 +97,8 @@ void Runtime::end_base() {
   protect(L(), shorten_method_lookups);
   // Only now, since the environments are no part of the base.
   protect(L(), [this](lua_State* L) {
-    push_kept(L, Kept::loaded);
-    push_kept(L, Kept::module_env);
+    push_registry(L, Registry::loaded);
+    push_registry(L, Registry::module_env);
     set_raw_field(L, 1, LUA_GNAME);
     vm.stamps().catch_up(L);
   });
@@ -120,33 +120,33 @@ void Runtime::announce_restored() noexcept {
   if (world.options().on_state_restored) tell_host(world.options().on_state_restored, L());
 }
 
-void Runtime::make_kept_tables(lua_State* L) {
+void Runtime::make_registry_tables(lua_State* L) {
   counters = new (lua_newuserdatauv(L, sizeof(Counters), 0)) Counters();
   lua_rawsetp(L, LUA_REGISTRYINDEX, this);
-  for (int table = 0; table < static_cast<int>(Kept::count); ++table) {
-    if (static_cast<Kept>(table) == Kept::base) {
+  for (int table = 0; table < static_cast<int>(Registry::count); ++table) {
+    if (static_cast<Registry>(table) == Registry::base) {
       lua_pushglobaltable(L);
-    } else if (static_cast<Kept>(table) == Kept::loaded) {
+    } else if (static_cast<Registry>(table) == Registry::loaded) {
       luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    } else if (static_cast<Kept>(table) == Kept::kept) {
+    } else if (static_cast<Registry>(table) == Registry::kept) {
       lua_pushnil(L);
     } else {
       lua_newtable(L);
     }
-    lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(static_cast<Kept>(table)));
+    lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(static_cast<Registry>(table)));
   }
-  make_weak(L, Kept::walks, "k");
-  make_weak(L, Kept::borrowed, "k");
-  make_weak(L, Kept::objects, "v");
-  make_weak(L, Kept::key_places, "k");
-  push_kept(L, Kept::stand_ins);
-  lua_getmetatable(L, push_kept(L, Kept::walks));
+  make_weak(L, Registry::walks, "k");
+  make_weak(L, Registry::borrowed, "k");
+  make_weak(L, Registry::objects, "v");
+  make_weak(L, Registry::key_places, "k");
+  push_registry(L, Registry::stand_ins);
+  lua_getmetatable(L, push_registry(L, Registry::walks));
   lua_setmetatable(L, -3);
   lua_pop(L, 2);
 }
 
 void Runtime::build(lua_State* L) {
-  make_kept_tables(L);
+  make_registry_tables(L);
   open_base(L);
   open_game_module(L);
   open_bindings(L);
@@ -176,7 +176,7 @@ void Runtime::check_pins() {
   for (const auto& pin : std::exchange(boot_notes.pin_sites, {})) {
     std::vector<std::string> names;
     protect(L(), [&](lua_State* L) {
-      for_each_entry(L, push_kept(L, Kept::globals), [&] { names.emplace_back(text_at(L, -2)); });
+      for_each_entry(L, push_registry(L, Registry::globals), [&] { names.emplace_back(text_at(L, -2)); });
     });
     if (std::ranges::count(names, pin.first) != 0) continue;
     const auto assigns = [&](const std::string& path) {

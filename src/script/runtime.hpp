@@ -15,7 +15,7 @@
 namespace moonstate::detail {
 
 /// The tables that a runtime keeps in the registry.
-enum class Kept {
+enum class Registry {
   base,
   globals,
   /// Each script's environment: by position, by its name, and in `file_envs` by its file.
@@ -160,7 +160,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Vm vm;
 
  private:
-  void make_kept_tables(lua_State* L);
+  void make_registry_tables(lua_State* L);
   void build(lua_State* L);
   void end_base();
   void check_pins();
@@ -168,19 +168,21 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   bool is_in_hosts_hands_ = false;
 };
 
-inline const void* key_of(Kept table) {
-  static const std::array<char, static_cast<std::size_t>(Kept::count)> keys{};
+inline const void* key_of(Registry table) {
+  static const std::array<char, static_cast<std::size_t>(Registry::count)> keys{};
   return &keys[static_cast<std::size_t>(table)];
 }
 
 /// Returns its index. Never raises.
-inline int push_kept(lua_State* L, Kept table) {
+inline int push_registry(lua_State* L, Registry table) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, key_of(table));
   return lua_gettop(L);
 }
 
 /// Pops the table that is to be the kept one from now on.
-inline void replace_kept(lua_State* L, Kept table) { lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(table)); }
+inline void replace_registry(lua_State* L, Registry table) {
+  lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(table));
+}
 
 /// Replaces the error on top of `L` by its message.
 void error_to_text(lua_State* L);

@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 
 namespace moonstate::detail {
 namespace {

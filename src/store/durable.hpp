@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/file_system.hpp"
+#include "base/file_system.hpp"
 
 namespace moonstate::detail {
 

@@ -4,7 +4,7 @@
 #include <moonstate/files.hpp>
 #include <moonstate/snapshot.hpp>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "store/durable.hpp"
 #include "store/slot_files.hpp"
 

@@ -4,10 +4,10 @@
 #include <moonstate/files.hpp>
 #include <moonstate/slots.hpp>
 
-#include "common/fail.hpp"
-#include "format/codec.hpp"
-#include "format/host_json.hpp"
-#include "format/reader.hpp"
+#include "base/fail.hpp"
+#include "json/codec.hpp"
+#include "json/host_json.hpp"
+#include "json/reader.hpp"
 #include "store/slot_names.hpp"
 
 namespace moonstate::detail {

@@ -4,10 +4,10 @@
 #include <array>
 #include <charconv>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
-#include "format/codec.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
+#include "graph/path.hpp"
+#include "json/codec.hpp"
 
 namespace moonstate::detail {
 namespace {

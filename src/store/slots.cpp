@@ -5,11 +5,11 @@
 #include <moonstate/files.hpp>
 #include <moonstate/slots.hpp>
 
-#include "common/fail.hpp"
-#include "format/codec.hpp"
-#include "format/host_json.hpp"
-#include "format/reader.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "graph/path.hpp"
+#include "json/codec.hpp"
+#include "json/host_json.hpp"
+#include "json/reader.hpp"
 #include "store/slot_files.hpp"
 #include "store/slot_names.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <moonstate/tools.hpp>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "embedded/game_meta_lua.hpp"
 #include "script/bindings/host_functions.hpp"
 #include "script/bindings/linking.hpp"

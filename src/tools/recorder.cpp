@@ -1,8 +1,8 @@
 #include <fstream>
 #include <moonstate/tools.hpp>
 
-#include "common/fail.hpp"
-#include "common/path_text.hpp"
+#include "base/fail.hpp"
+#include "base/path_text.hpp"
 #include "tools/recordable.hpp"
 
 namespace moonstate {

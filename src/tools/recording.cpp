@@ -1,8 +1,8 @@
 #include <moonstate/tools.hpp>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
-#include "format/codec.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
+#include "json/codec.hpp"
 #include "script/tasks/scheduler.hpp"
 
 namespace moonstate {

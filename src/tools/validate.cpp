@@ -1,8 +1,8 @@
 #include <moonstate/tools.hpp>
 
+#include "graph/expect.hpp"
+#include "graph/path.hpp"
 #include "script/library/random.hpp"
-#include "snapshot/expect.hpp"
-#include "snapshot/path.hpp"
 
 namespace moonstate {
 namespace {

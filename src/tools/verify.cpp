@@ -1,9 +1,9 @@
 #include <ctime>
 #include <moonstate/tools.hpp>
 
-#include "common/fail.hpp"
-#include "game/engine.hpp"
-#include "snapshot/path.hpp"
+#include "base/fail.hpp"
+#include "game/runner.hpp"
+#include "graph/path.hpp"
 #include "tools/scratch_slots.hpp"
 #include "vm/protect.hpp"
 
@@ -61,9 +61,9 @@ class Run {
   void save_and_load() {
     const Snapshot saved = Snapshot::from_bytes(game.snapshot().to_bytes(limits_), limits_);
     // What scripts have yet to hear of their own saves is no part of one.
-    auto pending_saves = std::move(game.engine()->pending_saves);
+    auto pending_saves = std::move(game.runner()->pending_saves);
     game = make_game();
-    game.engine()->pending_saves = std::move(pending_saves);
+    game.runner()->pending_saves = std::move(pending_saves);
     game.restore(saved);
     lines.clear();
   }

@@ -1,7 +1,7 @@
 #include <moonstate/tools.hpp>
 #include <set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "tools/scratch_slots.hpp"
 
 namespace moonstate {

@@ -16,7 +16,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-#include "common/large_memory.hpp"
+#include "base/large_memory.hpp"
 
 namespace moonstate::detail {
 namespace {

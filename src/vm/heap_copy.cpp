@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/in_parallel.hpp"
-#include "common/large_memory.hpp"
+#include "base/in_parallel.hpp"
+#include "base/large_memory.hpp"
 
 namespace moonstate::detail {
 

@@ -1,6 +1,6 @@
 #include "vm/heap_image.hpp"
 
-#include "common/in_parallel.hpp"
+#include "base/in_parallel.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #include <lua.hpp>
 #include <moonstate/error.hpp>
 
-#include "source/place_matching.hpp"
-#include "source/source_file.hpp"
+#include "syntax/place_matching.hpp"
+#include "syntax/source_file.hpp"
 #include "vm/layout/call_site.hpp"
 #include "vm/layout/inspector.hpp"
 

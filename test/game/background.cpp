@@ -1,4 +1,4 @@
-#include "game/background.hpp"
+#include "realm/save/background.hpp"
 
 #include <atomic>
 #include <thread>

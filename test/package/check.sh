@@ -34,4 +34,4 @@ refuses() { ! cmake -S . -B "$(mktemp -d -p "$work")" -G Ninja "${@:2}" &>"$work
 refuses 'moonstate needs facebook/zstd' -DMOONSTATE_FETCH=OFF -DCMAKE_DISABLE_FIND_PACKAGE_zstd=ON
 refuses '64-bit' -DCMAKE_C_FLAGS=-m32 -DCMAKE_CXX_FLAGS=-m32 -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY
 
-x86_64-w64-mingw32-g++-posix -std=c++20 -Wall -Wextra -Werror -Iinclude -Isrc -c src/common/system.cpp -o "$work/system.obj"
+x86_64-w64-mingw32-g++-posix -std=c++20 -Wall -Wextra -Werror -Iinclude -Isrc -c src/base/system.cpp -o "$work/system.obj"

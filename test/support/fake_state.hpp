@@ -1,12 +1,12 @@
 #pragma once
 
-#include "format/codec.hpp"
-#include "persist/baseline/baseline.hpp"
-#include "persist/identity/name_reader.hpp"
-#include "persist/identity/name_writer.hpp"
-#include "persist/state_traits.hpp"
-#include "snapshot/content.hpp"
+#include "capture/state_traits.hpp"
+#include "graph/content.hpp"
+#include "json/codec.hpp"
 #include "support/checks.hpp"
+#include "upgrade/baseline/baseline.hpp"
+#include "upgrade/identity/name_reader.hpp"
+#include "upgrade/identity/name_writer.hpp"
 #include "vm/heap.hpp"
 
 // What `name`, `resolve` and the rules take, written as JSON. There is no lua_State behind any of it.

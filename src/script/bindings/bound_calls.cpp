@@ -1,6 +1,6 @@
 #include "script/bindings/bound_calls.hpp"
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/bindings/linking.hpp"
 #include "script/runtime.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "vm/layout/inspector.hpp"
 #include "vm/layout/object_lists.hpp"
 #include "vm/layout/self_test.hpp"

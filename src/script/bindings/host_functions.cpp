@@ -108,10 +108,10 @@ void open_bindings(lua_State* L) {
     lua_rawsetp(L, LUA_REGISTRYINDEX, &type);
     lua_settop(L, top);
   }
-  const int loaded = push_kept(L, Kept::loaded);
+  const int loaded = push_registry(L, Registry::loaded);
   for (const auto& [name, module] : bindings.modules()) {
     if (name.empty()) {
-      push_kept(L, Kept::base);
+      push_registry(L, Registry::base);
     } else {
       luaL_getsubtable(L, loaded, name.c_str());
     }

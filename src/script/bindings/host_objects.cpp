@@ -1,6 +1,6 @@
 #include "script/bindings/host_objects.hpp"
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "script/runtime.hpp"
 #include "vm/layout/object_lists.hpp"
 
@@ -61,7 +61,7 @@ void HostObjects::remember(lua_State* L, int index) {
   if (lua_checkstack(L, 1) == 0) fail("not enough memory");
   lua_pushvalue(L, index);
   const auto note = [key = entry->pointer.get()](lua_State* inner) {
-    push_kept(inner, Kept::objects);
+    push_registry(inner, Registry::objects);
     lua_insert(inner, 1);
     lua_rawsetp(inner, 1, key);
   };
@@ -83,7 +83,7 @@ void HostObjects::remember_all(lua_State* L) {
 }
 
 void HostObjects::push(lua_State* L, const Entry& entry, std::string_view identity) {
-  const int known = push_kept(L, Kept::objects);
+  const int known = push_registry(L, Registry::objects);
   if (identity.empty()) {
     lua_pushlightuserdata(L, entry.pointer.get());
   } else {

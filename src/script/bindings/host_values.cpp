@@ -3,7 +3,7 @@
 #include <atomic>
 #include <unordered_set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate {
@@ -118,7 +118,7 @@ const char* read_data(lua_State* L, int index, json& data, bool is_exact, Keys k
 /// Pushes nil if the handle is outdated, or is another state's.
 bool push_anchored(lua_State* L, const Anchor* anchor) {
   if (lua_checkstack(L, 2) == 0) fail("not enough memory");
-  push_kept(L, Kept::handles);
+  push_registry(L, Registry::handles);
   lua_rawgeti(L, -1, anchor == nullptr ? 0 : -anchor->id);
   lua_remove(L, -2);
   return !lua_isnil(L, -1);
@@ -197,7 +197,7 @@ void sweep_handles(lua_State* L) {
   std::erase_if(objects.anchors, [](const auto& entry) { return entry.second.expired(); });
   objects.anchors_after_sweep = objects.anchors.size();
   protect(L, [&](lua_State* inner) {
-    for_each_entry(inner, push_kept(inner, Kept::handles), [&] {
+    for_each_entry(inner, push_registry(inner, Registry::handles), [&] {
       const lua_Integer key = lua_tointeger(inner, -2);
       lua_pushnil(inner);
       if (!objects.anchors.contains(-key)) lua_rawseti(inner, 1, key);
@@ -214,7 +214,7 @@ Handle handle_at(lua_State* L, int index) {
   if (lua_checkstack(L, 1) == 0) fail("not enough memory");
   lua_pushvalue(L, index);
   const auto keep = [&](lua_State* inner) {
-    push_kept(inner, Kept::handles);
+    push_registry(inner, Registry::handles);
     lua_insert(inner, 1);
     lua_rawseti(inner, 1, -anchor->id);
   };

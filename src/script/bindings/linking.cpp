@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 
 namespace moonstate::detail {
 namespace {

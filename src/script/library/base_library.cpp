@@ -74,7 +74,7 @@ void watch_clocks(lua_State* L) {
 
 int open_package(lua_State* L) {
   lua_newtable(L);
-  push_kept(L, Kept::loaded);
+  push_registry(L, Registry::loaded);
   lua_setfield(L, -2, "loaded");
   lua_pushliteral(L, "/\n;\n?\n!\n-\n");
   lua_setfield(L, -2, "config");

@@ -7,13 +7,13 @@ namespace moonstate::detail {
 namespace {
 
 /// Until the scrub, modules see the pending functions too, as they would in plain Lua.
-void show_to_modules(lua_State* L, Kept table) {
-  push_kept(L, Kept::module_env);
+void show_to_modules(lua_State* L, Registry table) {
+  push_registry(L, Registry::module_env);
   lua_getmetatable(L, -1);
-  push_kept(L, table);
+  push_registry(L, table);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 2);
-  Runtime::of(L).counters->has_pending = table == Kept::pending;
+  Runtime::of(L).counters->has_pending = table == Registry::pending;
 }
 
 void set_in(lua_State* L, int table, bool to_nil) {
@@ -28,7 +28,7 @@ void set_in(lua_State* L, int table, bool to_nil) {
 
 /// `__newindex` of the modules' environment, and of a script's for data. Its upvalue is the globals.
 int assign_shared(lua_State* L) {
-  if (Runtime::of(L).counters->has_pending) set_in(L, push_kept(L, Kept::pending), true);
+  if (Runtime::of(L).counters->has_pending) set_in(L, push_registry(L, Registry::pending), true);
   lua_settop(L, 3);
   lua_rawset(L, lua_upvalueindex(1));
   return 0;
@@ -37,21 +37,21 @@ int assign_shared(lua_State* L) {
 int assign_in_script(lua_State* L) {
   if (!lua_isfunction(L, 3)) return assign_shared(L);
   set_in(L, 1, false);
-  set_in(L, push_kept(L, Kept::pending), false);
-  show_to_modules(L, Kept::pending);
+  set_in(L, push_registry(L, Registry::pending), false);
+  show_to_modules(L, Registry::pending);
   // It takes the place of data, but a library's function stays for the other scripts.
-  const int globals = push_kept(L, Kept::globals);
+  const int globals = push_registry(L, Registry::globals);
   lua_pushvalue(L, 2);
   if (lua_rawget(L, globals) != LUA_TFUNCTION) set_in(L, globals, true);
   return 0;
 }
 
-void push_proxy_metatable(lua_State* L, Kept behind, lua_CFunction assign) {
+void push_proxy_metatable(lua_State* L, Registry behind, lua_CFunction assign) {
   lua_createtable(L, 0, 3);
-  push_kept(L, behind);
+  push_registry(L, behind);
   lua_setfield(L, -2, "__index");
   if (assign == nullptr) return;
-  push_kept(L, Kept::globals);
+  push_registry(L, Registry::globals);
   lua_pushcclosure(L, assign, 1);
   lua_setfield(L, -2, "__newindex");
   lua_pushliteral(L, "the metatable of _G is protected");
@@ -70,23 +70,24 @@ void make_environment(lua_State* L, int metatable) {
 
 void open_environments(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
-  for (const Kept table : {Kept::base, Kept::loaded}) {
-    push_kept(L, table);
+  for (const Registry table : {Registry::base, Registry::loaded}) {
+    push_registry(L, table);
     lua_pushnil(L);
     set_raw_field(L, -2, "_G");
   }
-  for (const auto& [table, behind] : {std::pair(Kept::globals, Kept::base), {Kept::pending, Kept::globals}}) {
-    push_kept(L, table);
+  for (const auto& [table, behind] :
+       {std::pair(Registry::globals, Registry::base), {Registry::pending, Registry::globals}}) {
+    push_registry(L, table);
     push_proxy_metatable(L, behind, nullptr);
     lua_setmetatable(L, -2);
   }
-  push_proxy_metatable(L, Kept::globals, assign_shared);
+  push_proxy_metatable(L, Registry::globals, assign_shared);
   runtime.module_metatable = lua_topointer(L, -1);
-  make_environment(L, push_kept(L, Kept::module_env) - 1);
-  push_proxy_metatable(L, Kept::globals, assign_in_script);
+  make_environment(L, push_registry(L, Registry::module_env) - 1);
+  push_proxy_metatable(L, Registry::globals, assign_in_script);
   runtime.script_metatable = lua_topointer(L, -1);
-  const int by_name = push_kept(L, Kept::script_envs);
-  const int by_file = push_kept(L, Kept::file_envs);
+  const int by_name = push_registry(L, Registry::script_envs);
+  const int by_file = push_registry(L, Registry::file_envs);
   lua_Integer position = 0;
   for (const ScriptFile& script : runtime.scripts) {
     lua_newtable(L);
@@ -103,12 +104,12 @@ void scrub(lua_State* L) {
   if (!Runtime::of(L).counters->has_pending) return;
   // A new table, since one that was once large would be slow to empty for ever.
   lua_newtable(L);
-  push_kept(L, Kept::pending);
+  push_registry(L, Registry::pending);
   lua_getmetatable(L, -1);
   lua_setmetatable(L, -3);
   lua_pop(L, 1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(Kept::pending));
-  show_to_modules(L, Kept::globals);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(Registry::pending));
+  show_to_modules(L, Registry::globals);
 }
 
 bool is_environment(lua_State* L, int index) {
@@ -124,7 +125,7 @@ int raw_get(lua_State* L, int table) {
   const int key = lua_gettop(L);
   lua_pushvalue(L, key);
   if (lua_rawget(L, table) == LUA_TNIL) {
-    push_kept(L, Kept::globals);
+    push_registry(L, Registry::globals);
     lua_pushvalue(L, key);
     lua_rawget(L, -2);
   }
@@ -136,7 +137,7 @@ int raw_get(lua_State* L, int table) {
 void push_visible_globals(lua_State* L, int environment) {
   lua_newtable(L);
   const int visible = lua_gettop(L);
-  copy_entries(L, push_kept(L, Kept::globals), visible);
+  copy_entries(L, push_registry(L, Registry::globals), visible);
   copy_entries(L, environment, visible);
   lua_pushnil(L);
   set_raw_field(L, visible, "_G");
@@ -144,8 +145,8 @@ void push_visible_globals(lua_State* L, int environment) {
 }
 
 void push_calling_environment(lua_State* L) {
-  const int by_file = push_kept(L, Kept::file_envs);
-  if (raw_field(L, by_file, calling_file(L)) == LUA_TNIL) push_kept(L, Kept::module_env);
+  const int by_file = push_registry(L, Registry::file_envs);
+  if (raw_field(L, by_file, calling_file(L)) == LUA_TNIL) push_registry(L, Registry::module_env);
   lua_replace(L, by_file);
   lua_settop(L, by_file);
 }
@@ -189,7 +190,7 @@ void explain_foreign_call(lua_State* L) {
     return;
   const std::size_t start = message.rfind(lead) + lead.size();
   const int error = lua_gettop(L);
-  const int environments = push_kept(L, Kept::script_envs);
+  const int environments = push_registry(L, Registry::script_envs);
   for (const ScriptFile& script : Runtime::of(L).scripts) {
     lua_settop(L, environments);
     raw_field(L, environments, script.name);

@@ -3,9 +3,9 @@
 #include <moonstate/fastlist.hpp>
 #include <numeric>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
+#include "graph/packed_numbers.hpp"
 #include "script/bindings/host_functions.hpp"
-#include "snapshot/packed_numbers.hpp"
 
 namespace moonstate::detail {
 namespace {

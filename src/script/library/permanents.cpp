@@ -12,7 +12,7 @@ namespace {
 class PermanentNamer {
  public:
   PermanentNamer(lua_State* L, const ForeignTypes& foreign)
-      : L_(L), foreign_(foreign), names_(push_kept(L, Kept::permanents)) {
+      : L_(L), foreign_(foreign), names_(push_registry(L, Registry::permanents)) {
     lua_newtable(L);
     lua_newtable(L);
   }
@@ -78,8 +78,8 @@ class PermanentNamer {
 
   /// What play does to such an object is saved, so it is the user's and not the library's.
   void give_up_hooked_globals() {
-    const int library = push_kept(L_, Kept::library_globals);
-    const int base = push_kept(L_, Kept::base);
+    const int library = push_registry(L_, Registry::library_globals);
+    const int base = push_registry(L_, Registry::base);
     for_each_entry(L_, library, [&] {
       if (!has_hooks(-1)) return;
       lua_pushnil(L_);
@@ -106,7 +106,7 @@ class PermanentNamer {
 
   void note_binder_table(int table) {
     lua_pushboolean(L_, 1);
-    set(push_kept(L_, Kept::binder_tables), table, table + 3);
+    set(push_registry(L_, Registry::binder_tables), table, table + 3);
   }
 
   /// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
@@ -134,8 +134,8 @@ class PermanentNamer {
 
 void name_all(lua_State* L, const ForeignTypes& foreign) {
   PermanentNamer namer(L, foreign);
-  for (const Kept table : {Kept::base, Kept::loaded}) {
-    push_kept(L, table);
+  for (const Registry table : {Registry::base, Registry::loaded}) {
+    push_registry(L, table);
     namer.offer_fields("");
   }
   lua_pushliteral(L, "");
@@ -157,8 +157,9 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
     namer.offer_iterator("utf8.codes", 2, is_lax != 0 ? "utf8.codes/lax" : "utf8.codes/step");
   }
 
-  for (const auto& [table, name] : {std::pair(Kept::walks, "weak keys"), {Kept::objects, "weak values"}}) {
-    lua_getmetatable(L, push_kept(L, table));
+  for (const auto& [table, name] :
+       {std::pair(Registry::walks, "weak keys"), {Registry::objects, "weak values"}}) {
+    lua_getmetatable(L, push_registry(L, table));
     namer.offer(name, true);
   }
   for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
@@ -178,7 +179,7 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
   namer.walk(true);
   namer.walk_numbered_fields();
   if (Runtime::of(L).has_plain_globals()) {
-    push_kept(L, Kept::globals);
+    push_registry(L, Registry::globals);
     namer.offer_fields("");
     namer.give_up_hooked_globals();
   }

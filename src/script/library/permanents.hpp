@@ -4,7 +4,7 @@ namespace moonstate::detail {
 
 class Runtime;
 
-/// Fills `Kept::permanents` with a name for each function and userdata that a new state starts with.
+/// Fills `Registry::permanents` with a name for each function and userdata that a new state starts with.
 void name_permanents(Runtime& runtime);
 
 }  // namespace moonstate::detail

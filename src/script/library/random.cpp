@@ -3,8 +3,8 @@
 #include <bit>
 #include <charconv>
 
-#include "common/fail.hpp"
-#include "common/hash.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
 
 #include "script/runtime.hpp"
 

@@ -107,7 +107,7 @@ int first_entry(lua_State* L, int walks, int cursor) {
 
 /// Pushes a table from each key of a cursor to its place there.
 int push_key_places(lua_State* L, int cursor) {
-  const int known = push_kept(L, Kept::key_places);
+  const int known = push_registry(L, Registry::key_places);
   lua_pushvalue(L, cursor);
   if (lua_rawget(L, known) == LUA_TNIL) {
     lua_newtable(L);
@@ -162,7 +162,7 @@ void start_walk(lua_State* L, int walks, int cursor) {
     set_integer(L, cursor, cursor_at, at);
     if (is_at(L, cursor, 2)) break;
   }
-  lua_getmetatable(L, push_kept(L, Kept::objects));
+  lua_getmetatable(L, push_registry(L, Registry::objects));
   lua_setmetatable(L, cursor);
   set_walk(L, walks, cursor);
 }
@@ -221,7 +221,7 @@ int base_next(lua_State* L) {
       !is_environment(L, 1) && push_any_key(L))
     return 1;
   lua_settop(L, 2);
-  const int walks = push_kept(L, Kept::walks);
+  const int walks = push_registry(L, Registry::walks);
   const int cursor = walks + 1;
   lua_pushvalue(L, 1);
   lua_rawget(L, walks);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "common/fail.hpp"
+#include "base/fail.hpp"
 
 namespace moonstate::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include "script/modules/loaded_text.hpp"
 
-#include "common/hash.hpp"
-#include "snapshot/function_name.hpp"
+#include "base/hash.hpp"
+#include "graph/function_name.hpp"
 #include "vm/layout/collector_pause.hpp"
 #include "vm/layout/prototypes.hpp"
 #include "vm/protect.hpp"

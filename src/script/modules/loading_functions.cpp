@@ -1,7 +1,7 @@
 #include "script/modules/loading_functions.hpp"
 
-#include "common/fail.hpp"
-#include "common/hash.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
 #include "script/library/environment.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/modules/modules.hpp"
@@ -50,7 +50,7 @@ lua_Integer hash_of_chunk(std::string_view text) {
 
 /// A load repeats boot, so what `load` makes then has a name. The chunk is on top.
 void name_boot_chunk(lua_State* L, std::string_view text) {
-  const int chunks = push_kept(L, Kept::chunks);
+  const int chunks = push_registry(L, Registry::chunks);
   const lua_Integer hash = hash_of_chunk(text);
   lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++Runtime::of(L).boot_loads[hash]; }));
   lua_pushvalue(L, chunks - 1);
@@ -85,7 +85,7 @@ int instantiate_file(lua_State* L) {
     const char* name = lua_pushfstring(L, "@%s", file.data());
     return compile_text(L, code_in_file(L, file), name) == LUA_OK ? 1 : lua_error(L);
   }
-  const bool has_run = raw_field(L, push_kept(L, Kept::chunks), file) != LUA_TNIL;
+  const bool has_run = raw_field(L, push_registry(L, Registry::chunks), file) != LUA_TNIL;
   const bool runs_once = lua_toboolean(L, 2) != 0 && !has_run && !Runtime::of(L).counters->has_booted;
   push_chunk(L, file);
   note_runs(L, file, runs_once ? FileRuns::once_in_boot : FileRuns::repeated);

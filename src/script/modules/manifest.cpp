@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
 #include "script/modules/config_file.hpp"
 #include "script/modules/module_paths.hpp"
 

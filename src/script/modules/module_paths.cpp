@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
-#include "common/path_text.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
+#include "base/path_text.hpp"
 
 namespace moonstate::detail {
 namespace {

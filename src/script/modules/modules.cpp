@@ -2,13 +2,13 @@
 
 #include <fmt/ranges.h>
 
-#include "common/fail.hpp"
-#include "common/hash.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
+#include "graph/field_paths.hpp"
+#include "graph/record_id.hpp"
 #include "script/library/environment.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/runtime.hpp"
-#include "snapshot/field_paths.hpp"
-#include "snapshot/record_id.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -75,8 +75,8 @@ int run_top_level(lua_State* L) {
   constexpr int record = 3;
   const Runtime& runtime = Runtime::of(L);
   const int arguments = lua_gettop(L) - record;
-  const bool has_run = raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) != LUA_TNIL ||
-                       raw_field(L, push_kept(L, Kept::runs), text_at(L, file)) != LUA_TNIL;
+  const bool has_run = raw_field(L, push_registry(L, Registry::modules), text_at(L, name)) != LUA_TNIL ||
+                       raw_field(L, push_registry(L, Registry::runs), text_at(L, file)) != LUA_TNIL;
   if (has_run && !runtime.is_muted) note_runs(L, text_at(L, file), FileRuns::repeated);
   lua_settop(L, record + arguments);
   push_chunk(L, text_at(L, file));
@@ -128,7 +128,7 @@ std::string_view push_names(lua_State* L, std::string_view file) {
 
 /// Pushes the record of a script that has run, or else nil.
 bool push_script_record(lua_State* L, std::string_view name) {
-  const int top = push_kept(L, Kept::modules);
+  const int top = push_registry(L, Registry::modules);
   const bool has_run = raw_field(L, top, name) == LUA_TTABLE && raw_field(L, -1, "script") != LUA_TNIL;
   lua_settop(L, top + 1);
   lua_replace(L, top);
@@ -190,27 +190,28 @@ void record_module(lua_State* L, int file) {
   const int name = file + 1;
   const int record = file + 2;
   const int value = file + 3;
-  if (raw_field(L, push_kept(L, Kept::file_envs), text_at(L, file)) != LUA_TNIL) {
+  if (raw_field(L, push_registry(L, Registry::file_envs), text_at(L, file)) != LUA_TNIL) {
     lua_pushboolean(L, 1);
     lua_setfield(L, record, "script");
     lua_pushvalue(L, value);
     lua_setfield(L, record, "value");
   } else if (runtime.counters->has_booted &&
-             (runtime.is_muted || raw_field(L, push_kept(L, Kept::modules), text_at(L, name)) == LUA_TNIL)) {
+             (runtime.is_muted ||
+              raw_field(L, push_registry(L, Registry::modules), text_at(L, name)) == LUA_TNIL)) {
     // Not for a file that a script has made run twice: its locals then have no one meaning.
     push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
     lua_setfield(L, record, "source");
     push_had_fields(L, value);
     lua_setfield(L, record, "had");
   }
-  push_kept(L, Kept::modules);
+  push_registry(L, Registry::modules);
   lua_pushvalue(L, record);
   set_raw_field(L, -2, text_at(L, name));
   lua_settop(L, value);
 }
 
 void note_runs(lua_State* L, std::string_view file, FileRuns runs) {
-  push_kept(L, Kept::runs);
+  push_registry(L, Registry::runs);
   lua_pushinteger(L, static_cast<lua_Integer>(runs));
   set_raw_field(L, -2, file);
   lua_pop(L, 1);
@@ -218,11 +219,12 @@ void note_runs(lua_State* L, std::string_view file, FileRuns runs) {
 
 void push_chunk(lua_State* L, std::string_view file) {
   luaL_checkstack(L, LUA_MINSTACK, nullptr);
-  const int chunks = push_kept(L, Kept::chunks);
+  const int chunks = push_registry(L, Registry::chunks);
   if (raw_field(L, chunks, file) == LUA_TNIL) {
     push_compiled(L, file);
     const int chunk = lua_gettop(L);
-    if (raw_field(L, push_kept(L, Kept::file_envs), file) == LUA_TNIL) push_kept(L, Kept::module_env);
+    if (raw_field(L, push_registry(L, Registry::file_envs), file) == LUA_TNIL)
+      push_registry(L, Registry::module_env);
     lua_setupvalue(L, chunk, 1);
     lua_settop(L, chunk);
     lua_pushvalue(L, chunk);
@@ -234,7 +236,7 @@ void push_chunk(lua_State* L, std::string_view file) {
 
 void push_module(lua_State* L, std::string_view file, std::string_view name, int found_as) {
   luaL_checkstack(L, LUA_MINSTACK, nullptr);
-  const int loaded = push_kept(L, Kept::loaded);
+  const int loaded = push_registry(L, Registry::loaded);
   if (name.empty()) {
     name = push_names(L, file);
   } else {
@@ -267,7 +269,7 @@ int base_require(lua_State* L) {
   const std::string_view spelt = luaL_checkstring(L, 1);
   lua_settop(L, 1);
   if (!spelt.starts_with('.')) {
-    raw_field(L, push_kept(L, Kept::loaded), spelt);
+    raw_field(L, push_registry(L, Registry::loaded), spelt);
     if (lua_toboolean(L, -1) != 0) return 1;
   }
   const std::string_view from = calling_file(L);

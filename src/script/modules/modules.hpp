@@ -4,7 +4,7 @@
 
 #include "script/modules/program.hpp"
 
-// Running files. Each that has run has a record in `Kept::modules`, with these fields:
+// Running files. Each that has run has a record in `Registry::modules`, with these fields:
 //   file          its path
 //   first, last   two empty tables, made before and after it ran: what it made is between them in age
 //   script, value for a script of this state, `true` and what it returned

@@ -41,7 +41,7 @@ int search_path(lua_State* L) {
 
 /// For the name at 1, pushes a loader and what its searcher found.
 void push_loader(lua_State* L) {
-  const int searchers = push_kept(L, Kept::package) + 1;
+  const int searchers = push_registry(L, Registry::package) + 1;
   if (lua_getfield(L, -1, "searchers") != LUA_TTABLE) luaL_error(L, "'package.searchers' must be a table");
   const int reasons = searchers + 1;
   lua_pushfstring(L, "module '%s' not found:", lua_tostring(L, 1));
@@ -59,7 +59,7 @@ void push_loader(lua_State* L) {
 /// If the loader is the top level of the file that its searcher found, pushes that file's path.
 bool push_file_of_loader(lua_State* L, int loader) {
   if (lua_type(L, loader + 1) != LUA_TSTRING || !push_file_path(L, text_at(L, loader + 1))) return false;
-  raw_field(L, push_kept(L, Kept::chunks), text_at(L, loader + 2));
+  raw_field(L, push_registry(L, Registry::chunks), text_at(L, loader + 2));
   const bool is_top_level = lua_rawequal(L, -1, loader) != 0;
   lua_pop(L, 2);
   return is_top_level;
@@ -80,7 +80,7 @@ int search_preloaded(lua_State* L) {
 
 int search_files(lua_State* L) {
   const char* name = luaL_checkstring(L, 1);
-  if (lua_getfield(L, push_kept(L, Kept::package), "path") != LUA_TSTRING)
+  if (lua_getfield(L, push_registry(L, Registry::package), "path") != LUA_TSTRING)
     return luaL_error(L, "'package.path' must be a string");
   if (!push_first_file(L, name, lua_tostring(L, -1), ".", "/")) return 1;
   const int found = lua_gettop(L);
@@ -101,7 +101,7 @@ int search_files(lua_State* L) {
 int require_by_searchers(lua_State* L) {
   const std::string_view name = luaL_checkstring(L, 1);
   lua_settop(L, 1);
-  const int loaded = push_kept(L, Kept::loaded);
+  const int loaded = push_registry(L, Registry::loaded);
   lua_getfield(L, loaded, name.data());
   if (lua_toboolean(L, -1) != 0) return 1;
   // Lua has no meaning for an alias, so that of scripts holds.
@@ -125,7 +125,7 @@ int require_by_searchers(lua_State* L) {
 void add_searchers(lua_State* L) {
   const int package = lua_gettop(L);
   lua_pushvalue(L, package);
-  replace_kept(L, Kept::package);
+  replace_registry(L, Registry::package);
   lua_pushliteral(L, "./?.lua;./?/init.lua");
   lua_setfield(L, package, "path");
   lua_pushliteral(L, "");

@@ -2,11 +2,11 @@
 
 #include <charconv>
 
-#include "common/fail.hpp"
-#include "common/hash.hpp"
-#include "common/near_name.hpp"
-#include "common/path_text.hpp"
-#include "common/printable.hpp"
+#include "base/fail.hpp"
+#include "base/hash.hpp"
+#include "base/near_name.hpp"
+#include "base/path_text.hpp"
+#include "base/printable.hpp"
 #include "script/modules/module_paths.hpp"
 
 namespace moonstate::detail {

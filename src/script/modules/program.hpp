@@ -5,7 +5,7 @@
 
 #include "script/modules/folder_source.hpp"
 #include "script/modules/manifest.hpp"
-#include "source/source_file.hpp"
+#include "syntax/source_file.hpp"
 
 namespace moonstate::detail {
 

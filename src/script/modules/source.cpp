@@ -3,8 +3,8 @@
 #include <set>
 #include <sstream>
 
-#include "common/fail.hpp"
-#include "common/path_text.hpp"
+#include "base/fail.hpp"
+#include "base/path_text.hpp"
 #include "script/modules/folder_source.hpp"
 
 namespace moonstate {

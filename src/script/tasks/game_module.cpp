@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "common/fail.hpp"
-#include "common/near_name.hpp"
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
 #include "script/runtime.hpp"
@@ -84,7 +84,7 @@ int game_cancel(lua_State* L) {
 bool push_own_function(lua_State* L) {
   luaL_checktype(L, 1, LUA_TSTRING);
   luaL_checktype(L, 2, LUA_TSTRING);
-  const int top = push_kept(L, Kept::script_envs);
+  const int top = push_registry(L, Registry::script_envs);
   lua_pushvalue(L, 1);
   if (lua_rawget(L, top) == LUA_TNIL) guarded(L, [&] { Runtime::of(L).fail_for_script(text_at(L, 1)); });
   lua_pushvalue(L, 2);
@@ -180,7 +180,7 @@ int game_delete(lua_State* L) {
 }
 
 int game_transient(lua_State* L) {
-  const int transient = push_kept(L, Kept::transient);
+  const int transient = push_registry(L, Registry::transient);
   for (int name = 1; name < transient; ++name) {
     luaL_checktype(L, name, LUA_TSTRING);
     lua_pushvalue(L, name);
@@ -216,7 +216,7 @@ int game_missing(lua_State* L) {
   luaL_checkany(L, 1);
   lua_settop(L, 1);
   if (lua_tocfunction(L, 1) == call_missing) return lua_getupvalue(L, 1, 1) == nullptr ? 0 : 1;
-  push_kept(L, Kept::stand_ins);
+  push_registry(L, Registry::stand_ins);
   lua_pushvalue(L, 1);
   if (lua_rawget(L, -2) == LUA_TTABLE) raw_field(L, -1, "name");
   return 1;
@@ -224,14 +224,14 @@ int game_missing(lua_State* L) {
 
 int get_shared(lua_State* L) {
   if (text_at(L, 2) != "shared") return 0;
-  push_kept(L, Kept::shared);
+  push_registry(L, Registry::shared);
   return 1;
 }
 
 int guard_shared(lua_State* L) {
   if (text_at(L, 2) != "shared") {
     lua_rawset(L, 1);
-  } else if (lua_rawequal(L, 3, push_kept(L, Kept::shared)) == 0) {
+  } else if (lua_rawequal(L, 3, push_registry(L, Registry::shared)) == 0) {
     luaL_error(L, "game.shared cannot be replaced: set its fields");
   }
   return 0;
@@ -279,7 +279,7 @@ void open_saving_functions(lua_State* L) {
                                            {"pin", game_pin},
                                            {"missing", game_missing},
                                            {nullptr, nullptr}};
-  push_kept(L, Kept::loaded);
+  push_registry(L, Registry::loaded);
   luaL_newlib(L, functions);
   lua_setfield(L, -2, "@moonstate/game");
   lua_pop(L, 1);
@@ -312,7 +312,7 @@ void open_game_module(lua_State* L) {
                                              {"__index", get_shared},
                                              {"__newindex", guard_shared},
                                              {nullptr, nullptr}};
-  push_kept(L, Kept::loaded);
+  push_registry(L, Registry::loaded);
   luaL_newlib(L, functions);
   luaL_newlib(L, metamethods);
   lua_pushboolean(L, 0);

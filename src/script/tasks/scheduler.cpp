@@ -130,7 +130,7 @@ void resume_queue(lua_State* L, int queue, std::span<const lua_Integer> turns, i
 }
 
 void dispatch_with(lua_State* L, int name, int count) {
-  const int environments = push_kept(L, Kept::script_envs);
+  const int environments = push_registry(L, Registry::script_envs);
   const auto scripts = static_cast<lua_Integer>(Runtime::of(L).scripts.size());
   for (lua_Integer script = 1; script <= scripts; ++script, lua_settop(L, environments)) {
     lua_rawgeti(L, environments, script);
@@ -158,7 +158,7 @@ Reply::Status start_task(lua_State* L, int count, bool keep_results) {
 
 void defer_task(lua_State* L, int count) {
   const int function = lua_gettop(L) - count;
-  const int tasks = push_kept(L, Kept::new_tasks);
+  const int tasks = push_registry(L, Registry::new_tasks);
   lua_createtable(L, 0, 2);
   pack_start(L, function, count);
   set_raw_field(L, -2, "start");
@@ -188,7 +188,7 @@ void emit(lua_State* L, int name) {
   const int count = lua_gettop(L) - name;
   luaL_checkstack(L, LUA_MINSTACK, nullptr);
   // The queue stays in place, so that an emit from inside this one can resume its tasks first.
-  const int queue = push_kept(L, Kept::events) + 1;
+  const int queue = push_registry(L, Registry::events) + 1;
   lua_pushvalue(L, name);
   lua_rawget(L, -2);
   const auto turns = lua_isnil(L, queue) ? std::span<const lua_Integer>() : push_turns_of_queue(L, queue);
@@ -200,7 +200,7 @@ void emit(lua_State* L, int name) {
 void resume_due_tasks(lua_State* L) {
   const int top = lua_gettop(L);
   lua_pushinteger(L, Runtime::of(L).counters->clock);
-  take_queue(L, Kept::due, top + 1);
+  take_queue(L, Registry::due, top + 1);
   if (!lua_isnil(L, top + 2)) resume_queue(L, top + 2, push_turns_of_queue(L, top + 2), 0, 0);
   lua_settop(L, top);
 }

@@ -13,7 +13,7 @@ namespace moonstate::detail {
 /// it returns is left on that coroutine's stack only if `keep_results`.
 Reply::Status start_task(lua_State* L, int count, bool keep_results = false);
 
-/// The same, but the task only joins `Kept::new_tasks`, for `restart_task`.
+/// The same, but the task only joins `Registry::new_tasks`, for `restart_task`.
 void defer_task(lua_State* L, int count);
 
 /// The name stands at `name`, and its arguments are all the values above it.

@@ -20,8 +20,8 @@ lua_Integer add_to_size(lua_State* L, int queue, lua_Integer change) {
   return size;
 }
 
-void join_queue(lua_State* L, Kept queues, int key, lua_Integer turn, int thread) {
-  const int top = push_kept(L, queues);
+void join_queue(lua_State* L, Registry queues, int key, lua_Integer turn, int thread) {
+  const int top = push_registry(L, queues);
   lua_pushvalue(L, key);
   if (lua_rawget(L, top) == LUA_TNIL) {
     lua_newtable(L);
@@ -36,8 +36,8 @@ void join_queue(lua_State* L, Kept queues, int key, lua_Integer turn, int thread
   lua_settop(L, top - 1);
 }
 
-void leave_queue(lua_State* L, Kept queues, int record, TaskField field, lua_Integer turn) {
-  const int top = push_kept(L, queues);
+void leave_queue(lua_State* L, Registry queues, int record, TaskField field, lua_Integer turn) {
+  const int top = push_registry(L, queues);
   if (lua_rawgeti(L, record, field) != LUA_TNIL) {
     lua_pushvalue(L, -1);
     if (lua_rawget(L, top) == LUA_TTABLE) {
@@ -54,7 +54,7 @@ void leave_queue(lua_State* L, Kept queues, int record, TaskField field, lua_Int
 }
 
 void set_record(lua_State* L, int thread, int record) {
-  push_kept(L, Kept::tasks);
+  push_registry(L, Registry::tasks);
   lua_pushvalue(L, thread);
   if (record == 0) {
     lua_pushnil(L);
@@ -83,7 +83,7 @@ std::span<const lua_Integer> push_turns(lua_State* L, int table, TurnOf turn_of)
 }  // namespace
 
 bool push_record(lua_State* L, int thread) {
-  push_kept(L, Kept::tasks);
+  push_registry(L, Registry::tasks);
   lua_pushvalue(L, thread);
   const bool is_waiting = lua_rawget(L, -2) != LUA_TNIL;
   lua_remove(L, -2);
@@ -94,14 +94,14 @@ void begin_wait(lua_State* L, int thread, int record, lua_Integer ticks) {
   Runtime::Counters& counters = *Runtime::of(L).counters;
   const lua_Integer turn = ++counters.waits_begun;
   const int event = lua_gettop(L);
-  if (!lua_isnil(L, event)) join_queue(L, Kept::events, event, turn, thread);
+  if (!lua_isnil(L, event)) join_queue(L, Registry::events, event, turn, thread);
   lua_rawseti(L, record, task_event);
   if (ticks == 0) {
     lua_pushnil(L);
   } else {
     lua_pushinteger(L, counters.clock + std::min<lua_Integer>(ticks, LUA_MAXINTEGER / 2));
   }
-  if (ticks != 0) join_queue(L, Kept::due, event, turn, thread);
+  if (ticks != 0) join_queue(L, Registry::due, event, turn, thread);
   lua_rawseti(L, record, task_due);
   lua_pushinteger(L, turn);
   lua_rawseti(L, record, task_turn);
@@ -114,14 +114,14 @@ bool end_wait(lua_State* L, int thread) {
   lua_rawgeti(L, record, task_turn);
   const lua_Integer turn = lua_tointeger(L, -1);
   lua_pop(L, 1);
-  leave_queue(L, Kept::due, record, task_due, turn);
-  leave_queue(L, Kept::events, record, task_event, turn);
+  leave_queue(L, Registry::due, record, task_due, turn);
+  leave_queue(L, Registry::events, record, task_event, turn);
   set_record(L, thread, 0);
   return true;
 }
 
-void take_queue(lua_State* L, Kept queues, int key) {
-  const int top = push_kept(L, queues);
+void take_queue(lua_State* L, Registry queues, int key) {
+  const int top = push_registry(L, queues);
   lua_pushvalue(L, key);
   if (lua_rawget(L, top) != LUA_TNIL) {
     lua_pushvalue(L, key);
@@ -142,15 +142,15 @@ bool is_waiting_task(lua_State* L, int thread) {
 }
 
 void discard_all_tasks(lua_State* L) {
-  for (const Kept table : {Kept::tasks, Kept::due, Kept::events}) {
-    clear_table(L, push_kept(L, table));
+  for (const Registry table : {Registry::tasks, Registry::due, Registry::events}) {
+    clear_table(L, push_registry(L, table));
     lua_pop(L, 1);
   }
 }
 
 void push_task_list(lua_State* L) {
   const lua_Integer clock = Runtime::of(L).counters->clock;
-  const int tasks = push_kept(L, Kept::tasks);
+  const int tasks = push_registry(L, Registry::tasks);
   const int by_turn = tasks + 1;
   lua_newtable(L);
   const auto turns = push_turns(L, tasks, [&] {

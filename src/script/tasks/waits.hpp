@@ -7,10 +7,10 @@
 // Everything here may raise.
 namespace moonstate::detail {
 
-enum class Kept;
+enum class Registry;
 
-/// `Kept::tasks` maps a waiting coroutine to a record with these fields. `Kept::due` and `Kept::events` map a
-/// time or a name to a queue, which maps turns to coroutines.
+/// `Registry::tasks` maps a waiting coroutine to a record with these fields. `Registry::due` and
+/// `Registry::events` map a time or a name to a queue, which maps turns to coroutines.
 enum TaskField : lua_Integer { task_turn = 1, task_due, task_event, task_start };
 
 /// Pushes a task's record, or nil.
@@ -22,7 +22,7 @@ void begin_wait(lua_State* L, int thread, int record, lua_Integer ticks);
 bool end_wait(lua_State* L, int thread);
 
 /// Takes the queue for the key at `key` out of `queues`, and pushes it, or nil.
-void take_queue(lua_State* L, Kept queues, int key);
+void take_queue(lua_State* L, Registry queues, int key);
 /// Pushes a userdata that holds the result, which is sorted.
 std::span<const lua_Integer> push_turns_of_queue(lua_State* L, int queue);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/hash.hpp"
+#include "base/hash.hpp"
 #include "vm/layout/instruction.hpp"
 
 namespace moonstate::detail {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <span>
-#include "common/table_layout.hpp"
+#include "base/table_layout.hpp"
 #include "vm/raw.hpp"
 
 namespace moonstate::detail {

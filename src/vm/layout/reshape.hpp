@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/table_layout.hpp"
+#include "base/table_layout.hpp"
 #include "moonstate/detail/lua.hpp"
 
 namespace moonstate::detail {

@@ -1,4 +1,4 @@
-#include "common/near_name.hpp"
+#include "base/near_name.hpp"
 #include "support/patch.hpp"
 
 using namespace moonstate;

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "apply/table_filler.hpp"
+#include "capture/origins.hpp"
+#include "plan/plan.hpp"
+#include "vm/layout/frames.hpp"
+
+// In go a document and its Plan; out come Lua objects. It decides nothing, and knows no names and no patches.
+namespace moonstate::detail {
+
+/// Makes each object when it is first needed. Make it outside `protect`, keep the collector stopped, and call
+/// all of it in one protected call.
+class Applier {
+ public:
+  /// `existing` are the objects that the plan's partners stand for.
+  Applier(lua_State* L, const Inspector& inspector, const Graph& document, const Plan& plan,
+          const StateTraits& traits, const Origins& existing);
+
+  void run();
+  /// A scalar, or the object of a node that the plan has.
+  void push(Datum value);
+  void push_list(std::span<const Datum> values);
+  /// A value of the baseline, which if it is an object is among the plan's `existing`, or a permanent.
+  void push_boots(const Graph& baseline, Datum value);
+
+  /// The partners that have a new stamp, with it.
+  std::vector<std::pair<NodeId, std::uint64_t>> restamped;
+
+ private:
+  void push_existing(NodeId id) { inspector_.push(existing_.object(id).raw()); }
+  void push_scalar(const Graph& graph, Datum value);
+  void make(NodeId id);
+  void fill(NodeId id);
+  void fill_user_values(NodeId id);
+  void remove_entries(NodeId id);
+  int array_size_for(NodeId id) const;
+  void reshape_tables();
+  void set_metatables();
+  void stamp_objects();
+
+  // In apply_code.cpp.
+  void fill_code(NodeId id);
+  int push_cell(NodeId cell);
+  int push_upvalue(const Plan::Closure& closure, Plan::Upvalue upvalue);
+  void fill_closure(const Plan::Closure& closure);
+  void fill_coroutine(const Plan::Coroutine& coroutine);
+  void stack_frame(lua_State* thread, const Plan::Frame& frame);
+  void move_to(lua_State* thread, Datum value);
+
+  lua_State* L_;
+  const Inspector& inspector_;
+  const Graph& document_;
+  const Plan& plan_;
+  const StateTraits& traits_;
+  const Origins& existing_;
+  TableFiller tables_;
+  /// Stack indexes of two tables: each node's object, and the cells of the plan's `new_locals`.
+  int made_ = 0;
+  int new_locals_ = 0;
+  std::vector<bool> is_made_;
+  std::vector<NodeId> unfilled_;
+  std::vector<NodeId> with_metatables_;
+  /// The tables that filling may have left with another layout than the saved one.
+  std::vector<NodeId> misshapen_;
+  std::vector<std::pair<Birth, NodeId>> born_;
+
+  // Scratch for one coroutine, kept here since the calls that fill it may raise.
+  std::vector<StackedFrame> frames_;
+  std::vector<std::pair<int, NodeId>> open_cells_;
+  std::vector<int> closes_;
+};
+
+}  // namespace moonstate::detail

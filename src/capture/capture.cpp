@@ -1,0 +1,295 @@
+#include "capture/capture.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/large_memory.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// In the entry of a permanent that has no node yet; the rest is its place among the permanents.
+constexpr std::uint32_t permanent_flag = 1U << 31;
+
+bool is_object(Raw value) {
+  return !value.is_string() &&
+         (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
+}
+
+}  // namespace
+
+Capture::Capture(const HeapView& heap, Graph& graph, const StateTraits& traits)
+    : heap_(heap), graph_(graph), traits_(traits) {
+  origins.first = graph.size();
+}
+
+void Capture::begin(std::size_t heap_bytes) {
+  // Room that is never written costs no memory, and growing would copy.
+  const std::size_t room = std::min<std::size_t>(heap_bytes, std::size_t{1} << 30);
+  graph_.reserve(graph_.size() + room / 64, graph_.value_count() + room / 16, 0);
+  reserve_large(origins.objects, room / 64);
+  if (traits_.has_stamps) reserve_large(origins.stamps, room / 64);
+  // A value with several names goes by the first.
+  for (std::uint32_t place = 0; place < traits_.permanents.size(); ++place) {
+    const Raw value = traits_.permanents[place].value;
+    if (is_object(value) && entry_of(value) == 0) entry_of(value) = permanent_flag | place;
+  }
+}
+
+Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable) {
+  if (entry_of(table) >= permanent_flag) entry_of(table) = 0;
+  const NodeId id = node_of(table);
+  bare_[id] = {skipped, keeps_metatable};
+  return Datum::of_node(id);
+}
+
+Datum Capture::add_opaque(Raw table) {
+  const Datum node = add_bare(table, nullptr);
+  origins.opaque.insert(node.node());
+  return node;
+}
+
+void Capture::finish() {
+  drain();
+  settle_weak_tables();
+  // A local that no saved closure captures is a plain register, whatever dead closure still points to it.
+  for (const OpenRegister& open : open_registers_) {
+    const std::uint32_t entry = entries_[reinterpret_cast<std::uintptr_t>(open.cell)];
+    if (entry != 0) graph_.set_slot(open.registers, open.slot, Datum::of_node(entry - 1));
+  }
+  origins.objects.resize(graph_.size() - origins.first);
+  if (traits_.has_stamps) origins.stamps.resize(origins.objects.size());
+}
+
+std::uint32_t& Capture::entry_of(Raw object) {
+  // These can have any address.
+  const bool is_light = !object.is_collectable() || object.type == Raw::userdata;
+  return is_light ? light_entries_[object.bits] : entries_[object.bits];
+}
+
+Datum Capture::datum_of_other(Raw value) {
+  switch (value.type) {
+    case Raw::short_string:
+    case Raw::long_string: return string_of(value);
+    case Raw::truth:
+    case Raw::falsehood: return Datum::of_boolean(value.type == Raw::truth);
+    case Raw::nil: return {};
+    default: return Datum::of_node(node_of(value));
+  }
+}
+
+Datum Capture::string_of(Raw string) {
+  std::uint32_t& entry = entries_[string.bits];
+  if (entry == 0) {
+    strings_.push_back(graph_.add_string(heap_.text(string)));
+    entry = static_cast<std::uint32_t>(strings_.size());
+  }
+  return strings_[entry - 1];
+}
+
+NodeId Capture::node_of(Raw object) {
+  std::uint32_t& entry = entry_of(object);
+  if (entry == 0) entry = add_node({object.bits, object.type}) + 1;
+  if (entry >= permanent_flag) entry = add_permanent(traits_.permanents[entry & ~permanent_flag].name) + 1;
+  return entry - 1;
+}
+
+NodeId Capture::add_node(Origin origin) {
+  const NodeId id = graph_.add_node();
+  if (origins.end() != id) origins.objects.resize(id - origins.first);
+  origins.objects.push_back(origin);
+  return id;
+}
+
+NodeId Capture::add_permanent(std::string_view name) {
+  const NodeId id = add_node({});
+  define(id, Tag::name, graph_.intern(name));
+  return id;
+}
+
+void Capture::define(NodeId id, Tag tag, Datum value) {
+  const Field field{tag, value};
+  graph_.define(id, {}, {&field, 1});
+}
+
+void Capture::drain() {
+  constexpr std::size_t header_lead = 16;
+  constexpr std::size_t contents_lead = 8;
+  for (; drained_ < origins.objects.size(); ++drained_) {
+    if (drained_ + header_lead < origins.objects.size()) {
+      heap_.prefetch(origins.objects[drained_ + header_lead].raw(), false);
+      heap_.prefetch(origins.objects[drained_ + contents_lead].raw(), true);
+    }
+    const Origin origin = origins.objects[drained_];
+    const NodeId id = origins.first + static_cast<NodeId>(drained_);
+    if (traits_.has_stamps) {
+      origins.stamps.push_back(heap_.stamp_of(origin.is_cell() ? heap_.cell_of(origin.raw(), origin.upvalue)
+                                                               : heap_.block(origin.raw())));
+    }
+    if (origin.type == Raw::table) {
+      read_table(id, origin.raw());
+    } else if (origin.type != Raw::nil) {
+      read_other(id, origin);
+    }
+  }
+}
+
+void Capture::read_table(NodeId id, Raw table) {
+  const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
+  if (bare != bare_.end() && origins.opaque.contains(id)) return;
+  const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
+  const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
+  heap_.read(table, raw_items_, raw_fields_);
+  const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
+  // When a weak table loses an entry is not the same in each run.
+  if (heap_.knows_layout() && !weakness.keys && !weakness.values)
+    graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
+  if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
+    std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
+  const auto skip = [&](const auto& keys) {
+    std::erase_if(raw_fields_, [&](const RawField& field) {
+      return field.key.is_string() && keys.contains(heap_.text(field.key));
+    });
+  };
+  if (bare != bare_.end() && bare->second.skipped != nullptr) skip(*bare->second.skipped);
+  if (rules != nullptr && !rules->transient.empty()) {
+    skip(rules->transient);
+    origins.with_transient_fields.push_back(id);
+  }
+  if (!weakness.keys && !weakness.values) return define_table(id, datum_of(metatable));
+  weak_tables_.push_back({id, weakness, datum_of(metatable), {}});
+  std::vector<RawField>& entries = weak_tables_.back().entries;
+  for (const Raw item : raw_items_) entries.push_back({{entries.size() + 1, Raw::integer}, item});
+  entries.insert(entries.end(), raw_fields_.begin(), raw_fields_.end());
+}
+
+void Capture::sort_by_age() {
+  const auto age_of = [&](Raw key) -> std::uint64_t {
+    if (!is_object(key)) return 0;
+    if (const void* block = heap_.block(key)) return heap_.stamp_of(block);
+    const Datum name = graph_.get(Datum::of_node(node_of(key)), Tag::name);
+    return name.is_nil() ? 0 : Hash().add(graph_.text(name)).value() | std::uint64_t{1} << 63;
+  };
+  by_age_.clear();
+  for (const RawField& field : raw_fields_) by_age_.emplace_back(age_of(field.key), field);
+  std::ranges::sort(by_age_, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::transform(by_age_, raw_fields_.begin(), [](const auto& entry) { return entry.second; });
+}
+
+/// Records of one kind have their keys in one order, so only the first needs them read and sorted.
+bool Capture::define_record(NodeId id, Datum metatable) {
+  const std::size_t count = raw_fields_.size();
+  if (count == 0 || count >= record_values_.size() || !raw_items_.empty()) return false;
+  std::uint64_t sum = 0;
+  for (const RawField& field : raw_fields_) {
+    if (field.key.type != Raw::short_string) return false;
+    sum = sum * 9 + field.key.bits;
+  }
+  RecordLayout& layout = layouts_[(Hash().add(sum).value() >> 16) % layouts_.size()];
+  const auto address = [](const RawField& field) { return field.key.bits; };
+  if (layout.has_metatable == metatable.is_nil() ||
+      !std::ranges::equal(layout.keys, raw_fields_, {}, {}, address)) {
+    fields_.clear();
+    layout.keys.clear();
+    for (const RawField& field : raw_fields_) fields_.push_back({string_of(field.key), {}});
+    layout.has_metatable = !metatable.is_nil();
+    if (layout.has_metatable) fields_.push_back({Tag::meta, {}});
+    layout.arrival = graph_.arrival_of(fields_);
+    std::ranges::transform(raw_fields_, std::back_inserter(layout.keys), address);
+  }
+  std::size_t place = 0;
+  for (const std::uint32_t from : layout.arrival.order)
+    record_values_[place++] = from == count ? metatable : datum_of(raw_fields_[from].value);
+  graph_.define_shaped(id, layout.arrival.shape, std::span(record_values_).first(place));
+  return true;
+}
+
+/// Defines a node from `raw_items_` and `raw_fields_`.
+void Capture::define_table(NodeId id, Datum metatable) {
+  if (define_record(id, metatable)) return;
+  if (traits_.has_stamps &&
+      std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
+    sort_by_age();
+  items_.resize(raw_items_.size());
+  for (std::size_t i = 0; i < raw_items_.size(); ++i) items_[i] = datum_of(raw_items_[i]);
+  fields_.resize(raw_fields_.size());
+  for (std::size_t i = 0; i < raw_fields_.size(); ++i)
+    fields_[i] = {datum_of(raw_fields_[i].key), datum_of(raw_fields_[i].value)};
+  if (!metatable.is_nil()) fields_.push_back({Tag::meta, metatable});
+  graph_.define(id, items_, fields_);
+}
+
+const Capture::TableRules& Capture::rules_of(Raw metatable) {
+  const auto [entry, is_new] = rules_.try_emplace(metatable.bits);
+  TableRules& rules = entry->second;
+  if (!is_new) return rules;
+  heap_.read(metatable, raw_items_, raw_fields_);
+  std::string_view mode;
+  Raw transient;
+  for (const auto [key, value] : raw_fields_) {
+    const std::string_view name = key.is_string() ? heap_.text(key) : "";
+    if (name == "__mode" && value.is_string()) mode = heap_.text(value);
+    if (name == transient_key && value.type == Raw::table) transient = value;
+  }
+  rules.weakness = {mode.find('k') != std::string_view::npos, mode.find('v') != std::string_view::npos};
+  if (transient.type == Raw::nil || !traits_.has_transient_fields) return rules;
+  heap_.read(transient, raw_items_, raw_fields_);
+  for (const auto [key, value] : raw_fields_) {
+    if (key.is_string() && value.type != Raw::falsehood) rules.transient.insert(heap_.text(key));
+  }
+  return rules;
+}
+
+bool Capture::is_held(Raw value) {
+  return !value.is_collectable() || value.is_string() || entry_of(value) != 0;
+}
+
+/// An entry is looked at again only when what it waits for has been reached, so a chain costs its length.
+void Capture::follow_weak_entries() {
+  const auto offer = [&](WeakEntry weak) {
+    if (weak.weakness.keys && !is_held(weak.entry.key)) {
+      waiting_entries_.emplace(weak.entry.key.bits, weak);
+    } else if (weak.weakness.values && !is_held(weak.entry.value)) {
+      waiting_entries_.emplace(weak.entry.value.bits, weak);
+    } else {
+      datum_of(weak.entry.key);
+      datum_of(weak.entry.value);
+    }
+  };
+  for (std::size_t table = 0, reached = origins.objects.size();
+       table < weak_tables_.size() || reached < origins.objects.size(); drain()) {
+    if (table < weak_tables_.size()) {
+      for (const RawField entry : weak_tables_[table].entries) offer({weak_tables_[table].weakness, entry});
+      ++table;
+      continue;
+    }
+    const std::uint64_t address = origins.objects[reached++].bits;
+    for (auto found = waiting_entries_.find(address); found != waiting_entries_.end();
+         found = waiting_entries_.find(address)) {
+      const WeakEntry weak = found->second;
+      waiting_entries_.erase(found);
+      offer(weak);
+    }
+  }
+}
+
+/// Keeps of weak tables what a full collection would.
+void Capture::settle_weak_tables() {
+  follow_weak_entries();
+  for (const WeakTable& table : weak_tables_) {
+    raw_items_.clear();
+    raw_fields_.clear();
+    for (const RawField& entry : table.entries) {
+      if (!is_held(entry.key) || !is_held(entry.value)) continue;
+      const bool is_next_item = entry.key.type == Raw::integer && entry.key.bits == raw_items_.size() + 1;
+      if (is_next_item) {
+        raw_items_.push_back(entry.value);
+      } else {
+        raw_fields_.push_back(entry);
+      }
+    }
+    define_table(table.node, table.metatable);
+  }
+}
+
+}  // namespace moonstate::detail

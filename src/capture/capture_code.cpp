@@ -1,0 +1,133 @@
+// The part of Capture that reads closures, coroutines and userdata.
+#include <algorithm>
+
+#include "capture/capture.hpp"
+#include "vm/layout/self_test.hpp"
+
+namespace moonstate::detail {
+
+void Capture::read_other(NodeId id, Origin origin) {
+  const Raw object = origin.raw();
+  bool can_be_named = false;
+  if (origin.is_cell()) {
+    const CellId cell = heap_.cell_of(object, origin.upvalue);
+    can_be_named = !is_in_coroutine(cell);
+    define(id, Tag::cell, datum_of(heap_.value_in(cell)));
+  } else if (origin.type == Raw::userdata || origin.type == Raw::light_userdata) {
+    can_be_named = read_userdata(id, object);
+  } else if (traits_.code == nullptr) {
+    define_refused(graph_, id,
+                   origin.type == Raw::thread
+                       ? Refusal{"it is a coroutine that has no name", "list it among the permanents"}
+                       : traits_.explain_nameless(""));
+  } else if (!heap_.knows_layout()) {
+    define_refused(graph_, id, {unknown_layout_message});
+  } else if (origin.type == Raw::lua_function) {
+    can_be_named = read_closure(id, object);
+  } else if (origin.type == Raw::thread) {
+    read_thread(id, object);
+  } else {
+    read_native(id, object);
+  }
+  origins.objects[id - origins.first].can_be_named = can_be_named;
+}
+
+bool Capture::is_in_coroutine(CellId cell) const {
+  return heap_.is_open(cell) && !heap_.is_on_stack_of(cell, traits_.host_thread);
+}
+
+/// Returns whether it can be named.
+bool Capture::read_userdata(NodeId id, Raw userdata) {
+  const bool can_be_named = traits_.save_object(heap_, userdata, graph_, id);
+  if (userdata.type != Raw::userdata || !heap_.knows_layout() || !graph_.has(id, Tag::data))
+    return can_be_named;
+  heap_.read_user_values(userdata, raw_items_);
+  while (!raw_items_.empty() && raw_items_.back().type == Raw::nil) raw_items_.pop_back();
+  items_.clear();
+  for (const Raw value : raw_items_) items_.push_back(datum_of(value));
+  if (!items_.empty()) graph_.define(id, items_, graph_.fields(id));
+  return can_be_named;
+}
+
+const FunctionCode* Capture::code_of(Raw closure) {
+  const Prototype* prototype = heap_.prototype_of(closure);
+  if (const FunctionCode* code = traits_.code->find(prototype)) return code;
+  const auto known = identified_.find(prototype);
+  return known != identified_.end() ? known->second
+                                    : identified_[prototype] = traits_.identify(heap_, closure);
+}
+
+/// Returns whether it can be named, as one that shares a coroutine's register cannot.
+bool Capture::read_closure(NodeId id, Raw closure) {
+  const FunctionCode* code = code_of(closure);
+  if (code == nullptr) {
+    define_refused(graph_, id, traits_.explain_nameless(heap_.source_of(closure)));
+    return false;
+  }
+  origins.closures.push_back({id, code});
+  fields_ = {{Tag::fn, graph_.intern(code->name)}, {Tag::code, graph_.intern(code->fingerprint)}};
+  if (code->nth != 0) fields_.push_back({Tag::nth, Datum::of_integer(code->nth)});
+  std::uint8_t number = 0;
+  bool has_open_cell = false;
+  for (const UpvalueFacts& upvalue : code->facts.upvalues) {
+    const CellId cell = heap_.cell_of(closure, ++number);
+    std::uint32_t& entry = entries_[reinterpret_cast<std::uintptr_t>(cell)];
+    if (entry == 0) entry = add_node({closure.bits, closure.type, number}) + 1;
+    has_open_cell = has_open_cell || is_in_coroutine(cell);
+    fields_.push_back({graph_.intern(upvalue.name), Datum::of_node(entry - 1)});
+  }
+  graph_.define(id, {}, fields_);
+  return !has_open_cell;
+}
+
+void Capture::read_native(NodeId id, Raw closure) {
+  const lua_CFunction function = closure.type == Raw::c_closure ? heap_.function_of(closure) : nullptr;
+  const auto native = std::ranges::find(traits_.natives, function, &Native::function);
+  if (native == traits_.natives.end()) {
+    return define_refused(graph_, id,
+                          {"it is a C function that has no name",
+                           "bind it before the game starts, or keep it in a transient global"});
+  }
+  heap_.read_upvalues(closure, raw_items_);
+  items_.clear();
+  for (const Raw upvalue : raw_items_) {
+    if (native->translate == nullptr) items_.push_back(datum_of(upvalue));
+  }
+  if (native->translate != nullptr) native->translate(heap_, raw_items_, graph_, items_);
+  fields_ = {{Tag::native, graph_.intern(native->name)}};
+  graph_.define(id, items_, fields_);
+}
+
+void Capture::read_thread(NodeId id, Raw thread) {
+  heap_.read_thread(thread, thread_);
+  if (thread_.is_main) return define(id, Tag::thread, graph_.intern("main"));
+  if (thread_.status == LUA_OK && !thread_.frames.empty())
+    return define_refused(graph_, id, {"it is a coroutine that is running"});
+  frame_list_.clear();
+  if (thread_.status == LUA_YIELD) {
+    for (const FrameView& frame : thread_.frames) {
+      if (const auto obstacle = obstacle_in(thread, frame, &frame == &thread_.frames.back()))
+        return define_refused(graph_, id, *obstacle);
+    }
+    for (const FrameView& frame : thread_.frames) {
+      const FunctionCode* code = frame.at < 0 ? nullptr : code_of(frame.function);
+      frame_list_.push_back(code == nullptr ? add_c_frame(thread, frame)
+                                            : add_lua_frame(thread, frame, *code));
+    }
+    fields_ = {{Tag::thread, graph_.intern("suspended")}, {Tag::frames, graph_.add_list(frame_list_)}};
+    return graph_.define(id, {}, fields_);
+  }
+  if (thread_.status == LUA_OK) {
+    for (int slot = 1; slot <= thread_.top; ++slot) frame_list_.push_back(datum_of(heap_.slot(thread, slot)));
+    fields_ = {{Tag::thread, graph_.intern(thread_.top != 0 ? "fresh" : "dead")}};
+    return graph_.define(id, frame_list_, fields_);
+  }
+  // It died of an error, which `coroutine.close` still gives after it has closed these.
+  for (const int slot : thread_.closes) frame_list_.push_back(datum_of(heap_.slot(thread, slot)));
+  fields_ = {{Tag::thread, graph_.intern("dead")},
+             {Tag::error, thread_.top != 0 ? datum_of(heap_.slot(thread, thread_.top)) : Datum()},
+             {Tag::close, graph_.add_list(frame_list_)}};
+  graph_.define(id, {}, fields_);
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,190 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/hash.hpp"
+#include "base/large_memory.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+constexpr std::size_t most_entries = 0xfffffff0U;
+constexpr std::size_t arrival_slots = 512;
+constexpr std::size_t most_interned = 1 << 16;
+
+template <typename T>
+int three_way(T a, T b) {
+  return static_cast<int>(b < a) - static_cast<int>(a < b);
+}
+
+void check_size(std::size_t size) {
+  if (size > most_entries) fail("the state is too large for one snapshot");
+}
+
+/// The first of `keys` that is not before the one that `compare` looks for, if it is that one.
+template <typename Compare>
+std::optional<std::size_t> search_keys(std::span<const Datum> keys, std::size_t items, Compare compare) {
+  const auto at = std::partition_point(keys.begin(), keys.end(), [&](Datum key) { return compare(key) < 0; });
+  if (at == keys.end() || compare(*at) != 0) return std::nullopt;
+  return items + static_cast<std::size_t>(at - keys.begin());
+}
+
+}  // namespace
+
+int compare_keys(const Graph& left, Datum a, const Graph& right, Datum b) {
+  const auto numeric = [](Datum key) { return key.is(Kind::integer) || key.is(Kind::number); };
+  if (a.kind() != b.kind()) {
+    if (numeric(a) && numeric(b)) {
+      const auto real = [](Datum key) {
+        return key.is(Kind::number) ? key.number() : static_cast<double>(key.integer());
+      };
+      if (const int order = three_way(real(a), real(b))) return order;
+    }
+    return three_way(a.kind(), b.kind());
+  }
+  switch (a.kind()) {
+    case Kind::string: return left.text(a).compare(right.text(b));
+    case Kind::integer: return three_way(a.integer(), b.integer());
+    case Kind::number: return three_way(a.number(), b.number());
+    case Kind::node: return 0;
+    default: return three_way(a.bits(), b.bits());
+  }
+}
+
+Datum Graph::slot_key(NodeId id, std::size_t slot) const {
+  const std::size_t count = nodes_[id].items;
+  return slot < count ? Datum::of_integer(static_cast<std::int64_t>(slot) + 1) : keys(id)[slot - count];
+}
+
+std::vector<Field> Graph::fields(NodeId id) const {
+  std::vector<Field> all;
+  for (std::size_t i = 0; i < keys(id).size(); ++i) all.push_back({keys(id)[i], values(id)[i]});
+  return all;
+}
+
+std::optional<std::size_t> Graph::find_slot(NodeId id, const Graph& from, Datum key) const {
+  const std::size_t count = nodes_[id].items;
+  if (key.is_node()) return std::nullopt;
+  if (key.is(Kind::integer) && key.bits() - 1 < count) return key.bits() - 1;
+  return search_keys(keys(id), count, [&](Datum own) { return compare_keys(*this, own, from, key); });
+}
+
+std::optional<std::size_t> Graph::find_slot(NodeId id, std::string_view key) const {
+  return search_keys(keys(id), nodes_[id].items, [&](Datum own) {
+    return own.is(Kind::string) ? text(own).compare(key) : three_way(own.kind(), Kind::string);
+  });
+}
+
+Datum Graph::get(Datum node, std::string_view key) const {
+  const auto slot = node.is_node() ? find_slot(node.node(), key) : std::nullopt;
+  return slot ? slots(node.node())[*slot] : Datum();
+}
+
+bool Graph::is_table(NodeId id) const {
+  for (const Datum key : keys(id)) {
+    if (!key.is(Kind::tag)) break;
+    if (key != Tag::boot && (key.tag() < Tag::meta || key == Tag::refused)) return false;
+  }
+  return true;
+}
+
+void Graph::set_layout(NodeId id, std::optional<TableLayout> layout) {
+  if (!layout && id >= layout_places_.size()) return;
+  if (id >= layout_places_.size()) layout_places_.resize(size());
+  if (layout) layouts_.push_back(std::move(*layout));
+  layout_places_[id] = layout ? static_cast<std::uint32_t>(layouts_.size()) : 0;
+}
+
+bool Graph::has_holes(NodeId id) const {
+  for (const Datum key : keys(id)) {
+    if (key.is(Kind::integer) && key.integer() > 0) return true;
+    if (key.kind() >= Kind::string) break;
+  }
+  return false;
+}
+
+void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t text) {
+  reserve_large(nodes_, nodes);
+  reserve_large(values_, values);
+  text_.reserve(text);
+}
+
+Datum Graph::add_string(std::string_view text) {
+  check_size(text_.size() + text.size());
+  const Datum string = Datum::of_span(text_.size(), text.size());
+  text_.append(text);
+  return string;
+}
+
+Datum Graph::intern(std::string_view text) {
+  if (const auto known = interned_.find(text); known != interned_.end()) return known->second;
+  // Past this many they are the keys of some large map, which will not come again.
+  if (interned_.size() >= most_interned) interned_.clear();
+  const auto added = interned_.emplace(text, Datum()).first;
+  return added->second = add_string(added->first);
+}
+
+Datum Graph::adopt(const Graph& from, Datum scalar) {
+  return scalar.is(Kind::string) && &from != this ? intern(from.text(scalar)) : scalar;
+}
+
+NodeId Graph::add_node() {
+  check_size(nodes_.size());
+  nodes_.emplace_back();
+  return size() - 1;
+}
+
+void Graph::place(NodeId id, ShapeId shape, std::span<const Datum> items) {
+  check_size(values_.size() + items.size() + shapes_[shape].size);
+  nodes_[id] = {shape, static_cast<std::uint32_t>(values_.size()), static_cast<std::uint32_t>(items.size())};
+  values_.insert(values_.end(), items.begin(), items.end());
+}
+
+void Graph::define(NodeId id, std::span<const Datum> items, std::span<const Field> fields) {
+  if (fields.empty()) return place(id, items.empty() ? empty_shape : list_shape, items);
+  const Arrival& arrival = arrival_of(fields);
+  place(id, arrival.shape, items);
+  for (const std::uint32_t from : arrival.order) values_.push_back(fields[from].value);
+}
+
+const Graph::Arrival& Graph::arrival_of(std::span<const Field> fields) {
+  std::uint64_t sum = 0;
+  for (const Field& field : fields) sum = sum * 9 + field.key.bits();
+  if (arrivals_.empty()) arrivals_.resize(arrival_slots);
+  Arrival& arrival = arrivals_[(Hash().add(sum).value() >> 16) % arrival_slots];
+  const bool known = std::ranges::equal(
+      arrival.order, shape_keys(arrival.shape), {},
+      [&](std::uint32_t from) { return from < fields.size() ? fields[from].key : Datum(); });
+  if (!known || arrival.order.size() != fields.size()) arrival = sort_keys(fields);
+  return arrival;
+}
+
+Graph::Arrival Graph::sort_keys(std::span<const Field> fields) {
+  Arrival arrival{shape_count(), std::vector<std::uint32_t>(fields.size())};
+  std::iota(arrival.order.begin(), arrival.order.end(), 0U);
+  const auto before = [&](std::uint32_t a, std::uint32_t b) {
+    return compare_keys(*this, fields[a].key, *this, fields[b].key) < 0;
+  };
+  if (!std::ranges::is_sorted(arrival.order, before)) std::ranges::stable_sort(arrival.order, before);
+  check_size(keys_.size() + fields.size());
+  shapes_.push_back({static_cast<std::uint32_t>(keys_.size()), static_cast<std::uint32_t>(fields.size())});
+  for (const std::uint32_t from : arrival.order) keys_.push_back(fields[from].key);
+  return arrival;
+}
+
+Datum Graph::add_list(std::span<const Datum> items) {
+  const NodeId id = add_node();
+  define_list(id, items);
+  return Datum::of_node(id);
+}
+
+Datum Graph::add_record(std::vector<Field> fields) {
+  std::erase_if(fields, [](const Field& field) { return field.value.is_nil(); });
+  const NodeId id = add_node();
+  define(id, {}, fields);
+  return Datum::of_node(id);
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <iosfwd>
+#include <moonstate/limits.hpp>
+#include <string>
+
+#include "graph/graph.hpp"
+
+namespace moonstate::detail {
+
+/// One zstd frame, or indented text.
+std::string encode(const Graph& graph, bool as_text, const Limits& limits);
+
+/// Reads either kind, by content.
+Graph decode(std::string_view bytes, const Limits& limits);
+
+/// A graph with at least the document's `game`, `version`, `tick` and `info`, read from no more of the
+/// file than they take. It says nothing of whether the rest is whole.
+Graph decode_header(std::istream& file, const Limits& limits);
+
+/// Whether the bytes would pass for an undamaged save: a whole frame by its checksum, or well-formed text.
+bool is_whole(std::string_view bytes);
+
+bool is_utf8(std::string_view text);
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+}  // namespace moonstate::detail

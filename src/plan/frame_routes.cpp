@@ -1,0 +1,120 @@
+#include "plan/frame_routes.hpp"
+
+#include "document/outline_text.hpp"
+#include "graph/expect.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+/// Whether the locals to be closed are the old ones, in their order.
+bool keeps_closes(const FrameRoute& route, const std::vector<std::size_t>& old_closes) {
+  return std::ranges::equal(route.site->closes, old_closes, [&](int now, std::size_t old) {
+    return route.sources[static_cast<std::size_t>(now)] == old;
+  });
+}
+
+}  // namespace
+
+FrameRouter::OldSite FrameRouter::read_site(Datum waits, Datum site, Datum frame,
+                                            const OldFunction& function) const {
+  OldSite old{static_cast<std::size_t>(expect_integer(document_.get(site, "step"), "`step`"))};
+  for (const Datum name : expect_list(document_, document_.get(site, "locals"), "`locals`"))
+    old.locals.push_back(expect_text(document_, name, "a local's name"));
+  for (const Datum place : expect_list(document_, document_.get(site, "close"), "`close`"))
+    old.closes.push_back(static_cast<std::size_t>(expect_integer(place, "a `close`")) - 1);
+  old.registers = expect_list(document_, document_.get(frame, "registers"), "`registers`").size();
+  old.is_vararg = !document_.get(waits, "vararg").is_nil();
+  const bool is_place =
+      old.step < function.steps.size() &&
+      (function.steps[old.step].is_call() || function.steps[old.step].kind == Step::generic_loop);
+  if (!is_place || old.locals.size() > old.registers)
+    fail_invalid("a frame does not fit its function's `waits`");
+  return old;
+}
+
+FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const FunctionCode& code,
+                              const FunctionOutline& now, bool has_same_shape) {
+  const PlaceMatching& matching = old.matching.value();
+  const PlaceMatching::Place place = matching.find_place(from.step, has_same_shape);
+  if (!place.obstacle.empty()) return {place.obstacle, code.facts.line};
+  const Step& before = old.steps[from.step];
+  const Step& after = now.steps[place.step];
+  const bool iterates = after.kind == Step::generic_loop;
+  const std::vector<std::size_t>& steps = iterates ? now.generic_loops : now.calls;
+  const auto at = CodeCatalog::find_call(
+      code, iterates, static_cast<std::size_t>(std::ranges::find(steps, place.step) - steps.begin()));
+  const auto stale = [&](std::string obstacle) { return FrameRoute{std::move(obstacle), after.line}; };
+  if (!at || before.is_call() == iterates) return stale("the call that it waits in is gone");
+
+  FrameRoute found{"", after.line, work_.traits.code->site(code, *at), *at, from.registers};
+  const CallSite& site = *found.site;
+  const std::size_t unfinished = from.registers - from.locals.size();
+  if (unfinished + site.locals.size() != static_cast<std::size_t>(site.registers) ||
+      (unfinished != 0 && before.begun != after.begun))
+    return stale("the half-done expression around the call is another");
+  if (code.facts.is_vararg && !from.is_vararg)
+    return stale("it now takes `...`, which the save does not have");
+  // A tail call has closed the locals that closures share.
+  if (before.kind == Step::tail_call && !site.captured.empty())
+    return stale("the call is no longer its last act");
+
+  const std::vector<std::string_view> names(site.locals.begin(), site.locals.end());
+  const PlaceMatching::Locals locals = matching.find_locals(from.step, from.locals, place.step, names);
+  if (!locals.obstacle.empty()) return stale(locals.obstacle);
+  auto& literals = work_.plan.literals.emplace_back();
+  for (const LocalSource& local : locals.sources) {
+    if (!local.old && local.literal != "nil")
+      literals.emplace_back(found.sources.size(), fmt::format("return {}", local.literal));
+    found.sources.push_back(local.old);
+  }
+  found.literals = literals;
+  for (std::size_t each = from.locals.size(); each < from.registers; ++each) found.sources.emplace_back(each);
+  return keeps_closes(found, from.closes) ? found : stale("its <close> locals are others");
+}
+
+/// Releases of Lua put a table and a key that is a comparison in registers in different orders.
+const FrameRoute* FrameRouter::check_values(Datum frame, const FrameRoute& route) {
+  const auto registers = expect_list(document_, document_.get(frame, "registers"), "`registers`");
+  if (!route.obstacle.empty() || registers.size() != route.old_registers) return &route;
+  const bool fits = std::ranges::all_of(route.site->outcomes, [&](int place) {
+    return registers[route.sources.at(static_cast<std::size_t>(place)).value()].is(Kind::boolean);
+  });
+  return fits ? &route
+              : &(misfits_[&route] = {"the half-done expression around the call is compiled in another way",
+                                      route.line});
+}
+
+std::string FrameRouter::why_no_route(Datum frame) const {
+  const Datum function = document_.get(frame, "function");
+  if (outline_entry(document_, function, "saved").is_nil())
+    return "the save has no outline of it, so only the text of its strings may change";
+  const Datum sites = document_.get(outline_entry(document_, function, "waits"), "at");
+  const std::int64_t at = expect_integer(document_.get(frame, "at"), "a frame's `at`");
+  return document_.get(sites, std::to_string(at)).is_nil()
+             ? "it waits in a metamethod or a <close> handler, so only the text of its strings may change"
+             : "its new source cannot be read";
+}
+
+const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, bool has_same_shape) {
+  const SavedOutline* outline = work_.policy.terms.outline;
+  if (outline == nullptr || (has_same_shape && match.was == nullptr)) return nullptr;
+  const Datum waits = outline_entry(document_, document_.get(frame, "function"), "waits");
+  const std::int64_t at = expect_integer(document_.get(frame, "at"), "a frame's `at`");
+  const Datum site = document_.get(document_.get(waits, "at"), std::to_string(at));
+  const auto source = outline->today.file(match.code->file);
+  if (!site.is_node() || !source || match.code->index >= source->outline().size()) return nullptr;
+  const FunctionOutline& now = source->outline()[match.code->index];
+  if (has_same_shape && match.was->body == now.signs.body) return nullptr;
+
+  if (const auto known = routes_.find({site.node(), match.code}); known != routes_.end())
+    return check_values(frame, known->second);
+  OldFunction& old = functions_[{waits.node(), match.code}];
+  if (!old.matching) {
+    old.steps = read_steps(expect_text(document_, document_.get(waits, "steps"), "`steps`"));
+    old.matching.emplace(old.steps, now);
+  }
+  return check_values(frame, routes_[{site.node(), match.code}] = route(
+                                 old, read_site(waits, site, frame, old), *match.code, now, has_same_shape));
+}
+
+}  // namespace moonstate::detail

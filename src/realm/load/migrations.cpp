@@ -1,0 +1,151 @@
+#include "realm/load/migrations.hpp"
+
+#include "base/fail.hpp"
+#include "base/near_name.hpp"
+#include "script/modules/config_file.hpp"
+#include "script/modules/modules.hpp"
+#include "syntax/lexer.hpp"
+#include "upgrade/identity/name_reader.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+constexpr std::array kind_words = {"a file", "a state", "a function or local", "a record", "a global"};
+
+const char* words_for(std::string_view name) {
+  return kind_words.at(static_cast<std::size_t>(Renames::kind_of(name)));
+}
+
+/// With the slashes of a save, however its path was typed.
+std::string checked_name(std::string name) {
+  const auto path_end = name.begin() + std::ssize(file_of_function(name));
+  std::replace(name.begin(), path_end, '\\', '/');
+  if (name.starts_with("./")) name.erase(0, 2);
+  const Renames::Kind kind = Renames::kind_of(name);
+  if (kind == Renames::Kind::state && name.ends_with('/')) name.pop_back();
+  const bool is_stray = kind == Renames::Kind::global && name.find_first_of("/:#. ") != std::string::npos;
+  if (name.empty() || is_stray || name.ends_with(':') || name.ends_with(Renames::record_mark) ||
+      name == "states")
+    fail(
+        "\"{}\" is not spelt as a file (lib/a.lua), a state (states/town), a function or local "
+        "(lib/a.lua:reward), a record (lib/a.lua:#sword) or a global (Enemy)",
+        name);
+  return name;
+}
+
+Renames::Names read_renames(std::string_view text) {
+  const nlohmann::ordered_json object = parse_config(text, /*refuses_twins=*/true);
+  for (const auto& entry : object.items()) {
+    if (entry.key() != "renamed" && entry.key() != "$schema")
+      fail("unknown key \"{}\"{}", entry.key(), suggestion(entry.key(), {"renamed"}));
+  }
+  const auto listed = object.value("renamed", nlohmann::ordered_json::object());
+  if (!listed.is_object()) fail("\"renamed\" must be an object of old names and new ones");
+  Renames::Names renamed;
+  for (const auto& entry : listed.items()) {
+    about(fmt::format("\"{}\"", entry.key()), [&] {
+      if (!entry.value().is_string()) fail("its new name must be a string");
+      const std::string from = checked_name(entry.key());
+      const std::string to = checked_name(entry.value().get<std::string>());
+      if (Renames::kind_of(from) != Renames::kind_of(to))
+        fail("it is {}, and \"{}\" is {}", words_for(from), to, words_for(to));
+      renamed.emplace(from, to);
+    });
+  }
+  return renamed;
+}
+
+void run_migration(Realm& state, const std::string& file) {
+  protect(
+      state.L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
+  state.runtime->call(0, 1);
+  const auto add_arguments = [&](lua_State* L) {
+    if (!lua_isfunction(L, 1))
+      fail(Code::script_error, "{}: a migration must return a function(globals, state_name)", file);
+    push_registry(L, Registry::module_env);
+    push_text(L, state.runtime->name);
+  };
+  protect(state.L(), add_arguments, 1, 3);
+  state.runtime->call(2, 0);
+}
+
+}  // namespace
+
+Migrations::Migrations(const Program& program, std::int64_t from)
+    : program_(program), from_(from), files_(find_migration_files(program)) {
+  files_.erase(files_.begin(), files_.upper_bound(from));
+  for (const auto& entry : files_) {
+    const std::string& file = entry.second.renames;
+    const std::string* text = file.empty() ? nullptr : program.text(file);
+    if (text == nullptr) continue;
+    steps_.push_back({file, about(file, [&] { return read_renames(*text); })});
+    renames_.add_step(steps_.back().renamed, program);
+  }
+}
+
+std::string Migrations::next_file() const {
+  const std::int64_t version = program_.manifest().version;
+  return from_ < version ? fmt::format("migrations/{}.json", version)
+                         : fmt::format("migrations/{0}.json, for \"version\": {0}", version + 1);
+}
+
+/// A state that is not on the stack has not booted, so there the source must tell.
+bool Migrations::exists(const std::string& name, std::span<Realm* const> booted) const {
+  const Renames::Kind kind = Renames::kind_of(name);
+  if (kind == Renames::Kind::state)
+    return std::ranges::count(program_.state_names(), name.substr(Renames::state_prefix.size())) != 0;
+  if (kind == Renames::Kind::global) {
+    return std::ranges::any_of(booted,
+                               [&](const Realm* state) {
+                                 const Baseline& boot = *state->baseline;
+                                 return boot.graph().find_slot(boot.root(globals_root), name).has_value();
+                               }) ||
+           std::ranges::any_of(program_.paths(), [&](const std::string& path) {
+             return program_.file(path) && program_.file(path)->assigned_globals(true).contains(name);
+           });
+  }
+  const std::string path(file_of_function(name));
+  const auto file = program_.file(path);
+  // Running a file that is no Lua gives the better error.
+  if (!file || kind == Renames::Kind::file || file->outline().empty()) return file != nullptr;
+  if (kind == Renames::Kind::member) {
+    return booted.empty() || booted[0]->catalog.find_named(name) != nullptr ||
+           std::ranges::count(file->outline()[0].locals, name.substr(path.size() + 1), &Local::name) != 0;
+  }
+  const std::string id = name.substr(path.size() + Renames::record_mark.size());
+  return std::ranges::any_of(
+             booted, [&](const Realm* state) { return find_record(*state->baseline, name) != no_node; }) ||
+         std::ranges::any_of(tokenize(*program_.text(path)), [&](const Token& token) {
+           return (token.kind == Token::Kind::string ? token.contents() : token.text) == id;
+         });
+}
+
+void Migrations::check_renames(std::span<Realm* const> booted) const {
+  std::vector<Problem> problems;
+  for (std::size_t step = 0; step < steps_.size(); ++step) {
+    for (const auto& [from, to] : steps_[step].renamed) {
+      const std::string end = Renames::kind_of(to) == Renames::Kind::global
+                                  ? renames_.follow_global(to, step + 1)
+                                  : renames_.follow(to, step + 1).name;
+      if (exists(end, booted)) continue;
+      problems.push_back({Code::other, "", steps_[step].file, 0,
+                          fmt::format("{}: \"{}\" is renamed to \"{}\", {} that the game does not have",
+                                      steps_[step].file, from, end, words_for(end))});
+    }
+  }
+  if (!problems.empty()) throw Error(std::move(problems));
+}
+
+void Migrations::run(std::span<Realm* const> restored, LoadReport& report) const {
+  for (const auto& [version, files] : files_) {
+    if (!files.renames.empty())
+      report.migrated.push_back(fmt::format("names to version {} with {}", version, files.renames));
+  }
+  for (const auto& [version, files] : files_) {
+    if (files.script.empty()) continue;
+    for (Realm* state : restored) run_migration(*state, files.script);
+    report.migrated.push_back(fmt::format("to version {} with {}", version, files.script));
+  }
+}
+
+}  // namespace moonstate::detail

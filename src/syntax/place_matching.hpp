@@ -1,0 +1,48 @@
+#pragma once
+
+#include "syntax/step_alignment.hpp"
+
+// Whether a task that waited at a step of an old function can carry on after the same step of its new one.
+namespace moonstate::detail {
+
+/// Where a local of the new function gets its value.
+struct LocalSource {
+  /// Its place among the old locals.
+  std::optional<std::size_t> old;
+  /// Or else its initialiser; "nil" for one that nothing reads.
+  std::string_view literal;
+};
+
+class PlaceMatching {
+ public:
+  struct Place {
+    std::size_t step = 0;
+    /// Why the task cannot carry on, as the end of "the function has changed: ..."; empty if it can.
+    std::string obstacle;
+  };
+  struct Locals {
+    std::vector<LocalSource> sources;
+    std::string obstacle;
+  };
+
+  /// Both must outlive it.
+  PlaceMatching(std::span<const Step> before, const FunctionOutline& after)
+      : before_(before), after_(after), alignment_(before, after.steps) {}
+
+  /// `old` is a call or a generic `for`. With `has_same_shape`, the two functions differ only in the text of
+  /// their strings, so a call that nothing tells apart keeps its place.
+  Place find_place(std::size_t old, bool has_same_shape = false) const;
+  /// The names are those of the locals that Lua has in registers at the two steps.
+  Locals find_locals(std::size_t old, std::span<const std::string_view> old_names, std::size_t now,
+                     std::span<const std::string_view> new_names) const;
+
+ private:
+  std::optional<std::vector<std::size_t>> pair_loops(std::size_t old, std::size_t now) const;
+  std::string find_crossing(std::size_t old, std::size_t now) const;
+
+  std::span<const Step> before_;
+  const FunctionOutline& after_;
+  StepAlignment alignment_;
+};
+
+}  // namespace moonstate::detail

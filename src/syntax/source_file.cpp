@@ -1,0 +1,42 @@
+#include "syntax/source_file.hpp"
+
+#include <moonstate/error.hpp>
+
+#include "base/hash.hpp"
+#include "syntax/literals.hpp"
+
+namespace moonstate::detail {
+
+std::string source_hash(std::string_view text) {
+  std::string same_everywhere(text);
+  std::erase(same_everywhere, '\r');
+  return hex_word(Hash().add(same_everywhere).value());
+}
+
+SourceFile::SourceFile(std::string text) : text_(std::move(text)), hash_(source_hash(text_)) {}
+
+const Outline& SourceFile::outline() const {
+  std::call_once(is_read_, [this] {
+    try {
+      outline_ = read_outline(text_);
+    } catch (const Error&) {  // NOLINT(*-empty-catch): Lua gives the error, if the file is ever run.
+    }
+  });
+  return outline_;
+}
+
+const std::vector<std::uint32_t>& SourceFile::literals() const {
+  if (!outline().empty()) std::call_once(has_literals_, [this] { literals_ = hash_literals(text_); });
+  return literals_;
+}
+
+std::set<std::string_view> SourceFile::assigned_globals(bool with_top_level) const {
+  std::set<std::string_view> names;
+  for (const FunctionOutline& function : outline()) {
+    if (with_top_level || function.signs.parent >= 0)
+      names.insert(function.assigned_globals.begin(), function.assigned_globals.end());
+  }
+  return names;
+}
+
+}  // namespace moonstate::detail

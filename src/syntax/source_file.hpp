@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "syntax/outline.hpp"
+
+namespace moonstate::detail {
+
+/// One of a game's Lua files. Any thread may use it.
+class SourceFile {
+ public:
+  explicit SourceFile(std::string text);
+
+  /// Of its text, whatever its line ends.
+  const std::string& hash() const { return hash_; }
+  /// It is read at first use. Empty if the text is no Lua.
+  const Outline& outline() const;
+  /// Likewise; see literals.hpp.
+  const std::vector<std::uint32_t>& literals() const;
+  /// Those that it assigns by name: in its functions, or also at its top level.
+  std::set<std::string_view> assigned_globals(bool with_top_level) const;
+
+ private:
+  std::string text_;
+  std::string hash_;
+  mutable std::once_flag is_read_;
+  mutable Outline outline_;
+  mutable std::once_flag has_literals_;
+  mutable std::vector<std::uint32_t> literals_;
+};
+
+/// A game's Lua files as they are today.
+class SourceTree {
+ public:
+  virtual ~SourceTree() = default;
+
+  /// Null if there is no such file, or a save may not name it.
+  virtual std::shared_ptr<const SourceFile> file(const std::string& path) const = 0;
+  /// In byte order.
+  virtual std::vector<std::string> paths() const = 0;
+  /// A file's key in `package.loaded`.
+  virtual std::string module_name(const std::string& path) const = 0;
+};
+
+std::string source_hash(std::string_view text);
+
+}  // namespace moonstate::detail
