@@ -28,6 +28,17 @@ function(moonstate_add_folders target)
   endforeach()
 endfunction()
 
+# Has the build fail if a folder includes a header of any room but these.
+function(moonstate_check_room target room)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${room}/*.cpp ${room}/*.hpp)
+  string(JOIN "," uses ${ARGN})
+  add_custom_command(OUTPUT ${room}.checked DEPENDS ${files} VERBATIM COMMENT "Checking the includes of ${room}"
+                     COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${room} -DUSES=${uses}
+                             -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckRoom.cmake
+                     COMMAND ${CMAKE_COMMAND} -E touch ${room}.checked)
+  target_sources(${target} PRIVATE ${room}.checked)
+endfunction()
+
 # Makes a text file the string `name_ext` of the header "embedded/name_ext.hpp".
 function(moonstate_embed target file)
   cmake_path(GET file FILENAME name)

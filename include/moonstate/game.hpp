@@ -213,7 +213,7 @@ class Game {
   /// prints are dropped, and a bound function should play no sound.
   bool is_repeating() const;
   /// Runs the host's own catching up after a rollback, as netcode does. Meanwhile the game `is_repeating`,
-  /// and scripts change no slot. Their errors are still reported.
+  /// and scripts do nothing to the slots that the same tick has done before. Their errors are still reported.
   void resimulate(const std::function<void()>& ticks);
 
   /// For moonstate's own use. Throws Error if the Game has been moved from.

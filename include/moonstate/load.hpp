@@ -31,6 +31,7 @@ struct Patch {
   /// Scripts and modules, by their paths.
   std::set<std::string> added;
   std::set<std::string> removed;
+  std::set<std::string> changed = {};
 };
 
 /// What a load or a reload did beyond restoring, one line for each case.

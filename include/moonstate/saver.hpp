@@ -49,7 +49,8 @@ class Saver {
   /// Lets a coroutine be saved while it waits with this continuation, whose context must be a plain integer.
   /// The C function's stack comes back from the save, which is untrusted, so `function` must check it.
   void continuation(std::string name, int (*function)(lua_State*, int, std::intptr_t));
-  /// Before the scripts load: has `math.random` give their top levels what it gave in the boot of that save.
+  /// Optional, before the scripts load: has `math.random` give their top levels what it gave in the boot of
+  /// that save.
   void begin_load(const Snapshot& save);
   /// Once the scripts have loaded. All that they have left then stays alive, so that a load can start from
   /// it.
@@ -63,9 +64,8 @@ class Saver {
   /// Captures now, and encodes and writes on another thread. Saves land in order.
   [[nodiscard]] std::future<void> save_in_background(const Slots& store, const std::string& slot,
                                                      const nlohmann::json& info = nullptr);
-  /// In place, after a boot or after any amount of play. A refusal has changed nothing, and what is missing
-  /// is one unless stand-ins are to be kept. Only a migration or the like can fail later, with an
-  /// ErrorAfterLoad.
+  /// In place, after a boot or after any amount of play. If it throws, the state is the one that was playing,
+  /// unless that is an ErrorAfterLoad.
   LoadReport restore(const Snapshot& save, const LoadOptions& options = {});
 
   /// One value, with its closures and coroutines. What boot made goes by name, with play's changes.

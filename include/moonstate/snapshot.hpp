@@ -11,8 +11,9 @@
 namespace moonstate {
 
 namespace detail {
+class Document;
 class Graph;
-}
+}  // namespace detail
 
 /// The state of a game, or one Lua value, at one moment. It is immutable and tied to no lua_State: copies are
 /// cheap, and any thread may use it. Equal states give equal JSON, and under one version of zstd equal bytes.
@@ -22,7 +23,7 @@ class Snapshot {
   static Snapshot from_bytes(std::string_view bytes, const Limits& limits = {});
   static Snapshot read(const std::filesystem::path& file, const Limits& limits = {});
 
-  /// One zstd frame that holds the JSON document.
+  /// The JSON document, compressed with zstd.
   std::string to_bytes(const Limits& limits = {}) const;
   /// The same document as indented text.
   std::string to_text(const Limits& limits = {}) const;
@@ -36,16 +37,15 @@ class Snapshot {
   /// What was given for a save menu; null if nothing was.
   nlohmann::json info() const;
 
-  explicit Snapshot(std::shared_ptr<const detail::Graph> graph);
-  /// For moonstate's own use.
-  const detail::Graph& graph() const;
+  // For moonstate's own use.
+  explicit Snapshot(detail::Document document);
+  const detail::Document& document() const;
+  /// As `show` and `diff` see it.
+  const detail::Graph& view() const;
 
  private:
-  struct Unfolded;
-
-  /// As a file has it; and, where that is folded, as it is meant.
-  std::shared_ptr<const detail::Graph> graph_;
-  std::shared_ptr<Unfolded> unfolded_;
+  struct Contents;
+  std::shared_ptr<Contents> contents_;
 };
 
 }  // namespace moonstate

@@ -4,6 +4,8 @@
 #include "graph/path.hpp"
 #include "vm/vm.hpp"
 
+#include "document/keys.hpp"
+#include "document/sections.hpp"
 #include "vm/heap.hpp"
 #include "vm/layout/reshape.hpp"
 
@@ -20,20 +22,23 @@ Applier::Applier(lua_State* L, const Inspector& inspector, const Graph& document
       tables_(L, inspector, document),
       is_made_(plan.end - std::min(plan.first, plan.end)) {}
 
-void Applier::run() {
+void Applier::hold_partners() {
   luaL_checkstack(L_, 64, nullptr);
-  // Filling one table may take the last reference to an object that another is still to get.
+
   lua_createtable(L_, static_cast<int>(plan_.existing.size()), 0);
   lua_Integer count = 0;
   for (const NodeId id : plan_.existing) {
     push_existing(id);
     lua_rawseti(L_, -2, ++count);
   }
+}
+
+void Applier::run() {
   lua_createtable(L_, static_cast<int>(std::min<std::size_t>(is_made_.size(), INT32_MAX)), 0);
   made_ = lua_gettop(L_);
-  lua_newtable(L_);
-  const int top = new_locals_ = lua_gettop(L_);
+  const int top = made_;
   for (const NodeId id : plan_.starts) {
+    if (plan_.actions[id] == Plan::Action::use) continue;
     push(Datum::of_node(id));
     lua_settop(L_, top);
   }
@@ -45,35 +50,26 @@ void Applier::run() {
     fill(id);
     std::reverse(unfilled_.begin() + first_child, unfilled_.end());
   }
-  for (const auto& [table, field] : plan_.added_fields) {
-    for (const Datum part : {table, field.key, field.value}) push(part);
-    lua_rawset(L_, -3);
-    lua_settop(L_, top);
-  }
   reshape_tables();
   set_metatables();
-  if (traits_.has_stamps) stamp_objects();
 }
 
-void Applier::push_scalar(const Graph& graph, Datum value) {
+void push_scalar(lua_State* L, const Graph& graph, Datum value) {
   switch (value.kind()) {
-    case Kind::integer: return lua_pushinteger(L_, value.integer());
-    case Kind::number: return lua_pushnumber(L_, value.number());
-    case Kind::string: return push_text(L_, graph.text(value));
-    case Kind::boolean: return lua_pushboolean(L_, value.boolean() ? 1 : 0);
-    default: return lua_pushnil(L_);
+    case Kind::integer: return lua_pushinteger(L, value.integer());
+    case Kind::number: return lua_pushnumber(L, value.number());
+    case Kind::string: return push_text(L, graph.text(value));
+    case Kind::boolean: return lua_pushboolean(L, value.boolean() ? 1 : 0);
+    default: return lua_pushnil(L);
   }
 }
 
-void Applier::push_boots(const Graph& baseline, Datum value) {
-  if (!value.is_node()) return push_scalar(baseline, value);
-  const Datum name = baseline.get(value, Tag::name);
-  if (name.is_nil()) return push_existing(value.node());
-  inspector_.push(traits_.find_permanent(baseline.text(name))->value);
+const HostTable& Applier::host_table(NodeId id) const {
+  return *traits_.find_host_table(document_.text(document_.get(Datum::of_node(id), Tag::host)));
 }
 
 void Applier::push(Datum value) {
-  if (!value.is_node()) return push_scalar(document_, value);
+  if (!value.is_node()) return push_scalar(L_, document_, value);
   const NodeId place = value.node() - plan_.first;
   if (is_made_[place]) {
     lua_rawgeti(L_, made_, lua_Integer{place} + 1);
@@ -108,13 +104,17 @@ void Applier::make(NodeId id) {
     case use_permanent:
       return inspector_.push(
           traits_.find_permanent(document_.text(document_.get(Datum::of_node(id), Tag::name)))->value);
+    case use_host_table:
+    case change_host_table:
+      inspector_.push(host_table(id).table);
+      if (action == change_host_table) unfilled_.push_back(id);
+      return;
     case use_main_thread: lua_rawgeti(L_, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD); return;
     case fill_cell:
       if (partner == no_node) push_closure(L_, nullptr);
       [[fallthrough]];
-    case change_table:
+    case fill_table:
     case overwrite_table: return unfilled_.push_back(id);
-    case merge_table: break;
     case make_table: {
       const std::size_t tags = !keys.empty() && keys[0] == Tag::meta ? 1 : 0;
       lua_createtable(L_, array_size_for(id), static_cast<int>(keys.size() - tags));
@@ -134,9 +134,7 @@ void Applier::make(NodeId id) {
       break;
   }
   if (action != load_object || !document_.items(id).empty()) unfilled_.push_back(id);
-  // What has a name has the age that boot gave it.
-  if (traits_.has_stamps && (keys.empty() || keys[0] != Tag::boot))
-    born_.emplace_back(document_.birth(id), id);
+  if (traits_.has_stamps) by_age_.emplace_back(document_.birth(id).rank - 1, id);
 }
 
 int Applier::array_size_for(NodeId id) const {
@@ -164,10 +162,9 @@ void Applier::fill(NodeId id) {
     return fill_code(id);
   lua_rawgeti(L_, made_, lua_Integer{id - plan_.first} + 1);
   if (action == Plan::Action::load_object) return fill_user_values(id);
-  if (action != Plan::Action::make_table) remove_entries(id);
-  const bool keeps_items = action == Plan::Action::change_table && !document_.has(id, Tag::length);
-  if (document_.layout(id) != nullptr || (action != Plan::Action::make_table && !keeps_items))
-    misshapen_.push_back(id);
+  if (action == Plan::Action::change_host_table) return change_host_entries(id);
+  if (action == Plan::Action::overwrite_table) empty_table();
+  if (document_.layout(id) != nullptr || action != Plan::Action::make_table) misshapen_.push_back(id);
   const auto keys = document_.keys(id);
   if (!keys.empty() && keys[0].is(Kind::tag) && document_.has(id, Tag::meta)) {
     with_metatables_.push_back(id);
@@ -187,55 +184,48 @@ void Applier::fill_user_values(NodeId id) {
   }
 }
 
-void Applier::remove_entries(NodeId id) {
+void Applier::empty_table() {
   const int table = lua_gettop(L_);
-  const auto remove_key_on_top = [&] {
+  const bool has_transients = plan_.keeps_transient_fields && push_transient_keys(L_, table);
+  const bool has_binders_entries = traits_.binder_tables.contains(inspector_.at(table).bits);
+  for_each_entry(L_, table, [&] {
+    if ((has_transients && is_transient_key(L_, table + 1, -2)) ||
+        (has_binders_entries && lua_islightuserdata(L_, -2)))
+      return;
+    lua_pushvalue(L_, -2);
     lua_pushnil(L_);
     lua_rawset(L_, table);
-  };
-  const auto remove_metatable = [&] {
-    lua_pushnil(L_);
-    lua_setmetatable(L_, table);
-  };
-  if (plan_.actions[id] == Plan::Action::overwrite_table) {
-    // Transient fields never left, so they stay.
-    const bool has_transients = traits_.has_transient_fields && push_transient_keys(L_, table);
-    for_each_entry(L_, table, [&] {
-      if (has_transients && is_transient_key(L_, table + 1, -2)) return;
-      lua_pushvalue(L_, -2);
-      remove_key_on_top();
-    });
-    lua_settop(L_, table);
-    remove_metatable();
+  });
+  lua_settop(L_, table);
+  lua_pushnil(L_);
+  lua_setmetatable(L_, table);
+}
+
+void Applier::change_host_entries(NodeId id) {
+  const HostTable& host = host_table(id);
+  const int table = lua_gettop(L_);
+  empty_table();
+  inspector_.push(host.pristine);
+  for_each_entry(L_, table + 1, [&] {
+    if (lua_islightuserdata(L_, -2)) return;
+    lua_pushvalue(L_, -2);
+    lua_insert(L_, -2);
+    lua_rawset(L_, table);
+  });
+  inspector_.push(host.metatable);
+  lua_setmetatable(L_, table);
+  for (std::size_t slot = 0; slot < document_.slots(id).size(); ++slot, lua_settop(L_, table)) {
+    const Datum name = document_.slot_key(id, slot);
+    const Datum value = document_.slots(id)[slot];
+    if (name.is(Kind::tag) && name != Tag::meta) continue;
+    push(name);
+    push(document_.text_or_empty(document_.get(value, Tag::name)) == removed_entry ? Datum() : value);
+    if (name == Tag::meta) {
+      lua_setmetatable(L_, table);
+    } else {
+      lua_rawset(L_, table);
+    }
   }
-  const auto found = plan_.removals.find(id);
-  if (found == plan_.removals.end()) return;
-  const Plan::Removals& removals = found->second;
-  if (removals.unnamed_entries) {
-    const bool has_binders_entries = traits_.binder_tables.contains(inspector_.at(table).bits);
-    for_each_entry(L_, table, [&] {
-      if (lua_type(L_, -2) == LUA_TSTRING || (has_binders_entries && lua_islightuserdata(L_, -2))) return;
-      lua_pushvalue(L_, -2);
-      remove_key_on_top();
-    });
-  }
-  for (std::size_t item = removals.items; item > 0; --item) {
-    lua_pushinteger(L_, static_cast<lua_Integer>(item));
-    remove_key_on_top();
-  }
-  for (const Datum key : removals.keys) {
-    push(key);
-    remove_key_on_top();
-  }
-  for (const NodeId key : removals.object_keys) {
-    push_existing(key);
-    remove_key_on_top();
-  }
-  for (const Permanent* key : removals.permanent_keys) {
-    inspector_.push(key->value);
-    remove_key_on_top();
-  }
-  if (removals.metatable) remove_metatable();
 }
 
 /// Last, since Lua looks for `__gc` when a metatable is set.
@@ -243,35 +233,57 @@ void Applier::set_metatables() {
   for (const NodeId id : with_metatables_) {
     const Datum metatable = document_.get(Datum::of_node(id), Tag::meta);
     push(Datum::of_node(id));
-    push(metatable.is_node() ? metatable : Datum());
+    push(metatable);
+    if (!lua_istable(L_, -1)) fail_invalid("a metatable is no table");
     lua_setmetatable(L_, -2);
     lua_pop(L_, 1);
   }
 }
 
-void Applier::stamp_objects() {
+const void* Applier::block_of(NodeId id) {
+  const Plan::Action action = plan_.actions[id];
+  if (action == Plan::Action::use) return inspector_.block(existing_.object(plan_.partners[id]).raw());
+  const bool is_cell = action == Plan::Action::fill_cell || action == Plan::Action::use_cell;
+  const int number = is_cell ? push_cell(id) : 0;
+  if (!is_cell) push(Datum::of_node(id));
+  const Raw object = inspector_.at(-1);
+  lua_pop(L_, 1);
+  return is_cell ? inspector_.cell_of(object, number) : inspector_.block(object);
+}
+
+void Applier::stamp_new_objects() {
   Stamps& stamps = Vm::of(L_).stamps();
   stamps.catch_up(L_);
-  // Rank 0 wraps to the end: what a hand edit added is the youngest.
-  std::ranges::stable_sort(born_, {}, [](const auto& entry) { return entry.first.rank - 1; });
-  std::uint64_t in_era = 0;
-  for (const auto& [birth, id] : born_) {
-    push(Datum::of_node(id));
-    const void* block = inspector_.block(inspector_.at(-1));
-    lua_pop(L_, 1);
+  // Rank 0 has wrapped to the end: what a hand edit added is the youngest.
+  std::ranges::stable_sort(by_age_, {}, [](const auto& entry) { return entry.first; });
+  for (const auto& entry : by_age_) {
+    const void* block = block_of(entry.second);
     if (block == nullptr) continue;
-    const NodeId partner = plan_.partners[id];
-    const std::uint64_t era = std::min<std::uint64_t>(birth.era, existing_.objects.size());
-    std::uint64_t stamp = stamps.last() + 1;
-    if (era != 0 && birth.rank != 0) {
-      stamp = in_era = std::max(in_era, era << Stamp::era_shift) + 2;
-    } else if (partner != no_node) {
+    stamps.skip_to(stamps.last() + 1);
+    stamps.set(block, stamps.last());
+  }
+}
+
+void Applier::stamp_all(const NodeMap<std::uint32_t>& ranks, const NodeMap<std::uint32_t>& former_ranks,
+                        NodeMap<std::uint64_t>& given) {
+  using enum Plan::Action;
+  Stamps& stamps = Vm::of(L_).stamps();
+  by_age_.clear();
+  for (NodeId id = plan_.first; id < plan_.end; ++id) {
+    const Plan::Action action = plan_.actions[id];
+    if (action == none || action == use_permanent || action == use_main_thread ||
+        (action != use && !is_made_[id - plan_.first]))
       continue;
-    } else {
-      stamps.skip_to(stamp);
-    }
-    stamps.set(block, stamp);
-    if (partner != no_node) restamped.emplace_back(partner, stamp);
+    const std::uint64_t age =
+        former_ranks[id] != 0 ? former_ranks[id] : (std::uint64_t{1} << 32) + (document_.birth(id).rank - 1);
+    by_age_.emplace_back(ranks[id] != 0 ? 0 : age, id);
+  }
+  stamp_new_objects();
+  for (const auto& [age, id] : by_age_) {
+    const void* block = block_of(id);
+    if (block == nullptr) continue;
+    if (age == 0) stamps.set(block, Stamp::of_rank(ranks[id]));
+    given.set(id, stamps.of(block));
   }
 }
 

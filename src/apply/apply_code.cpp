@@ -40,19 +40,8 @@ int Applier::push_cell(NodeId cell) {
 
 /// As `push_cell`.
 int Applier::push_upvalue(const Plan::Closure& closure, Plan::Upvalue upvalue) {
-  switch (upvalue.from) {
-    case Plan::Upvalue::From::document: return push_cell(upvalue.id);
-    case Plan::Upvalue::From::baseline:
-      push_existing(upvalue.id);
-      return existing_.object(upvalue.id).upvalue;
-    case Plan::Upvalue::From::top_level: traits_.push_top_level(L_, closure.code->file); return 1;
-    case Plan::Upvalue::From::new_local: break;
-  }
-  if (lua_rawgeti(L_, new_locals_, upvalue.id) == LUA_TNIL) {
-    push_closure(L_, nullptr);
-    lua_pushvalue(L_, -1);
-    lua_rawseti(L_, new_locals_, upvalue.id);
-  }
+  if (upvalue.cell != no_node) return push_cell(upvalue.cell);
+  traits_.push_top_level(L_, closure.code->file);
   return 1;
 }
 

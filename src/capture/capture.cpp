@@ -1,14 +1,17 @@
 #include "capture/capture.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/large_memory.hpp"
+#include "document/keys.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-/// In the entry of a permanent that has no node yet; the rest is its place among the permanents.
+/// In the entry of a permanent or a host's table that has no node yet. The rest is its place among the
+/// permanents, and then those tables.
 constexpr std::uint32_t permanent_flag = 1U << 31;
 
 bool is_object(Raw value) {
@@ -23,7 +26,8 @@ Capture::Capture(const HeapView& heap, Graph& graph, const StateTraits& traits)
   origins.first = graph.size();
 }
 
-void Capture::begin(std::size_t heap_bytes) {
+void Capture::begin(std::size_t heap_bytes, bool reads_host_tables) {
+  reads_host_tables_ = reads_host_tables;
   // Room that is never written costs no memory, and growing would copy.
   const std::size_t room = std::min<std::size_t>(heap_bytes, std::size_t{1} << 30);
   graph_.reserve(graph_.size() + room / 64, graph_.value_count() + room / 16, 0);
@@ -34,6 +38,8 @@ void Capture::begin(std::size_t heap_bytes) {
     const Raw value = traits_.permanents[place].value;
     if (is_object(value) && entry_of(value) == 0) entry_of(value) = permanent_flag | place;
   }
+  auto place = static_cast<std::uint32_t>(traits_.permanents.size());
+  for (const HostTable& host : traits_.host_tables) entry_of(host.table) = permanent_flag | place++;
 }
 
 Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable) {
@@ -52,6 +58,8 @@ Datum Capture::add_opaque(Raw table) {
 void Capture::finish() {
   drain();
   settle_weak_tables();
+  for (const auto& [id, host] : host_nodes_)
+    graph_.set_entries(id, std::array{Field{Tag::host, graph_.intern(host->name)}});
   // A local that no saved closure captures is a plain register, whatever dead closure still points to it.
   for (const OpenRegister& open : open_registers_) {
     const std::uint32_t entry = entries_[reinterpret_cast<std::uintptr_t>(open.cell)];
@@ -90,7 +98,13 @@ Datum Capture::string_of(Raw string) {
 NodeId Capture::node_of(Raw object) {
   std::uint32_t& entry = entry_of(object);
   if (entry == 0) entry = add_node({object.bits, object.type}) + 1;
-  if (entry >= permanent_flag) entry = add_permanent(traits_.permanents[entry & ~permanent_flag].name) + 1;
+  if (entry < permanent_flag) return entry - 1;
+  const std::size_t place = entry & ~permanent_flag;
+  const bool is_permanent = place < traits_.permanents.size();
+  entry =
+      (is_permanent ? add_permanent(traits_.permanents[place].name) : add_node({object.bits, object.type})) +
+      1;
+  if (!is_permanent) host_nodes_[entry - 1] = &traits_.host_tables[place - traits_.permanents.size()];
   return entry - 1;
 }
 
@@ -134,15 +148,61 @@ void Capture::drain() {
   }
 }
 
+bool Capture::is_of_host(Raw value) {
+  if (!is_object(value)) return true;
+  const std::uint32_t entry = entry_of(value);
+  return entry >= permanent_flag ||
+         (entry != 0 && (host_nodes_.contains(entry - 1) || graph_.has(entry - 1, Tag::name)));
+}
+
+/// Cuts a table that has been read down to what scripts have changed. Returns the same for its metatable.
+Datum Capture::keep_changes_to(const HostTable& host) {
+  const auto number_items = [&] {
+    std::uint64_t position = 0;
+    for (const Raw item : std::exchange(raw_items_, {}))
+      raw_fields_.push_back({{++position, Raw::integer}, item});
+  };
+  number_items();
+  std::vector<RawField> present = std::move(raw_fields_);
+  heap_.read(host.pristine, raw_items_, raw_fields_);
+  number_items();
+  const auto place_of = [](const RawField& field) { return std::pair(field.key.bits, field.key.type); };
+  std::ranges::sort(present, {}, place_of);
+  std::ranges::sort(raw_fields_, {}, place_of);
+  std::vector<RawField> changes;
+  auto old = raw_fields_.begin();
+  for (const RawField& field : present) {
+    for (; old != raw_fields_.end() && place_of(*old) < place_of(field); ++old)
+      changes.push_back({old->key, {}});
+    const bool was_there = old != raw_fields_.end() && place_of(*old) == place_of(field);
+    const Raw was = was_there ? old++->value : Raw();
+    const bool is_boolean = was.type == Raw::truth || was.type == Raw::falsehood;
+    const bool is_same = was.type == field.value.type && (is_boolean || was.bits == field.value.bits);
+    if (!is_same || !is_of_host(field.key) || !is_of_host(field.value)) changes.push_back(field);
+  }
+  for (; old != raw_fields_.end(); ++old) changes.push_back({old->key, {}});
+  raw_fields_ = std::move(changes);
+  for (RawField& field : raw_fields_) {
+    if (field.value.type == Raw::nil) field.value = traits_.find_permanent(removed_entry)->value;
+  }
+  const Raw metatable = heap_.metatable(host.table);
+  if (metatable.bits == host.metatable.bits) return {};
+  return datum_of(metatable.type == Raw::nil ? traits_.find_permanent(removed_entry)->value : metatable);
+}
+
 void Capture::read_table(NodeId id, Raw table) {
+  const auto host = host_nodes_.empty() ? host_nodes_.end() : host_nodes_.find(id);
+  const bool is_hosts = host != host_nodes_.end();
+  if (is_hosts && !reads_host_tables_) return void(origins.opaque.insert(id));
   const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
   if (bare != bare_.end() && origins.opaque.contains(id)) return;
   const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
   const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
   heap_.read(table, raw_items_, raw_fields_);
   const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
+  const Datum saved_metatable = is_hosts ? keep_changes_to(*host->second) : datum_of(metatable);
   // When a weak table loses an entry is not the same in each run.
-  if (heap_.knows_layout() && !weakness.keys && !weakness.values)
+  if (heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values)
     graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
   if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
     std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
@@ -156,8 +216,8 @@ void Capture::read_table(NodeId id, Raw table) {
     skip(rules->transient);
     origins.with_transient_fields.push_back(id);
   }
-  if (!weakness.keys && !weakness.values) return define_table(id, datum_of(metatable));
-  weak_tables_.push_back({id, weakness, datum_of(metatable), {}});
+  if (!weakness.keys && !weakness.values) return define_table(id, saved_metatable);
+  weak_tables_.push_back({id, weakness, saved_metatable, {}});
   std::vector<RawField>& entries = weak_tables_.back().entries;
   for (const Raw item : raw_items_) entries.push_back({{entries.size() + 1, Raw::integer}, item});
   entries.insert(entries.end(), raw_fields_.begin(), raw_fields_.end());

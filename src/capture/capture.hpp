@@ -19,7 +19,8 @@ class Capture {
   Capture(const HeapView& heap, Graph& graph, const StateTraits& traits);
 
   /// Makes room for a heap of that size, and learns the permanents.
-  void begin(std::size_t heap_bytes);
+  /// Unless it `reads_host_tables`, those are only names.
+  void begin(std::size_t heap_bytes, bool reads_host_tables = false);
   Datum add(Raw value) { return datum_of(value); }
   /// A table without its metatable, and without the string keys in `skipped`, which must outlive this.
   Datum add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable = false);
@@ -81,6 +82,8 @@ class Capture {
 
   void drain();
   void read_table(NodeId id, Raw table);
+  bool is_of_host(Raw value);
+  Datum keep_changes_to(const HostTable& host);
   void define_table(NodeId id, Datum metatable);
   bool define_record(NodeId id, Datum metatable);
   void sort_by_age();
@@ -117,6 +120,8 @@ class Capture {
   std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
   std::vector<Datum> strings_;
   std::map<NodeId, BareTable> bare_;
+  std::unordered_map<NodeId, const HostTable*> host_nodes_;
+  bool reads_host_tables_ = false;
   std::size_t drained_ = 0;
   std::unordered_map<std::uint64_t, TableRules> rules_;
   /// What the traits have said of the prototypes that the catalog lacks.

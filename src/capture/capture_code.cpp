@@ -8,13 +8,13 @@ namespace moonstate::detail {
 
 void Capture::read_other(NodeId id, Origin origin) {
   const Raw object = origin.raw();
-  bool can_be_named = false;
+  bool is_reusable = false;
   if (origin.is_cell()) {
     const CellId cell = heap_.cell_of(object, origin.upvalue);
-    can_be_named = !is_in_coroutine(cell);
+    is_reusable = !is_in_coroutine(cell);
     define(id, Tag::cell, datum_of(heap_.value_in(cell)));
   } else if (origin.type == Raw::userdata || origin.type == Raw::light_userdata) {
-    can_be_named = read_userdata(id, object);
+    is_reusable = read_userdata(id, object);
   } else if (traits_.code == nullptr) {
     define_refused(graph_, id,
                    origin.type == Raw::thread
@@ -23,30 +23,30 @@ void Capture::read_other(NodeId id, Origin origin) {
   } else if (!heap_.knows_layout()) {
     define_refused(graph_, id, {unknown_layout_message});
   } else if (origin.type == Raw::lua_function) {
-    can_be_named = read_closure(id, object);
+    is_reusable = read_closure(id, object);
   } else if (origin.type == Raw::thread) {
     read_thread(id, object);
   } else {
     read_native(id, object);
   }
-  origins.objects[id - origins.first].can_be_named = can_be_named;
+  origins.objects[id - origins.first].is_reusable = is_reusable;
 }
 
 bool Capture::is_in_coroutine(CellId cell) const {
   return heap_.is_open(cell) && !heap_.is_on_stack_of(cell, traits_.host_thread);
 }
 
-/// Returns whether it can be named.
+/// Returns whether it is reusable.
 bool Capture::read_userdata(NodeId id, Raw userdata) {
-  const bool can_be_named = traits_.save_object(heap_, userdata, graph_, id);
+  const bool is_reusable = traits_.save_object(heap_, userdata, graph_, id);
   if (userdata.type != Raw::userdata || !heap_.knows_layout() || !graph_.has(id, Tag::data))
-    return can_be_named;
+    return is_reusable;
   heap_.read_user_values(userdata, raw_items_);
   while (!raw_items_.empty() && raw_items_.back().type == Raw::nil) raw_items_.pop_back();
   items_.clear();
   for (const Raw value : raw_items_) items_.push_back(datum_of(value));
   if (!items_.empty()) graph_.define(id, items_, graph_.fields(id));
-  return can_be_named;
+  return is_reusable;
 }
 
 const FunctionCode* Capture::code_of(Raw closure) {
@@ -57,7 +57,7 @@ const FunctionCode* Capture::code_of(Raw closure) {
                                     : identified_[prototype] = traits_.identify(heap_, closure);
 }
 
-/// Returns whether it can be named, as one that shares a coroutine's register cannot.
+/// Returns whether it is reusable, as one that shares a coroutine's register is not.
 bool Capture::read_closure(NodeId id, Raw closure) {
   const FunctionCode* code = code_of(closure);
   if (code == nullptr) {
@@ -65,7 +65,9 @@ bool Capture::read_closure(NodeId id, Raw closure) {
     return false;
   }
   origins.closures.push_back({id, code});
-  fields_ = {{Tag::fn, graph_.intern(code->name)}, {Tag::code, graph_.intern(code->fingerprint)}};
+  fields_ = {{Tag::fn, graph_.intern(code->name)},
+             {Tag::code, graph_.intern(code->fingerprint)},
+             {Tag::index, Datum::of_integer(static_cast<std::int64_t>(code->index))}};
   if (code->nth != 0) fields_.push_back({Tag::nth, Datum::of_integer(code->nth)});
   std::uint8_t number = 0;
   bool has_open_cell = false;

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "capture/capture.hpp"
+#include "document/keys.hpp"
 
 namespace moonstate::detail {
 
@@ -58,28 +59,28 @@ std::span<const int> Capture::closes_in(const FrameView& frame) const {
 }
 
 Datum Capture::add_continued_frame(Raw thread, const FrameView& frame, const Continuation& continuation) {
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
+  const auto field = [&](std::string_view name, Datum value) { return Field{graph_.intern(name), value}; };
   const bool is_innermost = &frame == &thread_.frames.back();
   const int count = is_innermost ? std::max(thread_.top - frame.first_register + 1, 0) : frame.register_count;
   return graph_.add_record(
-      {field("function", datum_of(frame.function)),
-       field("registers", add_slots(thread, frame.first_register, count)),
-       field("continuation", graph_.intern(continuation.name)),
-       field("context", Datum::of_integer(frame.context)),
-       field("results", is_innermost ? Datum() : Datum::of_integer((&frame + 1)->results_wanted)),
-       field("handler", frame.handler < 0 ? Datum() : Datum::of_integer(frame.handler))});
+      {field(key::function, datum_of(frame.function)),
+       field(key::registers, add_slots(thread, frame.first_register, count)),
+       field(key::continuation, graph_.intern(continuation.name)),
+       field(key::context, Datum::of_integer(frame.context)),
+       field(key::results, is_innermost ? Datum() : Datum::of_integer((&frame + 1)->results_wanted)),
+       field(key::handler, frame.handler < 0 ? Datum() : Datum::of_integer(frame.handler))});
 }
 
 Datum Capture::add_c_frame(Raw thread, const FrameView& frame) {
   if (const Continuation* continuation = traits_.find_continuation(frame.continuation))
     return add_continued_frame(thread, frame, *continuation);
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
+  const auto field = [&](std::string_view name, Datum value) { return Field{graph_.intern(name), value}; };
   const Datum function = datum_of(frame.function);
   const Resumable* resumable = frame.register_count == 0 ? nullptr : resumable_of(frame);
   const int slots = resumable == nullptr ? 0 : resumable->slots;
   if (frame.unwinds == LUA_OK)
-    return graph_.add_record(
-        {field("function", function), field("registers", add_slots(thread, frame.first_register, slots))});
+    return graph_.add_record({field(key::function, function),
+                              field(key::registers, add_slots(thread, frame.first_register, slots))});
 
   // Of the frames that the error has ended, only what is still to be closed matters.
   const auto add_slot = [&](int slot) { items_.push_back(datum_of(heap_.slot(thread, slot))); };
@@ -91,9 +92,9 @@ Datum Capture::add_c_frame(Raw thread, const FrameView& frame) {
   const Datum registers = graph_.add_list(items_);
   items_.resize(closes_in(frame).size());
   std::ranges::generate(items_, [number = slots + 1]() mutable { return Datum::of_integer(++number); });
-  return graph_.add_record({field("function", function), field("registers", registers),
-                            field("close", items_.empty() ? Datum() : graph_.add_list(items_)),
-                            field("unwinds", Datum::of_integer(frame.unwinds))});
+  return graph_.add_record({field(key::function, function), field(key::registers, registers),
+                            field(key::close, items_.empty() ? Datum() : graph_.add_list(items_)),
+                            field(key::unwinds, Datum::of_integer(frame.unwinds))});
 }
 
 /// A register that nothing will read is nil, whatever was left in it.
@@ -115,7 +116,7 @@ Datum Capture::add_registers(Raw thread, const FrameView& frame, const CallSite&
 }
 
 Datum Capture::add_lua_frame(Raw thread, const FrameView& frame, const FunctionCode& code) {
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph_.intern(key), value}; };
+  const auto field = [&](std::string_view name, Datum value) { return Field{graph_.intern(name), value}; };
   const auto flag = [](bool is_set) { return is_set ? Datum::of_boolean(true) : Datum(); };
   const Datum function = datum_of(frame.function);
   const CallSite& site = *traits_.code->site(code, frame.at);
@@ -131,12 +132,13 @@ Datum Capture::add_lua_frame(Raw thread, const FrameView& frame, const FunctionC
   for (const int slot : closes_in(frame))
     items_.push_back(Datum::of_integer(slot - frame.first_register + 1));
   const bool returns = site.kind == CallSite::Kind::function_end;
-  return graph_.add_record(
-      {field("function", function), field("registers", registers), field("varargs", varargs),
-       field("at", Datum::of_integer(frame.at)), field("code", graph_.intern(hex_word(code.facts.shape))),
-       field("close", items_.empty() ? Datum() : graph_.add_list(items_)),
-       field("tail", flag(frame.was_tail_called)), field("negated", flag(frame.negates_result)),
-       field("results", returns ? Datum::of_integer(frame.result_count) : Datum())});
+  return graph_.add_record({field(key::function, function), field(key::registers, registers),
+                            field(key::varargs, varargs), field(key::at, Datum::of_integer(frame.at)),
+                            field(key::code, graph_.intern(hex_word(code.facts.shape))),
+                            field(key::close, items_.empty() ? Datum() : graph_.add_list(items_)),
+                            field(key::tail, flag(frame.was_tail_called)),
+                            field(key::negated, flag(frame.negates_result)),
+                            field(key::results, returns ? Datum::of_integer(frame.result_count) : Datum())});
 }
 
 }  // namespace moonstate::detail

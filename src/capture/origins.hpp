@@ -18,8 +18,8 @@ struct Origin {
   Raw::Type type = Raw::nil;
   /// For a cell: which upvalue, from 1.
   std::uint8_t upvalue = 0;
-  /// False for what is always saved by value, even if boot made it.
-  bool can_be_named = true;
+  /// False for what a load must make anew, even if boot has made its like.
+  bool is_reusable = true;
 
   Raw raw() const { return {bits, type}; }
   bool is_cell() const { return upvalue != 0; }

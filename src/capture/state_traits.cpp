@@ -40,6 +40,11 @@ const Permanent* StateTraits::find_permanent(std::string_view name) const {
   return found != permanents.end() && found->name == name ? &*found : nullptr;
 }
 
+const HostTable* StateTraits::find_host_table(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(host_tables, name, std::less<>(), &HostTable::name);
+  return found != host_tables.end() && found->name == name ? &*found : nullptr;
+}
+
 const Resumable* StateTraits::find_resumable(lua_CFunction function) const {
   const auto found = std::ranges::find(resumables, function, &Resumable::function);
   return found == resumables.end() ? nullptr : &*found;

@@ -5,16 +5,10 @@
 
 #include <unordered_set>
 
-#include "graph/refusal.hpp"
+#include "document/refusal.hpp"
 #include "vm/raw.hpp"
 
-// `persist` turns a Lua state into a document and back:
-//
-//   save:  heap ─ capture → Graph ─ name (Baseline) → document
-//   load:  document ─ resolve (Baseline, Policy) → Plan ─ apply → heap
-//
-// Only `capture` reads a heap, and only `apply` changes one. `name` and `resolve` are pure, and share the
-// rules in `identity`. docs/architecture.md follows a save through all of them.
+// What a capture and a load must know of a lua_State besides its heap.
 namespace moonstate::detail {
 
 class CodeCatalog;
@@ -40,6 +34,15 @@ struct Permanent {
 
 /// The entries of the table at `index` whose keys are strings, in order of name. May raise.
 void read_permanents(lua_State* L, const Inspector& inspector, int index, std::vector<Permanent>& permanents);
+
+/// A table that the host made before boot. It is saved as its name, and what scripts have changed in it.
+struct HostTable {
+  std::string name;
+  Raw table;
+  /// A copy of its entries, and its metatable, as they were before boot.
+  Raw pristine;
+  Raw metatable;
+};
 
 /// A C closure whose whole state is its upvalues. It must be safe with any values there.
 struct Native {
@@ -67,13 +70,15 @@ struct Continuation {
   lua_KFunction function;
 };
 
-/// What the owner of a lua_State tells `persist` about it. As it stands, it knows only data and permanents.
+/// What the owner of a lua_State tells a capture or a load about it. As it stands, it knows only data and
+/// permanents.
 class StateTraits {
  public:
   virtual ~StateTraits() = default;
 
   /// Null if there is none of that name.
   const Permanent* find_permanent(std::string_view name) const;
+  const HostTable* find_host_table(std::string_view name) const;
   const Resumable* find_resumable(lua_CFunction function) const;
   const Continuation* find_continuation(lua_KFunction function) const;
 
@@ -96,6 +101,7 @@ class StateTraits {
 
   /// In order of name.
   std::vector<Permanent> permanents;
+  std::vector<HostTable> host_tables;
   /// Null where functions and coroutines cannot be saved.
   CodeCatalog* code = nullptr;
   /// Whether objects carry a `Stamp`.

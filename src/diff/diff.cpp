@@ -6,9 +6,11 @@
 #include "base/fail.hpp"
 #include "diff/alignment.hpp"
 #include "diff/object_keys.hpp"
+#include "diff/older_format.hpp"
 #include "diff/path_tree.hpp"
 #include "diff/patterns.hpp"
 #include "diff/value_words.hpp"
+#include "document/document.hpp"
 #include "graph/content.hpp"
 
 namespace moonstate {
@@ -32,10 +34,16 @@ class Differ {
         home_of_b_(after.size()),
         paths_(!before.get(before.root, "outline").is_nil() && !after.get(after.root, "outline").is_nil()) {}
 
-  std::vector<Change> run() {
+  std::vector<Change> run(bool are_alike_in_format) {
+    are_alike_in_format_ = are_alike_in_format;
+    const auto sections_in = [&](const Graph& graph) {
+      std::vector<Section> all = sections_of(graph);
+      std::erase_if(all, [&](const Section& section) { return !are_alike_in_format && section.is_of_code; });
+      return all;
+    };
     std::map<std::vector<std::string>, Datum> old_sections;
-    for (Section& section : sections_of(a_)) old_sections.emplace(std::move(section.steps), section.value);
-    const std::vector<Section> new_sections = sections_of(b_);
+    for (Section& section : sections_in(a_)) old_sections.emplace(std::move(section.steps), section.value);
+    const std::vector<Section> new_sections = sections_in(b_);
     const auto has_state = [](const auto& steps, const auto& is_known) {
       return steps.size() == 1 || is_known(std::vector{steps[0]});
     };
@@ -51,6 +59,7 @@ class Differ {
     for (const auto& [steps, value] : old_sections) {
       if (has_state(steps, is_new)) compare_sections(steps, value, {});
     }
+    if (!are_alike_in_format) compare_old_changes();
     return std::move(changes_);
   }
 
@@ -67,6 +76,36 @@ class Differ {
     NodeId a, b;
     Place place;
   };
+
+  void compare_old_changes() {
+    for (const Graph* old : {&a_, &b_}) {
+      for (const Section& section : sections_of(*old)) {
+        const Datum name = old->get(section.value, Tag::boot);
+        const Datum whole = section.is_of_code && !name.is_nil()
+                                ? find_by_old_name(old == &a_ ? b_ : a_, section.steps[0], *old, name)
+                                : Datum();
+        if (!whole.is_nil())
+          compare_sections(section.steps, old == &a_ ? section.value : whole,
+                           old == &a_ ? whole : section.value);
+      }
+    }
+  }
+
+  /// Returns false unless one is a name with changes, and the other is whole.
+  bool compare_name(const Work& work) {
+    const bool is_before = a_.has(work.a, Tag::boot);
+    if (are_alike_in_format_ || is_before == b_.has(work.b, Tag::boot)) return false;
+    const Graph& named = is_before ? a_ : b_;
+    const NodeId id = is_before ? work.a : work.b;
+    for (std::size_t slot = 0; slot < named.slots(id).size(); ++slot) {
+      const Datum key = named.slot_key(id, slot);
+      if (key.is_node() || (key.is(Kind::tag) && key != Tag::cell && key != Tag::data)) continue;
+      const std::size_t other =
+          (is_before ? b_ : a_).find_slot(is_before ? work.b : work.a, named, key).value_or(Match::absent);
+      compare_slots(work, is_before ? slot : other, is_before ? other : slot, false);
+    }
+    return true;
+  }
 
   void compare_sections(const std::vector<std::string>& steps, Datum a, Datum b) {
     Place place{paths_.start(steps), patterns_.start(), 0};
@@ -173,6 +212,8 @@ class Differ {
   }
 
   bool are_same_kind(NodeId a, NodeId b) const {
+    if (!are_alike_in_format_ && a_.has(a, Tag::boot) != b_.has(b, Tag::boot))
+      return same_scalar(a_, a_.get(Datum::of_node(a), Tag::fn), b_, b_.get(Datum::of_node(b), Tag::fn));
     if (a_.is_table(a) != b_.is_table(b)) return false;
     if (a_.is_table(a) && !a_.has(a, Tag::boot) && !b_.has(b, Tag::boot)) return true;
     if (a_.is_table(a)) return describe(a_, Datum::of_node(a)) == describe(b_, Datum::of_node(b));
@@ -223,7 +264,7 @@ class Differ {
     const NodeId id = new_slot == Match::absent ? work.a : work.b;
     const std::size_t slot = new_slot == Match::absent ? old_slot : new_slot;
     const Datum key = graph.slot_key(id, slot);
-    if (key == Tag::code || key == Tag::nth ||
+    if (key == Tag::code || key == Tag::nth || key == Tag::index ||
         (work.place.frame_level == 2 && key.is(Kind::string) && graph.text(key) == "code"))
       return;
     const auto place = step(work.place, graph, id, slot);
@@ -289,7 +330,7 @@ class Differ {
   }
 
   void compare_contents(const Work& work) {
-    if (compare_numbers(work)) return;
+    if (compare_name(work) || compare_numbers(work)) return;
     if (work.place.frame_level == 3 && paths_.locals_of(a_).knows(work.a) &&
         paths_.locals_of(b_).knows(work.b))
       return compare_registers(work);
@@ -336,6 +377,7 @@ class Differ {
   const Graph& a_;
   const Graph& b_;
   double tolerance_;
+  bool are_alike_in_format_ = true;
   Patterns patterns_;
   Sharing uses_a_, uses_b_;
   std::vector<NodeId> partner_of_a_, partner_of_b_;
@@ -353,7 +395,8 @@ class Differ {
 
 std::vector<Change> diff(const Snapshot& before, const Snapshot& after, const DiffOptions& options) {
   if (!(options.tolerance >= 0)) fail("the tolerance must be a number, 0 or more");
-  return Differ(before.graph(), after.graph(), options).run();
+  const bool are_both_whole = before.document().has_baselines() == after.document().has_baselines();
+  return Differ(before.view(), after.view(), options).run(are_both_whole);
 }
 
 }  // namespace moonstate

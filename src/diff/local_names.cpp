@@ -1,9 +1,11 @@
 #include "diff/local_names.hpp"
+#include "document/keys.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "document/saved_outline.hpp"
 #include "graph/function_name.hpp"
 #include "graph/path.hpp"
 
@@ -15,12 +17,12 @@ LocalNames::LocalNames(const Graph& graph) : graph_(graph) {
     if (graph.keys(id).empty() || graph.keys(id)[0] != Tag::thread) continue;
     const Datum frames = graph.get(Datum::of_node(id), Tag::frames);
     for (const Datum frame : frames.is_node() ? graph.items(frames.node()) : std::span<const Datum>()) {
-      const Datum registers = graph.get(frame, "registers");
-      const Datum at = graph.get(frame, "at");
+      const Datum registers = graph.get(frame, key::registers);
+      const Datum at = graph.get(frame, key::at);
       if (!registers.is_node() || !at.is(Kind::integer)) continue;
-      const Datum sites = graph.get(outline_entry(graph, graph.get(frame, "function"), "waits"), "at");
+      const Datum sites = graph.get(outline_entry(graph, graph.get(frame, key::function), "waits"), "at");
       const Datum site = graph.get(sites, std::to_string(at.integer()));
-      const Datum names = graph.get(site, "locals");
+      const Datum names = graph.get(site, key::locals);
       if (site.is_node())
         locals_[registers.node()] = names.is_node() ? graph.items(names.node()) : std::span<const Datum>();
     }

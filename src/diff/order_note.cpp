@@ -3,6 +3,7 @@
 #include <moonstate/diff.hpp>
 
 #include "base/fail.hpp"
+#include "document/sections.hpp"
 #include "graph/path.hpp"
 
 namespace moonstate {
@@ -43,8 +44,8 @@ std::pair<std::uint32_t, std::uint32_t> where_length_looks(const Graph& graph, N
 }  // namespace
 
 std::string order_note(const Snapshot& before, const Snapshot& after) {
-  const Graph& a = before.graph();
-  const Graph& b = after.graph();
+  const Graph& a = before.view();
+  const Graph& b = after.view();
   std::vector<std::pair<NodeId, NodeId>> pairs = pair_in_step(a, b);
   for (const auto& [ours, theirs] : pairs) {
     if (a.has_layouts() && b.has_holes(theirs) &&

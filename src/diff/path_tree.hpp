@@ -3,6 +3,7 @@
 #include <map>
 
 #include "diff/local_names.hpp"
+#include "document/sections.hpp"
 #include "graph/path.hpp"
 
 namespace moonstate::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <moonstate/problem.hpp>
-#include <nlohmann/json.hpp>
+#include <nlohmann/json_fwd.hpp>
 
 // What the reports of the tools share.
 namespace moonstate::detail {

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "diff/path_tree.hpp"
+#include "document/document.hpp"
 #include "json/host_json.hpp"
 
 namespace moonstate {
@@ -127,31 +128,29 @@ std::size_t json_size(const Graph& graph, Datum value) {
 }  // namespace
 
 void show(std::ostream& out, const Snapshot& snapshot, std::string_view path) {
-  const std::vector<Section> sections = select(snapshot.graph(), path);
-  Homes homes(snapshot.graph(), sections);
-  Lister lister(out, snapshot.graph(), homes);
+  const std::vector<Section> sections = select(snapshot.view(), path);
+  Homes homes(snapshot.view(), sections);
+  Lister lister(out, snapshot.view(), homes);
   for (std::size_t i = 0; i < sections.size(); ++i) lister.list(sections[i].value, homes.starts[i]);
 }
 
 Snapshot extract(const Snapshot& snapshot, std::string_view path) {
   if (path.empty()) return snapshot;
-  const Datum part = select(snapshot.graph(), path).front().value;
-  const auto graph = std::make_shared<Graph>(snapshot.graph());
-  std::vector<Field> fields = document_fields(*graph);
-  fields.push_back({graph->intern("value"), part});
-  graph->births.clear();
-  graph->root = graph->add_record(fields);
-  return Snapshot(graph);
+  const Datum part = select(snapshot.view(), path).front().value;
+  Graph graph = snapshot.view();
+  graph.births.clear();
+  Document::set_value(graph, part);
+  return Snapshot(Document(std::move(graph)));
 }
 
 nlohmann::json scalar_at(const Snapshot& snapshot, std::string_view path) {
-  const std::vector<Section> found = select(snapshot.graph(), path);
+  const std::vector<Section> found = select(snapshot.view(), path);
   if (found.size() != 1 || found[0].value.is_node()) fail("{} is no boolean, number or string", path);
-  return to_json(snapshot.graph(), found[0].value);
+  return to_json(snapshot.view(), found[0].value);
 }
 
 std::vector<PathSize> sizes(const Snapshot& snapshot, std::string_view path, std::size_t count) {
-  const Graph& graph = snapshot.graph();
+  const Graph& graph = snapshot.view();
   Homes homes(graph, select(graph, path));
   struct Part {
     std::size_t bytes = 0, values = 0;

@@ -21,8 +21,8 @@ class Checksummer {
   std::uint64_t run() {
     for (const char* key : {"tick", "random", "host"}) add(graph_.get(graph_.root, key));
     for (const Datum state : graph_.items(graph_.get(graph_.root, "states").node())) {
-      for (const char* key : {"name", "globals", "shared", "kept"}) add(graph_.get(state, key));
-      for (const Tag tag : {Tag::changes, Tag::tasks}) add(graph_.get(state, tag));
+      for (const char* key : {"name", "globals", "shared", "kept", "sections"}) add(graph_.get(state, key));
+      add(graph_.get(state, Tag::tasks));
     }
     // NOLINTNEXTLINE(*-loop-convert): it grows meanwhile.
     for (std::size_t next = 0; next < queue_.size(); ++next) add_node(queue_[next]);
@@ -64,7 +64,7 @@ class Checksummer {
       shape = of_keys.value();
     }
     hash_.add(shape + slots.size());
-    hash_.add(std::uint64_t{graph_.birth(id).era} << 32 | graph_.birth(id).rank);
+    hash_.add(graph_.birth(id).rank);
     if (const TableLayout* layout = graph_.layout(id); layout != nullptr && graph_.has_holes(id))
       hash_.add(std::uint64_t{layout->array_size} << 32 | layout->limit);
     if (keys.empty() || !keys[0].is(Kind::tag)) {
@@ -75,7 +75,7 @@ class Checksummer {
       const Datum key = graph_.slot_key(id, slot);
       if (key == Tag::frames) {
         add_frames(slots[slot]);
-      } else if (key != Tag::code) {
+      } else if (key != Tag::code && key != Tag::index) {
         add(slots[slot]);
       }
     }

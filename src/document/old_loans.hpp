@@ -2,12 +2,10 @@
 
 #include "graph/graph.hpp"
 
-// Under a pushed state, a document holds `game.shared` twice: the tables that were lent, and their copies. A
-// `loan` says which are still alike, so that a file has those once. docs/format.md defines it.
+// Under a pushed state, a document of format 2 holds `game.shared` twice: the tables that were lent, and
+// their copies. A `loan` says which are still alike, so that a file has those once. docs/format.md defines
+// it.
 namespace moonstate::detail {
-
-/// Folds the large loans of a game's document.
-void fold_loans(Graph& document);
 
 bool has_folded_loans(const Graph& document);
 /// The document is untrusted.

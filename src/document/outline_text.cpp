@@ -35,15 +35,34 @@ Sign take_sign(std::string_view& text, int bits = sign_bits) {
 
 }  // namespace
 
-std::string write_signs(const FunctionSigns& signs, bool is_full) {
+std::string write_tally(const Tally& tally) {
+  std::string text;
+  for (const auto& [word, count] : tally) {
+    append_sign(text, word, word_bits);
+    if (count != 1) text += fmt::format("({})", count);
+  }
+  return text;
+}
+
+Tally read_tally(std::string_view text) {
+  Tally tally;
+  while (!text.empty()) {
+    tally.emplace_back(static_cast<Word>(take_sign(text, word_bits)), 1);
+    if (!text.starts_with('(')) continue;
+    const char* end = std::from_chars(text.data() + 1, text.data() + text.size(), tally.back().second).ptr;
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    take_letter(text, ")");
+  }
+  return tally;
+}
+
+std::string write_signs(const FunctionSigns& signs) {
   std::string text = std::to_string(signs.parent + 1);
   text += function_kinds[(signs.is_declared ? 1U : 0U) + (signs.was_unique ? 2U : 0U)];
   append_sign(text, signs.body);
-  if (is_full) {
-    append_sign(text, signs.setting);
-    append_sign(text, signs.body_without_numbers);
-    for (const std::uint32_t hash : signs.sketch) append_sign(text, hash, sketch_bits);
-  }
+  append_sign(text, signs.setting);
+  append_sign(text, signs.body_without_numbers);
+  for (const std::uint32_t hash : signs.sketch) append_sign(text, hash, sketch_bits);
   return text + " " + signs.name;
 }
 

@@ -1,7 +1,6 @@
 #include <moonstate/game.hpp>
 
 #include "base/fail.hpp"
-#include "document/checksum.hpp"
 #include "game/calls.hpp"
 #include "game/loading.hpp"
 #include "realm/save/save_job.hpp"
@@ -30,8 +29,8 @@ Runner& started(Runner& runner) {
   return runner;
 }
 
-SaveJob draft_of(Runner& runner, const nlohmann::json& info,
-                 SaveJob::Scope scope = SaveJob::Scope::everything) {
+SaveJob begin_save(Runner& runner, const nlohmann::json& info,
+                   SaveJob::Scope scope = SaveJob::Scope::everything) {
   runner.expect_rest("save");
   const Runner::Call call(started(runner));
   return {runner, *runner.program, runner.stack, info, scope};
@@ -125,7 +124,7 @@ State Game::top() {
   return {held, held->stack.size() - 1};
 }
 
-Snapshot Game::snapshot(const nlohmann::json& info) { return draft_of(*runner(), info).finish(); }
+Snapshot Game::snapshot(const nlohmann::json& info) { return begin_save(*runner(), info).finish(); }
 
 LoadReport Game::restore(const Snapshot& snapshot) { return restore(snapshot, {}); }
 
@@ -185,9 +184,7 @@ void Game::finish_saves() {
   held->run_without_start([&] { held->announce_saves(true); });
 }
 
-std::uint64_t Game::checksum() {
-  return checksum_of(draft_of(*runner(), nullptr, SaveJob::Scope::checksum).finish().graph());
-}
+std::uint64_t Game::checksum() { return begin_save(*runner(), nullptr, SaveJob::Scope::checksum).checksum(); }
 
 LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
 
@@ -197,7 +194,7 @@ LoadReport Game::load(const std::string& slot, const LoadOptions& options) {
 
 LoadReport Game::reload() {
   const auto held = runner();
-  const Snapshot now = draft_of(*held, nullptr, SaveJob::Scope::without_host).finish();
+  const Snapshot now = begin_save(*held, nullptr, SaveJob::Scope::without_host).finish();
   const auto program = std::make_shared<const Program>(held->program->source());
   held->watch.set_rejected(program);
   return run_load(*held, [&] { return Load(*held, now, program, Load::Purpose::reload); });

@@ -38,18 +38,6 @@ Runner::Call::~Call() {
   runner_.failure_ = nullptr;
 }
 
-Runner::HostUndo::HostUndo(Runner& runner) : runner_(runner) {
-  if (runner.options_.save_host && runner.options_.load_host) data = runner.options_.save_host();
-}
-
-Runner::HostUndo::~HostUndo() {
-  try {
-    const Closed closed(runner_);
-    if (data) runner_.options_.load_host(*data);
-  } catch (...) {  // NOLINT(*-empty-catch): the error that led here is the one to hear of.
-  }
-}
-
 void Runner::print(std::string_view line) {
   if (repeat != Repeat::no) return;
   if (options_.print) return options_.print(line);

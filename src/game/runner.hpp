@@ -3,6 +3,7 @@
 #include <deque>
 #include <moonstate/game.hpp>
 
+#include "game/held_effects.hpp"
 #include "game/journal.hpp"
 #include "game/watch.hpp"
 #include "realm/realm.hpp"
@@ -129,23 +130,8 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
     Repeat before_;
   };
 
-  /// Gives the host its present data back when it goes, unless it is dismissed.
-  class HostUndo {
-   public:
-    explicit HostUndo(Runner& runner);
-    HostUndo(const HostUndo&) = delete;
-    HostUndo& operator=(const HostUndo&) = delete;
-    ~HostUndo();
-
-    void dismiss() { data.reset(); }
-
-    std::optional<nlohmann::json> data;
-
-   private:
-    Runner& runner_;
-  };
-
  private:
+  friend class HeldEffects;
   // Before the states, whose finalizers use them.
   Options options_;
 
@@ -175,6 +161,7 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
   void notify(std::string message);
   Slots slots_now() const;
   Asker asker_of(const Runtime* state) const;
+  bool is_first_time(const std::string& effect);
   void use_slot(const Asker& asker, const Request& request);
   void answer(const Asker& asker, std::string_view outcome, const Values& arguments);
   void announce_failure(const Asker& asker, bool is_save, const std::string& slot, const char* cause);
@@ -190,6 +177,9 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
   /// The states that have asked for a transition in this call.
   std::vector<std::weak_ptr<const Runtime>> moved_;
   std::exception_ptr failure_;
+  HeldEffects* held_effects_ = nullptr;
+  /// What the latest ticks have done to the slots and the profile, which a resimulation does not do again.
+  std::deque<std::pair<std::int64_t, std::string>> recent_effects_;
 };
 
 }  // namespace moonstate::detail

@@ -20,25 +20,45 @@ nlohmann::json Runner::list_slots() {
   ++unrepeatable;
   nlohmann::json list = nlohmann::json::array();
   for (const Slot& slot : slots().list()) {
+    if (held_effects_ != nullptr && held_effects_->deleted_slots.contains(slot.name)) continue;
     list.push_back(json_of(slot));
     if (slot.error.empty()) list.back().erase("error");
   }
   return list;
 }
 
+/// Whether an effect is to happen: in play, or in a resimulated tick that did not have it when it was played.
+bool Runner::is_first_time(const std::string& effect) {
+  constexpr std::size_t most_remembered = 1024;
+  const std::pair entry(tick, effect);
+  if (repeat != Repeat::no &&
+      (repeat != Repeat::resimulation || std::ranges::count(recent_effects_, entry) != 0))
+    return false;
+  if (recent_effects_.size() == most_remembered) recent_effects_.pop_front();
+  recent_effects_.push_back(entry);
+  return true;
+}
+
 bool Runner::remove_slot(std::string_view slot) {
   ++unrepeatable;
-  return repeat == Repeat::no && slots().remove(slot);
+  if (held_effects_ == nullptr) return is_first_time(fmt::format("delete {}", slot)) && slots().remove(slot);
+  Slots::check_name(slot);
+  return repeat != Repeat::boot && std::ranges::count(slots().list(), slot, &Slot::name) != 0 &&
+         held_effects_->deleted_slots.emplace(slot).second;
 }
 
 nlohmann::json Runner::read_profile() {
   ++unrepeatable;
-  return slots_now().profile();
+  return held_effects_ != nullptr && held_effects_->profile ? *held_effects_->profile : slots_now().profile();
 }
 
 void Runner::write_profile(const nlohmann::json& data) {
   ++unrepeatable;
-  if (repeat == Repeat::no) slots_now().set_profile(data);
+  if (held_effects_ == nullptr) {
+    if (is_first_time("profile")) slots_now().set_profile(data);
+  } else if (repeat != Repeat::boot) {
+    held_effects_->profile = data;
+  }
 }
 
 std::future<void> Runner::save_in_background(const std::string& slot, const nlohmann::json& info,
@@ -84,7 +104,15 @@ void Runner::announce_saves(bool waits) {
 void Runner::use_slot(const Asker& asker, const Request& request) {
   const bool is_save = request.kind == Request::Kind::save;
   ++unrepeatable;
-  if (failure_ || repeat != Repeat::no) return;
+  if (failure_ || (repeat != Repeat::no && (repeat != Repeat::resimulation || !is_save))) return;
+  if (is_save && !is_first_time("save " + request.name)) {
+    if (!request.is_in_background) return answer(asker, "saved", {request.name});
+    std::promise<void> done;
+    done.set_value();
+    if (std::ranges::count(pending_saves, request.name, &PendingSave::slot) == 0)
+      pending_saves.push_back({asker, request.name, done.get_future()});
+    return;
+  }
   std::optional<Load> load;
   try {
     if (!is_save) {

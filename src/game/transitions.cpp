@@ -98,10 +98,10 @@ void Runner::move_on(Request& request) {
     if (stack.size() > 1) receive(*stack[stack.size() - 2], send_data(Crossing::down));
     return drop_top();
   }
-  const Delivery delivery = send_data(is_push ? Crossing::up : Crossing::sideways);
-  const auto& files = delivery.transfer.files;
-  auto next = std::make_shared<Realm>(*this, program, request.name, BootTerms{{files.begin(), files.end()}});
-  receive(*next, delivery);
+  Delivery delivery = send_data(is_push ? Crossing::up : Crossing::sideways);
+  auto next = std::make_shared<Realm>(*this, program, request.name,
+                                      BootTerms{{delivery.files.begin(), delivery.files.end()}});
+  receive(*next, std::move(delivery));
   if (!is_push) drop_top();
   stack.push_back(std::move(next));
 }
@@ -116,12 +116,16 @@ void Runner::change_state(Request request) {
     return report(as_script_error(Error(unknown_layout_message, Code::unknown_layout), what));
   std::optional<Departure> departure;
   if (!is_push && !ends_game) departure.emplace(*this);
+  std::optional<HeldEffects> effects;
+  if (departure) effects.emplace(*this);
   dispatch(top(), is_push ? "pause" : "leave");
   if (!is_push) protect(top().L(), cancel_all_tasks);
   try {
     move_on(request);
   } catch (const Error& error) {
     const bool is_lost = departure && !departure->undo();
+    if (is_lost) effects.value().release();
+    effects.reset();
     if (is_lost) {
       notify("pop " + top().runtime->name);
       drop_top();
@@ -131,6 +135,7 @@ void Runner::change_state(Request request) {
     return;
   }
   departure.reset();
+  if (effects) effects->release();
   notify(what);
   if (!stack.empty()) dispatch_with_top(top(), is_pop ? "resume" : "enter");
 }

@@ -33,6 +33,17 @@ class FieldHasher {
   std::unordered_map<ShapeId, std::vector<std::uint32_t>> key_hashes_;
 };
 
+/// False for what is no node.
+inline bool is_closure(const Graph& graph, Datum value) {
+  return value.is_node() && graph.has(value.node(), Tag::fn);
+}
+inline bool is_cell(const Graph& graph, Datum value) {
+  return value.is_node() && graph.has(value.node(), Tag::cell);
+}
+inline bool is_table(const Graph& graph, Datum value) {
+  return value.is_node() && graph.is_table(value.node());
+}
+
 /// Any other value is given back.
 Datum inside_cell(const Graph& graph, Datum value);
 

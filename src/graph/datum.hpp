@@ -34,13 +34,16 @@ enum class Tag : std::uint8_t {
   tasks,
   functions,
   missing,
+  host,
+  index,
+  opaque,
   refused,  // Why a value cannot be saved. It never reaches a file.
 };
 
-inline constexpr std::array<std::string_view, 22> tag_names = {
-    "$boot",   "$name",    "$fn",      "$code",  "$nth",       "$native", "$type",     "$data",
-    "$cell",   "$thread",  "$frames",  "$error", "$close",     "$binary", "$unsigned", "$meta",
-    "$length", "$cleared", "$changes", "$tasks", "$functions", "$missing"};
+inline constexpr std::array<std::string_view, 25> tag_names = {
+    "$boot",    "$name",   "$fn",        "$code",    "$nth",    "$native",   "$type",  "$data",   "$cell",
+    "$thread",  "$frames", "$error",     "$close",   "$binary", "$unsigned", "$meta",  "$length", "$cleared",
+    "$changes", "$tasks",  "$functions", "$missing", "$host",   "$index",    "$opaque"};
 
 /// The tags that say what a node is, where it is no table. Each holds a string. A node has at most one, and a
 /// cell none: a restore relies on that to know the type of what it has made.

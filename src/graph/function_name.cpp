@@ -23,14 +23,4 @@ std::string outline_key(std::string_view name, std::int64_t nth) {
   return nth == 0 ? std::string(name) : fmt::format("{}#{}", name, nth);
 }
 
-Datum outline_entry(const Graph& document, Datum closure, std::string_view part) {
-  const Datum name = document.get(closure, Tag::fn);
-  if (!name.is(Kind::string)) return {};
-  const Datum nth = document.get(closure, Tag::nth);
-  const Datum file =
-      document.get(document.get(document.root, "outline"), file_of_function(document.text(name)));
-  return document.get(document.get(file, part),
-                      outline_key(document.text(name), nth.is(Kind::integer) ? nth.integer() : 0));
-}
-
 }  // namespace moonstate::detail

@@ -20,7 +20,5 @@ std::string describe_function(std::string_view name);
 
 /// What a file's part of the `outline` calls a function: `new/earn`, or with its `$nth`, `new/earn#2`.
 std::string outline_key(std::string_view name, std::int64_t nth);
-/// A closure's entry in one part of its file's outline, `saved` or `waits`. Nil if there is none.
-Datum outline_entry(const Graph& document, Datum closure, std::string_view part);
 
 }  // namespace moonstate::detail

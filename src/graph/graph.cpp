@@ -85,7 +85,7 @@ Datum Graph::get(Datum node, std::string_view key) const {
 bool Graph::is_table(NodeId id) const {
   for (const Datum key : keys(id)) {
     if (!key.is(Kind::tag)) break;
-    if (key != Tag::boot && (key.tag() < Tag::meta || key == Tag::refused)) return false;
+    if (key != Tag::boot && (key.tag() < Tag::meta || key.tag() >= Tag::opaque)) return false;
   }
   return true;
 }
@@ -172,6 +172,85 @@ Graph::Arrival Graph::sort_keys(std::span<const Field> fields) {
   shapes_.push_back({static_cast<std::uint32_t>(keys_.size()), static_cast<std::uint32_t>(fields.size())});
   for (const std::uint32_t from : arrival.order) keys_.push_back(fields[from].key);
   return arrival;
+}
+
+std::vector<Field> Graph::entries(Datum node) const {
+  std::vector<Field> all;
+  for (std::size_t slot = 0; node.is_node() && slot < slots(node.node()).size(); ++slot)
+    all.push_back({slot_key(node.node(), slot), slots(node.node())[slot]});
+  return all;
+}
+
+NodeId Graph::copy_node(NodeId id) {
+  const std::vector<Datum> own(slots(id).begin(), slots(id).end());
+  const NodeId copy = add_node();
+  define_shaped(copy, shape(id), own);
+  if (const TableLayout* stored = layout(id)) set_layout(copy, *stored);
+  return copy;
+}
+
+void Graph::append(const Graph& other, std::span<const NodeId> places) {
+  check_size(std::max({text_.size() + other.text_.size(), values_.size() + other.values_.size(),
+                       keys_.size() + other.keys_.size(), nodes_.size() + other.nodes_.size()}));
+  const std::size_t text_start = text_.size();
+  const auto moved = [&](Datum value) {
+    if (value.is_node()) return Datum::of_node(places[value.node()]);
+    return value.is(Kind::string) ? Datum::of_span(value.offset() + text_start, value.size()) : value;
+  };
+  const NodeId first = size();
+  const ShapeId first_shape = shape_count();
+  for (const Node& node : other.nodes_)
+    nodes_.push_back({node.shape <= empty_shape ? node.shape : first_shape + node.shape,
+                      static_cast<std::uint32_t>(values_.size()) + node.first, node.items});
+  for (const Shape& keys : other.shapes_)
+    shapes_.push_back({static_cast<std::uint32_t>(keys_.size()) + keys.first, keys.size});
+  reserve_large(values_, values_.size() + other.values_.size());
+  std::ranges::transform(other.values_, std::back_inserter(values_), moved);
+  std::ranges::transform(other.keys_, std::back_inserter(keys_), moved);
+  text_ += other.text_;
+  for (NodeId id = 0; other.has_layouts() && id < other.size(); ++id) {
+    if (const TableLayout* stored = other.layout(id)) set_layout(first + id, *stored);
+  }
+}
+
+void Graph::set_entries(NodeId id, std::span<const Field> entries) {
+  std::vector<Field> all;
+  std::unordered_map<NodeId, std::size_t> object_slots;
+  bool is_in_place = true;
+  for (const Field& entry : entries) {
+    std::optional<std::size_t> slot = find_slot(id, *this, entry.key);
+    if (is_in_place && slot && !entry.value.is_nil()) {
+      set_slot(id, *slot, entry.value);
+      continue;
+    }
+    if (std::exchange(is_in_place, false)) {
+      all = this->entries(Datum::of_node(id));
+      for (std::size_t at = 0; at < all.size(); ++at) {
+        if (all[at].key.is_node()) object_slots[all[at].key.node()] = at;
+      }
+    }
+    if (const auto found = object_slots.find(entry.key.node());
+        entry.key.is_node() && found != object_slots.end())
+      slot = found->second;
+    (slot ? all[*slot] : all.emplace_back()) = entry;
+  }
+  if (is_in_place) return;
+  // A cell stays one, whatever it holds.
+  std::erase_if(all, [](const Field& field) { return field.value.is_nil() && field.key != Tag::cell; });
+  std::ranges::stable_sort(
+      all, [&](const Field& a, const Field& b) { return compare_keys(*this, a.key, *this, b.key) < 0; });
+  std::vector<Datum> sequence;
+  std::vector<Field> rest;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const bool is_overruled = at + 1 < all.size() && same_scalar(*this, all[at].key, *this, all[at + 1].key);
+    if (is_overruled) continue;
+    if (all[at].key == Datum::of_integer(std::ssize(sequence) + 1)) {
+      sequence.push_back(all[at].value);
+    } else {
+      rest.push_back(all[at]);
+    }
+  }
+  define(id, sequence, rest);
 }
 
 Datum Graph::add_list(std::span<const Datum> items) {

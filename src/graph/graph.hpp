@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "base/table_layout.hpp"
 #include "graph/datum.hpp"
+#include "graph/node_map.hpp"
 
 namespace moonstate::detail {
 
@@ -18,7 +20,8 @@ using ShapeId = std::uint32_t;
 struct Birth {
   /// From 1; 0 where the order does not matter.
   std::uint32_t rank = 0;
-  /// For an object that boot made but could not name: 1 + how many named objects are older. Otherwise 0.
+  /// In formats 1 and 2, for an object that boot made but could not name: 1 + how many named objects are
+  /// older. Otherwise 0.
   std::uint32_t era = 0;
 };
 
@@ -82,6 +85,15 @@ class Graph {
     return value != nullptr ? *value : Datum();
   }
   Datum get(Datum node, std::string_view key) const;
+  /// Nil for a key that is a node.
+  Datum at(NodeId id, const Graph& from, Datum key) const {
+    const auto slot = find_slot(id, from, key);
+    return slot ? slots(id)[*slot] : Datum();
+  }
+  /// Empty unless the value is a string.
+  std::string_view text_or_empty(Datum value) const { return value.is(Kind::string) ? text(value) : ""; }
+  /// Each item under its position, and then the fields. None unless the value is a node.
+  std::vector<Field> entries(Datum node) const;
   bool has(NodeId id, Tag tag) const { return find_tag(id, tag) != nullptr; }
   /// Whether the node stands for a table, as opposed to a function, a cell, a coroutine or a host object.
   bool is_table(NodeId id) const;
@@ -93,6 +105,16 @@ class Graph {
   /// A scalar of another graph, as one of this.
   Datum adopt(const Graph& from, Datum scalar);
   NodeId add_node();
+  /// A new node with the same contents and layout.
+  NodeId copy_node(NodeId id);
+  /// Adds all the nodes of another graph, in their order. A reference to its node `i` becomes one to
+  /// `places[i]`.
+  void append(const Graph& other, std::span<const NodeId> places);
+  /// Sets or, with nil, removes entries. A key that is a node must be new or be the same node.
+  void set_entries(NodeId id, std::span<const Field> entries);
+  void set(Datum node, std::string_view key, Datum value) {
+    set_entries(node.node(), std::array{Field{intern(key), value}});
+  }
   /// Gives a node its contents, again if need be. Keys that are nodes keep their order.
   void define(NodeId id, std::span<const Datum> items, std::span<const Field> fields);
   /// One order in which a shape's keys have arrived: `order[i]` is where its i-th key stood.
@@ -159,6 +181,10 @@ inline constexpr std::int64_t format_version = 3;
 inline std::vector<Field> document_fields(Graph& graph, std::int64_t format = value_format) {
   return {{graph.intern("format"), Datum::of_integer(format)}};
 }
+
+using Roots = std::map<std::string, Datum, std::less<>>;
+/// A node for some nodes.
+using NodeLinks = NodeMap<NodeId, no_node>;
 
 inline bool same_layout(const Graph& left, NodeId a, const Graph& right, NodeId b) {
   const TableLayout* ours = left.layout(a);

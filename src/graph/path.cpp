@@ -10,6 +10,8 @@
 #include "base/fail.hpp"
 #include "base/printable.hpp"
 #include "graph/content.hpp"
+#include "graph/record_id.hpp"
+#include "graph/walk.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -49,21 +51,6 @@ std::size_t object_key_number(const Graph& graph, NodeId id, std::size_t slot) {
   const auto keys = graph.keys(id);
   const auto first = std::partition_point(keys.begin(), keys.end(), [](Datum key) { return !key.is_node(); });
   return slot - graph.items(id).size() - static_cast<std::size_t>(first - keys.begin()) + 1;
-}
-
-void add_state_sections(const Graph& graph, Datum state, const std::string& name, std::vector<Section>& all) {
-  const auto add = [&](std::string_view part, Datum value) {
-    if (!value.is_nil()) all.push_back({{name, fmt::format(".<{}>", printable(part))}, value});
-  };
-  all.push_back({{name}, graph.get(state, "globals")});
-  for (const char* part : {"shared", "kept", "value"}) add(part, graph.get(state, part));
-  if (const Datum changes = graph.get(state, Tag::changes); changes.is_node()) {
-    for (const auto [label, change] : graph.fields(changes.node())) {
-      if (label.is(Kind::string)) add(graph.text(label), change);
-    }
-  }
-  add("tasks", graph.get(state, Tag::tasks));
-  add("boot", graph.get(state, Tag::boot));
 }
 
 }  // namespace
@@ -127,8 +114,9 @@ std::string describe(const Graph& graph, Datum value) {
   }
   const NodeId id = value.node();
   if (!graph.is_table(id)) return graph.has(id, Tag::cell) ? "<upvalue>" : "<data>";
-  if (graph.has(id, Tag::boot))
-    return fmt::format("<table {}>", spell_name(graph, graph.get(value, Tag::boot)));
+  for (const Tag tag : {Tag::boot, Tag::host}) {
+    if (graph.has(id, tag)) return fmt::format("<table {}>", spell_name(graph, graph.get(value, tag)));
+  }
   constexpr std::size_t most_shown = 4;
   std::string out;
   const auto slots = graph.slots(id);
@@ -164,6 +152,13 @@ std::string step_to(const Graph& graph, NodeId id, std::size_t slot) {
   if (key.is(Kind::string) && graph.has(id, Tag::fn))
     return fmt::format(".<upvalue {}>", printable(graph.text(key)));
   return step_for_key(graph, key);
+}
+
+std::string step_to_record(const Graph& graph, NodeId id, std::size_t slot) {
+  const Field identity = slot < graph.items(id).size() ? identity_of(graph, graph.items(id)[slot]) : Field();
+  return identity.key.is_nil()
+             ? step_to(graph, id, slot)
+             : fmt::format("[{} = {}]", graph.text(identity.key), spell(graph, identity.value));
 }
 
 std::string step_to_key(const Graph& graph, NodeId id, std::size_t slot) {
@@ -226,54 +221,16 @@ std::string join_path(std::span<const std::string> steps) {
   return path.starts_with('.') ? path.substr(1) : path;
 }
 
-std::vector<Section> sections_of(const Graph& graph) {
-  std::vector<Section> all;
-  if (!graph.root.is_node()) return all;
-  if (const Datum states = graph.get(graph.root, "states"); states.is_node()) {
-    std::map<std::string, int> seen;
-    for (const Datum state : graph.items(states.node())) {
-      const Datum given = graph.get(state, "name");
-      const std::string name = given.is(Kind::string) ? printable(graph.text(given)) : "?";
-      const int copy = ++seen[name];
-      add_state_sections(graph, state,
-                         copy == 1 ? fmt::format(".{}", name) : fmt::format(".{}#{}", name, copy), all);
-    }
-  }
-  for (const auto [key, value] : graph.fields(graph.root.node())) {
-    const std::string name = key.is(Kind::string) ? printable(graph.text(key)) : "states";
-    if (name == "states" || name == "format" || name == "outline") continue;
-    const bool plain = name == "value" || name == "data";
-    all.push_back({{plain ? fmt::format(".{}", name) : fmt::format(".<{}>", name)}, value});
-  }
-  return all;
-}
-
-void PathFinder::find_edges() {
-  sections_ = sections_of(graph_);
-  edges_.resize(graph_.size());
-  Walk walk(graph_);
-  for (std::uint32_t section = 0; section < sections_.size(); ++section) {
-    if (walk.reach(sections_[section].value))
-      edges_[sections_[section].value.node()] = Edge{no_node, section};
-    walk.follow_edges([&](Edge edge, NodeId child, bool is_first) {
-      if (is_first) edges_[child] = edge;
-    });
-  }
-}
-
-std::string PathFinder::path_to(NodeId target) {
-  if (edges_.empty()) find_edges();
-  if (!edges_[target]) return "";
-  const std::size_t most_steps = ++paths_given_ <= 20 ? SIZE_MAX : 60;
+std::string path_from_root(const Graph& graph, NodeId target) {
+  std::vector<Edge> edges(graph.size());
+  Walk walk(graph);
+  walk.reach(graph.root);
+  walk.follow_edges([&](Edge edge, NodeId child, bool is_first) {
+    if (is_first) edges[child] = edge;
+  });
   std::vector<std::string> steps;
-  Edge edge = edges_[target].value();
-  for (; edge.parent != no_node && steps.size() < most_steps; edge = edges_[edge.parent].value())
-    steps.push_back((edge.is_key ? step_to_key : step_to)(graph_, edge.parent, edge.slot));
-  if (edge.parent == no_node) {
-    steps.insert(steps.end(), sections_[edge.slot].steps.rbegin(), sections_[edge.slot].steps.rend());
-  } else {
-    steps.emplace_back(".<more>");
-  }
+  for (Edge edge = edges[target]; edge.parent != no_node; edge = edges[edge.parent])
+    steps.push_back((edge.is_key ? step_to_key : step_to)(graph, edge.parent, edge.slot));
   std::ranges::reverse(steps);
   return join_path(steps);
 }

@@ -21,6 +21,8 @@ std::string describe(const Graph& graph, Datum value);
 /// The step to a slot of a node: `.hp`, `[1]`, `.<metatable>`. Empty for the value of an upvalue's cell.
 std::string step_to(const Graph& graph, NodeId id, std::size_t slot);
 std::string step_for_key(const Graph& graph, Datum key);
+/// As `step_to`, but a record in a list goes by its `id` or `name`.
+std::string step_to_record(const Graph& graph, NodeId id, std::size_t slot);
 /// The step to the object that is the key of a slot.
 std::string step_to_key(const Graph& graph, NodeId id, std::size_t slot);
 /// Splits a typed path into steps, spelt as the functions above do. `*` and `**` stay steps of their own.
@@ -28,32 +30,7 @@ std::vector<std::string> parse_path(std::string_view path);
 /// Joins steps; a long run of one step is shown once with its count, and a very long path loses its middle.
 std::string join_path(std::span<const std::string> steps);
 
-/// Where paths start: each state's globals under the state's name, and the rest of the document beside them.
-struct Section {
-  std::vector<std::string> steps;
-  Datum value;
-};
-std::vector<Section> sections_of(const Graph& graph);
-
-/// The shortest path to each node. It walks the graph when it is first asked.
-class PathFinder {
- public:
-  explicit PathFinder(const Graph& graph) : graph_(graph) {}
-
-  /// Empty for a node that no section leads to. So that many paths into a long chain do not cost the square
-  /// of its length, later ones keep only their last steps.
-  std::string path_to(NodeId target);
-
- private:
-  void find_edges();
-
-  const Graph& graph_;
-  std::vector<Section> sections_;
-  /// For a section's own node, `slot` is that section.
-  std::vector<std::optional<Edge>> edges_;
-  std::size_t paths_given_ = 0;
-};
-
-inline std::string path_to(const Graph& graph, NodeId target) { return PathFinder(graph).path_to(target); }
+/// The shortest path from the graph's root, by the document's own keys. Empty if there is none.
+std::string path_from_root(const Graph& graph, NodeId target);
 
 }  // namespace moonstate::detail

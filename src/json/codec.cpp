@@ -25,7 +25,7 @@ void check_text_size(std::size_t size, const Limits& limits) {
     fail(Code::too_large, "the save is larger than the limit of {} bytes, uncompressed", limits.save_bytes);
 }
 
-Graph read_text(std::string text, const Limits& limits) {
+Graph read_text(std::string text, const Limits& limits, AnnexGraphs* annexes = nullptr) {
   check_text_size(text.size(), limits);
   if (text.empty()) fail(Code::damaged, "not a save: it is empty");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
@@ -33,7 +33,26 @@ Graph read_text(std::string text, const Limits& limits) {
   const std::size_t size = without_byte_order_mark(text).size();
   const std::size_t start = text.size() - size;
   text.append(json_padding, '\0');
-  return read_json(std::string_view(text).substr(start, size), limits.nesting);
+  return read_json(std::string_view(text).substr(start, size), limits.nesting, annexes);
+}
+
+/// Encodes what `write` puts out, as one frame.
+template <typename Write>
+Annex::Encoded encode_part(bool as_text, const Limits& limits, Write write) {
+  Annex::Encoded part;
+  Compressor compressor;
+  TextOutput out([&](std::string& piece, PieceEnd end) {
+    check_text_size(part.text_size += piece.size(), limits);
+    if (as_text) {
+      part.bytes += piece;
+    } else {
+      compressor.add(piece, end);
+    }
+  });
+  write(out);
+  out.hand_on(PieceEnd::document);
+  if (!as_text) part.bytes = compressor.take_frame();
+  return part;
 }
 
 /// Where the document's first member after the header starts, if `text` reaches that far.
@@ -59,37 +78,61 @@ std::optional<std::size_t> end_of_header(std::string_view text) {
 
 }  // namespace
 
-std::string encode(const Graph& graph, bool as_text, const Limits& limits) {
-  check_limits(limits);
-  std::string text;
-  std::size_t size = 0;
-  Compressor compressor;
-  TextOutput out([&](std::string& piece, PieceEnd end) {
-    check_text_size(size += piece.size(), limits);
-    if (as_text) {
-      text += piece;
-    } else {
-      compressor.add(piece, end);
-    }
-  });
-  write_json(graph, as_text, limits.nesting, out);
-  return as_text ? std::move(text) : compressor.take_frame();
+const Annex::Encoded& Annex::encoded(bool as_text, int nesting) const {
+  const std::lock_guard guard(mutex_);
+  if (const auto known = encoded_.find({as_text, nesting}); known != encoded_.end()) return known->second;
+  return encoded_[{as_text, nesting}] =
+             encode_part(as_text, {.save_bytes = std::size_t{1} << 31}, [&](TextOutput& out) {
+               // It stands in a list, in the document.
+               write_members(graph_, as_text, nesting - 2, out);
+               out.put('}');
+             });
 }
 
-Graph decode(std::string_view bytes, const Limits& limits) {
+std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes) {
+  check_limits(limits);
+  // What stands before each annex, and last the end.
+  std::vector<std::string> joints = {""};
+  for (const auto& [member, list] : annexes) {
+    if (list.empty()) continue;
+    joints.back() += fmt::format(",{}\"{}\":[", as_text ? "\n" : "", member);
+    joints.insert(joints.end(), list.size() - 1, ",");
+    joints.emplace_back("]");
+  }
+  joints.back() += as_text ? "\n}\n" : "}\n";
+  auto joint = joints.begin();
+  Annex::Encoded whole = encode_part(as_text, limits, [&](TextOutput& out) {
+    write_members(graph, as_text, limits.nesting, out);
+    out.put(*joint++);
+  });
+  const auto add = [&](const Annex::Encoded& part) {
+    check_text_size(whole.text_size += part.text_size, limits);
+    whole.bytes += part.bytes;
+  };
+  for (const auto& entry : annexes) {
+    for (const Annex* annex : entry.second) {
+      add(annex->encoded(as_text, limits.nesting));
+      add({as_text ? *joint : compress_short(*joint), joint->size()});
+      ++joint;
+    }
+  }
+  return std::move(whole.bytes);
+}
+
+Graph decode(std::string_view bytes, const Limits& limits, AnnexGraphs* annexes) {
   check_limits(limits);
   std::string text;
   // Room that is never written costs no memory, and growing would copy.
   reserve_large(text,
                 std::min(bytes.size() * (is_compressed(bytes) ? 16 : 1), limits.save_bytes) + json_padding);
-  if (!is_compressed(bytes)) return read_text(std::move(text.append(bytes)), limits);
+  if (!is_compressed(bytes)) return read_text(std::move(text.append(bytes)), limits, annexes);
   {
     Decompressor decompressor;
     decompressor.add(bytes, text, limits.save_bytes);
     check_text_size(text.size(), limits);
     if (!decompressor.is_whole()) fail(Code::damaged, "the save is damaged: it is cut short");
   }
-  return read_text(std::move(text), limits);
+  return read_text(std::move(text), limits, annexes);
 }
 
 Graph decode_header(std::istream& file, const Limits& limits) {
@@ -132,7 +175,8 @@ bool is_whole(std::string_view bytes) {
     if (!is_compressed(bytes)) return decode(bytes, {}).root.is_node();
     Decompressor decompressor;
     decompressor.add(bytes, text, std::size_t{1} << 31);
-    return decompressor.is_whole();
+    // A file may be cut between two frames. Only the last of ours ends a line.
+    return decompressor.is_whole() && (text.ends_with("}\n") || decode(bytes, {}).root.is_node());
   } catch (const Error&) {
     return false;
   }

@@ -5,20 +5,21 @@
 #include <string>
 
 #include "graph/graph.hpp"
+#include "json/annex.hpp"
 
 namespace moonstate::detail {
 
-/// One zstd frame, or indented text.
-std::string encode(const Graph& graph, bool as_text, const Limits& limits);
+/// zstd frames, or indented text.
+std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes = {});
 
 /// Reads either kind, by content.
-Graph decode(std::string_view bytes, const Limits& limits);
+Graph decode(std::string_view bytes, const Limits& limits, AnnexGraphs* annexes = nullptr);
 
 /// A graph with at least the document's `game`, `version`, `tick` and `info`, read from no more of the
 /// file than they take. It says nothing of whether the rest is whole.
 Graph decode_header(std::istream& file, const Limits& limits);
 
-/// Whether the bytes would pass for an undamaged save: a whole frame by its checksum, or well-formed text.
+/// Whether the bytes would pass for an undamaged save: whole frames by their checksums, or well-formed text.
 bool is_whole(std::string_view bytes);
 
 bool is_utf8(std::string_view text);

@@ -40,6 +40,17 @@ void Compressor::compress(PieceEnd end) {
   }
 }
 
+std::string compress_short(std::string_view text) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string frame(ZSTD_compressBound(text.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), text.data(), text.size());
+  if (ZSTD_isError(size) != 0) fail("cannot compress the save: {}", ZSTD_getErrorName(size));
+  return frame.erase(size);
+}
+
 bool is_compressed(std::string_view bytes) {
   // A skippable frame, with which pzstd starts, has one of 16 magic numbers.
   const bool is_skippable =

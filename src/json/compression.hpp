@@ -29,6 +29,9 @@ class Compressor {
   std::future<void> working_;
 };
 
+/// One frame with a checksum, without the cost of a Compressor.
+std::string compress_short(std::string_view text);
+
 bool is_compressed(std::string_view bytes);
 
 /// Decompresses piece by piece.

@@ -120,4 +120,8 @@ Json to_json(const Graph& graph, Datum value) {
   return root;
 }
 
+std::string quote_for_json(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace moonstate::detail

@@ -29,7 +29,8 @@ bool parse_whole(std::string_view text, Integer& value, int base) {
 /// Recurses by the JSON's nesting, which the limit bounds. Values wait on two stacks until their node ends.
 class Reader {
  public:
-  Reader(std::string_view text, int nesting) : text_(text), nesting_(nesting) {
+  Reader(std::string_view text, int nesting, AnnexGraphs* annexes)
+      : annexes_(annexes), text_(text), nesting_(nesting) {
     graph_.reserve(text.size() / 16, text.size() / 2, text.size() / 2);
   }
 
@@ -62,6 +63,17 @@ class Reader {
     Datum layout;
     bool has_items = false;
   };
+
+  void read_annexes(const std::string& member, ondemand::array list) {
+    for (auto entry : list) {
+      const std::string_view text =
+          take(take_member(entry.get_object(), member, "a list of documents").raw_json());
+      if (annexes_ == nullptr) continue;
+      // The rest of the document is its padding.
+      (*annexes_)[member].push_back(
+          about(fmt::format("`{}`", member), [&] { return read_json(text, nesting_, nullptr); }));
+    }
+  }
 
   void read_side_fields() {
     const auto floats = expect_list(graph_, floats_, "`floats`");
@@ -294,6 +306,8 @@ class Reader {
              format_version);
       has_format_ = true;
       add_field(graph_.intern(name), Datum::of_integer(format));
+    } else if (std::ranges::count(annex_members, name) != 0) {
+      read_annexes(std::string(name), as_array(value, name));
     } else if (name == "deep") {
       read_array(as_array(value, name), 1);
     } else if (name == "order" || name == "floats" || name == "layouts") {
@@ -355,6 +369,7 @@ class Reader {
          at - text_.data(), cause);
   }
 
+  AnnexGraphs* annexes_;
   std::string_view text_;
   int nesting_;
   ondemand::document document_;
@@ -381,8 +396,8 @@ NewerFormat::NewerFormat(std::int64_t its_format)
             Code::newer_version),
       format(its_format) {}
 
-Graph read_json(std::string_view padded_text, int nesting) {
-  return Reader(padded_text, nesting).read_document();
+Graph read_json(std::string_view padded_text, int nesting, AnnexGraphs* annexes) {
+  return Reader(padded_text, nesting, annexes).read_document();
 }
 
 }  // namespace moonstate::detail

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "graph/graph.hpp"
+#include "json/annex.hpp"
 
 namespace moonstate::detail {
 
@@ -19,7 +20,8 @@ struct NewerFormat : Error {
   std::string header;
 };
 
-/// Reads what `write_json` wrote, or any JSON that means the same.
-Graph read_json(std::string_view padded_text, int nesting);
+/// Reads what `write_members` wrote, or any JSON that means the same. Without `annexes`, it passes over
+/// those.
+Graph read_json(std::string_view padded_text, int nesting, AnnexGraphs* annexes);
 
 }  // namespace moonstate::detail

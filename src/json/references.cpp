@@ -56,7 +56,7 @@ void References::resolve(Graph& graph) const {
                                  : find_array(graph, at.node(), step, hashes);
     }
     if (!at.is_node() || target[at.node()] != at.node()) {
-      const std::string path = path_to(graph, reference.placeholder);
+      const std::string path = path_from_root(graph, reference.placeholder);
       fail_invalid("{} refers to a value that is not there (`$ref` {})", path.empty() ? "it" : path,
                    reference.id);
     }

@@ -61,8 +61,6 @@ class Writer {
     write_id(root);
     write_flattened();
     write_side_fields(order.get(), any_whole_float_ ? floats.get() : "");
-    close('}');
-    out_.put('\n');
   }
 
  private:
@@ -349,9 +347,8 @@ class Writer {
 
 }  // namespace
 
-void write_json(const Graph& graph, bool indented, int nesting, TextOutput& out) {
+void write_members(const Graph& graph, bool indented, int nesting, TextOutput& out) {
   Writer(graph, indented, nesting, out).write_document();
-  out.hand_on(PieceEnd::document);
 }
 
 }  // namespace moonstate::detail

@@ -5,7 +5,7 @@
 
 namespace moonstate::detail {
 
-/// Writes a graph, whose root is the document, as JSON. Equal graphs give equal text.
-void write_json(const Graph& graph, bool indented, int nesting, TextOutput& out);
+/// Writes a graph, whose root is the document, as JSON, less its closing brace. Equal graphs give equal text.
+void write_members(const Graph& graph, bool indented, int nesting, TextOutput& out);
 
 }  // namespace moonstate::detail

@@ -128,6 +128,8 @@ void push_report(lua_State* L, const LoadReport& report) {
                                              {"removed", nlohmann::json::object()}};
     for (const std::string& file : report.patch->added) patch["added"][file] = true;
     for (const std::string& file : report.patch->removed) patch["removed"][file] = true;
+    patch["changed"] = nlohmann::json::object();
+    for (const std::string& file : report.patch->changed) patch["changed"][file] = true;
   }
   Value(std::move(data)).push(L);
 }

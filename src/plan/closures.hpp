@@ -1,10 +1,16 @@
 #pragma once
 
+#include <map>
+
 #include "plan/functions.hpp"
+#include "plan/resolution.hpp"
 
 namespace moonstate::detail {
 
-/// Decides which closures are boot's, and where each upvalue of the others comes from.
+/// The name of the C function that stands in for one that is gone.
+inline constexpr std::string_view missing_native = "missing";
+
+/// Decides which closures the state has already, and where each upvalue of the others comes from.
 class ClosurePlanner {
  public:
   ClosurePlanner(Resolution& resolution, FunctionFinder& functions)
@@ -12,28 +18,22 @@ class ClosurePlanner {
 
   void plan(NodeId id);
   void plan_native(NodeId id);
-  /// `partner` is for a cell that is known to be one of the baseline.
-  void reach_cell(Datum cell, NodeId partner = no_node);
-  /// After all else. A late module's locals are saved only as the upvalues of its functions.
-  void report_unused_locals();
+  /// One that `is_register` has a partner only if its coroutine has.
+  void reach_cell(Datum cell, bool is_register = false);
 
  private:
   void refuse(NodeId id, const FunctionMatch& match);
   void plan_as_native(NodeId id, std::string_view name);
-  bool plan_as_boots(NodeId id, const FunctionCode& code);
-  NodeId sole_closure_of(const FunctionCode& code);
-  bool is_file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const;
-  NodeId file_local(const FunctionCode& code, const UpvalueFacts& upvalue) const;
+  bool is_as_partner(NodeId partner, const FunctionCode& code, std::span<const Plan::Upvalue> upvalues) const;
+  Datum file_local(const FunctionCode& code, const UpvalueFacts& upvalue);
   Plan::Upvalue plan_upvalue(NodeId id, const FunctionCode& code, const UpvalueFacts& upvalue);
 
   Resolution& work_;
   const Graph& document_;
   FunctionFinder& functions_;
-  /// `no_node` for code of which boot made several.
-  std::unordered_map<const FunctionCode*, NodeId> boot_closures_;
+  std::unordered_map<const UpvalueFacts*, Datum> file_locals_;
   /// The one refusal of a FunctionMatch or an UpvalueFacts. Its first path speaks for the others.
   std::map<const void*, std::size_t> refused_;
-  std::vector<NodeId> late_closures_;
 };
 
 }  // namespace moonstate::detail

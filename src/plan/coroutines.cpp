@@ -1,6 +1,7 @@
 #include "plan/coroutines.hpp"
 
 #include "base/hash.hpp"
+#include "document/keys.hpp"
 #include "graph/expect.hpp"
 
 namespace moonstate::detail {
@@ -21,7 +22,7 @@ std::span<const Datum> CoroutinePlanner::frames_of(Datum thread) const {
 }
 
 std::span<const Datum> CoroutinePlanner::registers_of(Datum frame) const {
-  return expect_list(document_, document_.get(frame, "registers"), "`registers`");
+  return expect_list(document_, document_.get(frame, key::registers), "`registers`");
 }
 
 bool CoroutinePlanner::has_code_for(Datum value) {
@@ -29,7 +30,7 @@ bool CoroutinePlanner::has_code_for(Datum value) {
 }
 
 bool CoroutinePlanner::has_same_shape(Datum frame, const FunctionCode& code) const {
-  return expect_text(document_, document_.get(frame, "code"), "a frame's `code`") ==
+  return expect_text(document_, document_.get(frame, key::code), "a frame's `code`") ==
          hex_word(code.facts.shape);
 }
 
@@ -49,7 +50,7 @@ std::optional<Problem> CoroutinePlanner::staleness_of_frame(Datum frame, const F
 std::optional<Problem> CoroutinePlanner::staleness_of(Datum thread) {
   const auto frames = frames_of(thread);
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const Datum function = document_.get(*frame, "function");
+    const Datum function = document_.get(*frame, key::function);
     if (document_.get(function, Tag::fn).is_nil()) continue;
     if (auto problem = staleness_of_frame(*frame, functions_.find(function.node()))) return problem;
   }
@@ -75,26 +76,26 @@ std::optional<Problem> CoroutinePlanner::staleness_of_task(Datum thread) {
 
 /// `link` joins the subject to the problem's message in a line of the report.
 void CoroutinePlanner::settle_stale(Problem problem, const std::string& subject, const std::string& link,
-                                    bool restarts) {
-  if (work_.policy.terms.stale_tasks == StaleTasks::fail) {
+                                    StaleTasks outcome) {
+  if (outcome == StaleTasks::fail) {
     problem.fix = "stale tasks can be dropped or restarted instead";
     problem.message = fmt::format("{} {}; {}", subject, problem.message, problem.fix);
     return work_.plan.refusals.push_back(std::move(problem));
   }
   problem.message = subject + link + problem.message;
-  (restarts ? report_restarted : report_dropped)(work_.plan.report, std::move(problem));
+  (outcome == StaleTasks::restart ? report_restarted : report_dropped)(work_.plan.report, std::move(problem));
 }
 
 void CoroutinePlanner::plan_task(Datum task) {
   Plan& plan = work_.plan;
   const NodeId id = expect_table(document_, task, "a task");
-  const Datum thread = document_.get(task, "thread");
+  const Datum thread = document_.get(task, key::thread);
   if (document_.get(thread, Tag::thread).is_nil()) fail_invalid("a task's `thread` must be a `$thread`");
-  const Datum start = document_.get(task, "start");
+  const Datum start = document_.get(task, key::start);
   std::optional<Problem> problem = staleness_of_task(thread);
   if (!problem) {
-    const Datum ticks = document_.get(task, "ticks");
-    const Datum event = document_.get(task, "event");
+    const Datum ticks = document_.get(task, key::ticks);
+    const Datum event = document_.get(task, key::event);
     const bool has_end = ticks.is_nil() ? event.is(Kind::string)
                                         : ticks.is(Kind::integer) && ticks.integer() > 0 &&
                                               (event.is(Kind::string) || event.is_nil());
@@ -106,18 +107,55 @@ void CoroutinePlanner::plan_task(Datum task) {
     work_.start_at(plan.waiting_tasks.emplace_back(task));
     return;
   }
-  const bool restarts = work_.policy.terms.stale_tasks == StaleTasks::restart && start.is_node() &&
+  const bool restarts = work_.terms.stale_tasks == StaleTasks::restart && start.is_node() &&
                         !document_.items(start.node()).empty() &&
                         has_code_for(document_.items(start.node())[0]);
   problem->path = work_.path_to(id);
-  settle_stale(std::move(*problem), "a task", " that ", restarts);
+  // It goes with its script.
+  const Datum body =
+      start.is_node() && !document_.items(start.node()).empty() ? document_.items(start.node())[0] : Datum();
+  const std::string file(file_of_function(document_.text_or_empty(document_.get(body, Tag::fn))));
+  const bool has_lost_file = work_.terms.outline != nullptr &&
+                             std::ranges::count(work_.terms.outline->lost_files(), file) != 0 &&
+                             !has_code_for(body);
+  settle_stale(std::move(*problem), "a task", " that ",
+               restarts        ? StaleTasks::restart
+               : has_lost_file ? StaleTasks::drop
+                               : std::min(work_.terms.stale_tasks, StaleTasks::drop));
   is_retired_.set(thread.node(), true);
   work_.start_at(plan.ending_threads.emplace_back(thread));
   if (restarts) work_.start_at(plan.restarting_tasks.emplace_back(task));
 }
 
+void CoroutinePlanner::reach_contents(Datum thread) {
+  for (const Datum value : document_.items(thread.node())) work_.reach(value);
+  for (const Datum frame : frames_of(thread)) {
+    work_.reach(document_.get(frame, key::function));
+    for (const Datum value : expect_list(document_, document_.get(frame, key::varargs), "`varargs`"))
+      work_.reach(value);
+    for (const Datum value : registers_of(frame)) {
+      if (is_cell(document_, value)) {
+        closures_.reach_cell(value);
+      } else {
+        work_.reach(value);
+      }
+    }
+  }
+}
+
 void CoroutinePlanner::plan(NodeId id) {
   const Datum node = Datum::of_node(id);
+  // A stale task starts again in the coroutine that scripts know it by.
+  const NodeId partner = work_.policy.partners[id];
+  const auto is_dead = [](const Graph& graph, NodeId thread) {
+    return graph.text_or_empty(graph.get(Datum::of_node(thread), Tag::thread)) == "dead";
+  };
+  if (partner != no_node &&
+      (work_.policy.is_loaded ? work_.partner_of(id, Raw::thread) != no_node
+                              : is_dead(document_, id) && is_dead(*work_.policy.existing, partner))) {
+    work_.decide(id, Plan::Action::use, partner);
+    return reach_contents(node);
+  }
   const std::string_view status = expect_text(document_, document_.get(node, Tag::thread), "`$thread`");
   if (status == "main") return work_.decide(id, Plan::Action::use_main_thread);
   Plan::Coroutine coroutine;
@@ -146,7 +184,7 @@ std::vector<Datum> CoroutinePlanner::pending_closes(Datum thread) {
   std::vector<Datum> values;
   for (const Datum frame : frames_of(thread)) {
     const auto registers = registers_of(frame);
-    for (const Datum place : expect_list(document_, document_.get(frame, "close"), "`close`")) {
+    for (const Datum place : expect_list(document_, document_.get(frame, key::close), "`close`")) {
       if (expect_integer(place, "a `close`") < 1 || place.integer() > std::ssize(registers))
         fail_for_frame("`close` is no register");
       values.push_back(inside_cell(document_, registers[place.bits() - 1]));
@@ -161,18 +199,19 @@ Plan::Coroutine CoroutinePlanner::plan_suspended(NodeId id) {
   if (is_retired_[id]) return {.closes = pending_closes(thread)};
   const auto frames = frames_of(thread);
   if (std::optional<Problem> problem = is_task_[id] ? std::nullopt : staleness_of(thread)) {
-    const Datum body = document_.get(frames[0], "function");
-    const bool restarts = work_.policy.terms.stale_tasks == StaleTasks::restart &&
-                          document_.get(frames[0], "tail").is_nil() && has_code_for(body);
+    const Datum body = document_.get(frames[0], key::function);
+    const bool restarts = work_.terms.stale_tasks == StaleTasks::restart &&
+                          document_.get(frames[0], key::tail).is_nil() && has_code_for(body);
     const std::string path = problem->path = work_.path_to(id);
-    settle_stale(std::move(*problem), "the coroutine " + path, ", which ", restarts);
+    settle_stale(std::move(*problem), "the coroutine " + path, ", which ",
+                 restarts ? StaleTasks::restart : std::min(work_.terms.stale_tasks, StaleTasks::drop));
     return {.body = restarts ? body : Datum()};
   }
   Plan::Coroutine coroutine;
   coroutine.frames.reserve(frames.size());
   for (const Datum& frame : frames) {
     const bool is_innermost = &frame == &frames.back();
-    const Datum function = document_.get(frame, "function");
+    const Datum function = document_.get(frame, key::function);
     const bool is_lua = !is_innermost && !document_.get(function, Tag::fn).is_nil();
     coroutine.frames.push_back(is_lua ? plan_lua_frame(frame) : plan_c_frame(frame, is_innermost));
     work_.reach(function);
@@ -181,19 +220,19 @@ Plan::Coroutine CoroutinePlanner::plan_suspended(NodeId id) {
 }
 
 Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
-  Plan::Frame frame{document_.get(saved, "function"), registers_of(saved)};
+  Plan::Frame frame{document_.get(saved, key::function), registers_of(saved)};
   const FunctionMatch& match = functions_.find(frame.function.node());
   frame.code = match.code;
   // No stand-in can do for a function that is running.
-  if (const auto* stand_ins = work_.policy.stand_ins;
-      stand_ins != nullptr && stand_ins->contains(frame.function.node()))
-    work_.plan.refusals.push_back(stand_ins->at(frame.function.node()));
-  frame.varargs = expect_list(document_, document_.get(saved, "varargs"), "`varargs`");
-  frame.was_tail_called = !document_.get(saved, "tail").is_nil();
+  if (const auto stand_in = work_.policy.stand_ins.find(frame.function.node());
+      stand_in != work_.policy.stand_ins.end())
+    work_.plan.refusals.push_back(stand_in->second);
+  frame.varargs = expect_list(document_, document_.get(saved, key::varargs), "`varargs`");
+  frame.was_tail_called = !document_.get(saved, key::tail).is_nil();
   if (const FrameRoute* route = router_.find(saved, match, has_same_shape(saved, *match.code))) {
     follow_route(*route, frame);
   } else {
-    const std::int64_t at = expect_integer(document_.get(saved, "at"), "a frame's `at`");
+    const std::int64_t at = expect_integer(document_.get(saved, key::at), "a frame's `at`");
     frame.site = work_.traits.code->site(*frame.code, at);
     if (frame.site == nullptr) fail_for_frame("`at` is no place where its function can wait");
     frame.at = static_cast<int>(at);
@@ -205,11 +244,12 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
   if (site.closes_locals())
     frame.further_closes = read_closes(saved, site.registers, frame.code->facts.registers);
   if (site.kind == CallSite::Kind::function_end) {
-    const std::int64_t results = expect_integer(document_.get(saved, "results"), "a frame's `results`");
+    const std::int64_t results = expect_integer(document_.get(saved, key::results), "a frame's `results`");
     if (results < 0 || results > count - site.first_result) fail_for_frame("`results` are no registers");
     frame.result_count = static_cast<int>(results);
   }
-  frame.negates_result = site.kind == CallSite::Kind::operation && !document_.get(saved, "negated").is_nil();
+  frame.negates_result =
+      site.kind == CallSite::Kind::operation && !document_.get(saved, key::negated).is_nil();
   if (!frame.varargs.empty() && !frame.code->facts.is_vararg) fail_for_frame("its function takes no varargs");
   for (const Datum value : frame.varargs) work_.reach(value);
   check_registers(frame);
@@ -219,7 +259,7 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
 /// Those from the register `first` on. They must come before `end`.
 std::vector<int> CoroutinePlanner::read_closes(Datum frame, int first, int end) const {
   std::vector<int> closes;
-  for (const Datum listed : expect_list(document_, document_.get(frame, "close"), "`close`")) {
+  for (const Datum listed : expect_list(document_, document_.get(frame, key::close), "`close`")) {
     const std::int64_t number = expect_integer(listed, "a `close`");
     if (number > std::min<std::int64_t>(end, std::ssize(registers_of(frame))) ||
         (!closes.empty() && number <= closes.back() + 1))
@@ -270,8 +310,7 @@ void CoroutinePlanner::check_registers(const Plan::Frame& frame) {
         is_open_[value.node()])
       fail_for_frame("a register is an upvalue that no closure could have there");
     is_open_.set(value.node(), true);
-    closures_.reach_cell(value);
-    if (work_.plan.partners[value.node()] != no_node) fail_for_frame("a register is one of a file's locals");
+    closures_.reach_cell(value, true);
   }
   for (const int control : frame.site->numeric_loops) {
     const auto loop = frame.registers.subspan(static_cast<std::size_t>(control), 3);
@@ -290,7 +329,7 @@ void CoroutinePlanner::check_registers(const Plan::Frame& frame) {
 void CoroutinePlanner::plan_continuation(Datum saved, bool is_innermost, Plan::Frame& frame) {
   constexpr std::int64_t most_results = 255;
   const std::string_view name =
-      expect_text(document_, document_.get(saved, "continuation"), "`continuation`");
+      expect_text(document_, document_.get(saved, key::continuation), "`continuation`");
   const auto known = std::ranges::find(work_.traits.continuations, name, &Continuation::name);
   if (known == work_.traits.continuations.end()) {
     return work_.plan.refusals.push_back(
@@ -301,11 +340,11 @@ void CoroutinePlanner::plan_continuation(Datum saved, bool is_innermost, Plan::F
   }
   frame.registers = registers_of(saved);
   for (const Datum value : frame.registers) work_.reach(value);
-  frame.context = static_cast<lua_KContext>(expect_integer(document_.get(saved, "context"), "`context`"));
-  const Datum handler = document_.get(saved, "handler");
+  frame.context = static_cast<lua_KContext>(expect_integer(document_.get(saved, key::context), "`context`"));
+  const Datum handler = document_.get(saved, key::handler);
   const std::int64_t slot = handler.is_nil() ? 0 : expect_integer(handler, "`handler`");
   const std::int64_t results =
-      is_innermost ? 0 : expect_integer(document_.get(saved, "results"), "`results`");
+      is_innermost ? 0 : expect_integer(document_.get(saved, key::results), "`results`");
   if (results < LUA_MULTRET || results > most_results || (is_innermost && !handler.is_nil()))
     fail_for_frame("that C function cannot wait so");
   if (slot < 0 || slot > std::ssize(frame.registers) ||
@@ -316,15 +355,15 @@ void CoroutinePlanner::plan_continuation(Datum saved, bool is_innermost, Plan::F
 }
 
 Plan::Frame CoroutinePlanner::plan_c_frame(Datum saved, bool is_innermost) {
-  Plan::Frame frame{document_.get(saved, "function")};
+  Plan::Frame frame{document_.get(saved, key::function)};
   const Permanent* permanent = work_.permanent(frame.function);
   // A permanent that is missing is refused in its own place.
   if (permanent == nullptr && !document_.get(frame.function, Tag::name).is_nil()) return frame;
   if (permanent != nullptr ? permanent->function == nullptr
                            : document_.get(frame.function, Tag::native).is_nil())
     fail_for_frame(is_innermost ? "the last is no C function" : "`function` is no function");
-  if (!document_.get(saved, "continuation").is_nil()) plan_continuation(saved, is_innermost, frame);
-  if (is_innermost || !document_.get(saved, "continuation").is_nil()) return frame;
+  if (!document_.get(saved, key::continuation).is_nil()) plan_continuation(saved, is_innermost, frame);
+  if (is_innermost || !document_.get(saved, key::continuation).is_nil()) return frame;
 
   const Resumable* resumable =
       permanent == nullptr ? nullptr : work_.traits.find_resumable(permanent->function);
@@ -334,7 +373,7 @@ Plan::Frame CoroutinePlanner::plan_c_frame(Datum saved, bool is_innermost) {
   const int slots = frame.resumable->slots;
   const auto count = static_cast<int>(frame.registers.size());
   frame.context = slots - 1;
-  if (const Datum status = document_.get(saved, "unwinds"); !status.is_nil()) {
+  if (const Datum status = document_.get(saved, key::unwinds); !status.is_nil()) {
     // After its own slots come a nil, the locals that are still to be closed, and the error.
     if (expect_integer(status, "`unwinds`") < LUA_ERRRUN || status.integer() > LUA_ERRERR ||
         !frame.resumable->is_protected || count < slots + 2)

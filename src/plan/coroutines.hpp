@@ -26,7 +26,8 @@ class CoroutinePlanner {
   std::optional<Problem> staleness_of_frame(Datum frame, const FunctionMatch& match);
   bool has_same_shape(Datum frame, const FunctionCode& code) const;
   std::optional<Problem> staleness_of_task(Datum thread);
-  void settle_stale(Problem problem, const std::string& subject, const std::string& link, bool restarts);
+  void settle_stale(Problem problem, const std::string& subject, const std::string& link, StaleTasks outcome);
+  void reach_contents(Datum thread);
   Plan::Coroutine plan_suspended(NodeId id);
   std::vector<Datum> pending_closes(Datum thread);
   Plan::Frame plan_lua_frame(Datum saved);

@@ -1,5 +1,6 @@
 #include "plan/frame_routes.hpp"
 
+#include "document/keys.hpp"
 #include "document/outline_text.hpp"
 #include "graph/expect.hpp"
 
@@ -17,13 +18,13 @@ bool keeps_closes(const FrameRoute& route, const std::vector<std::size_t>& old_c
 
 FrameRouter::OldSite FrameRouter::read_site(Datum waits, Datum site, Datum frame,
                                             const OldFunction& function) const {
-  OldSite old{static_cast<std::size_t>(expect_integer(document_.get(site, "step"), "`step`"))};
-  for (const Datum name : expect_list(document_, document_.get(site, "locals"), "`locals`"))
+  OldSite old{static_cast<std::size_t>(expect_integer(document_.get(site, key::step), "`step`"))};
+  for (const Datum name : expect_list(document_, document_.get(site, key::locals), "`locals`"))
     old.locals.push_back(expect_text(document_, name, "a local's name"));
-  for (const Datum place : expect_list(document_, document_.get(site, "close"), "`close`"))
+  for (const Datum place : expect_list(document_, document_.get(site, key::close), "`close`"))
     old.closes.push_back(static_cast<std::size_t>(expect_integer(place, "a `close`")) - 1);
-  old.registers = expect_list(document_, document_.get(frame, "registers"), "`registers`").size();
-  old.is_vararg = !document_.get(waits, "vararg").is_nil();
+  old.registers = expect_list(document_, document_.get(frame, key::registers), "`registers`").size();
+  old.is_vararg = !document_.get(waits, key::vararg).is_nil();
   const bool is_place =
       old.step < function.steps.size() &&
       (function.steps[old.step].is_call() || function.steps[old.step].kind == Step::generic_loop);
@@ -74,7 +75,7 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
 
 /// Releases of Lua put a table and a key that is a comparison in registers in different orders.
 const FrameRoute* FrameRouter::check_values(Datum frame, const FrameRoute& route) {
-  const auto registers = expect_list(document_, document_.get(frame, "registers"), "`registers`");
+  const auto registers = expect_list(document_, document_.get(frame, key::registers), "`registers`");
   if (!route.obstacle.empty() || registers.size() != route.old_registers) return &route;
   const bool fits = std::ranges::all_of(route.site->outcomes, [&](int place) {
     return registers[route.sources.at(static_cast<std::size_t>(place)).value()].is(Kind::boolean);
@@ -85,22 +86,22 @@ const FrameRoute* FrameRouter::check_values(Datum frame, const FrameRoute& route
 }
 
 std::string FrameRouter::why_no_route(Datum frame) const {
-  const Datum function = document_.get(frame, "function");
-  if (outline_entry(document_, function, "saved").is_nil())
+  const Datum function = document_.get(frame, key::function);
+  if (document_.get(function, Tag::index).is_nil())
     return "the save has no outline of it, so only the text of its strings may change";
-  const Datum sites = document_.get(outline_entry(document_, function, "waits"), "at");
-  const std::int64_t at = expect_integer(document_.get(frame, "at"), "a frame's `at`");
+  const Datum sites = document_.get(outline_entry(document_, function, key::waits), "at");
+  const std::int64_t at = expect_integer(document_.get(frame, key::at), "a frame's `at`");
   return document_.get(sites, std::to_string(at)).is_nil()
              ? "it waits in a metamethod or a <close> handler, so only the text of its strings may change"
              : "its new source cannot be read";
 }
 
 const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, bool has_same_shape) {
-  const SavedOutline* outline = work_.policy.terms.outline;
+  const SavedOutline* outline = work_.terms.outline;
   if (outline == nullptr || (has_same_shape && match.was == nullptr)) return nullptr;
-  const Datum waits = outline_entry(document_, document_.get(frame, "function"), "waits");
-  const std::int64_t at = expect_integer(document_.get(frame, "at"), "a frame's `at`");
-  const Datum site = document_.get(document_.get(waits, "at"), std::to_string(at));
+  const Datum waits = outline_entry(document_, document_.get(frame, key::function), "waits");
+  const std::int64_t at = expect_integer(document_.get(frame, key::at), "a frame's `at`");
+  const Datum site = document_.get(document_.get(waits, key::at), std::to_string(at));
   const auto source = outline->today.file(match.code->file);
   if (!site.is_node() || !source || match.code->index >= source->outline().size()) return nullptr;
   const FunctionOutline& now = source->outline()[match.code->index];
@@ -110,7 +111,7 @@ const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, boo
     return check_values(frame, known->second);
   OldFunction& old = functions_[{waits.node(), match.code}];
   if (!old.matching) {
-    old.steps = read_steps(expect_text(document_, document_.get(waits, "steps"), "`steps`"));
+    old.steps = read_steps(expect_text(document_, document_.get(waits, key::steps), "`steps`"));
     old.matching.emplace(old.steps, now);
   }
   return check_values(frame, routes_[{site.node(), match.code}] = route(

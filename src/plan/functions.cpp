@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "graph/expect.hpp"
+#include "graph/function_name.hpp"
 #include "plan/rename_offers.hpp"
-#include "plan/stand_ins.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -35,7 +35,9 @@ FunctionMatch match_among_namesakes(CodeCatalog& catalog, const FunctionEvidence
        fmt::format("{} has changed, and its name fits {}; {}", describe_function(evidence.name),
                    all.size() == 1 ? "what were several functions" : fmt::format("{} functions", all.size()),
                    fix),
-       fix}};
+       fix},
+      nullptr,
+      all};
 }
 
 /// A stand-in was saved without an outline, and another function may have its `$fn` by now.
@@ -54,38 +56,60 @@ FunctionMatch match_stand_in(CodeCatalog& catalog, const FunctionEvidence& evide
 
 }  // namespace
 
+std::string_view comeback_of(const Graph& document, NodeId id) {
+  const Datum value = document.get(Datum::of_node(id), Tag::missing);
+  if (value.is_nil()) return "";
+  for (const std::string_view known : {Comeback::by_name, Comeback::by_code}) {
+    if (expect_text(document, value, "`$missing`") == known) return known;
+  }
+  return Comeback::never;
+}
+
 FunctionMatching& FunctionFinder::matching() {
   if (matching_) return *matching_;
   std::set<std::string> running;
-  for (const auto& entry : work_.traits.code->files()) running.insert(entry.first);
-  const SavedOutline& outline = *work_.policy.terms.outline;
-  return matching_.emplace(outline.program(), outline.today, std::move(running));
+  for (const auto& entry : catalog_->files()) running.insert(entry.first);
+  return matching_.emplace(terms_.outline->program(), terms_.outline->today, std::move(running));
 }
 
 /// Null if Lua cannot compile its file.
 const FunctionCode* FunctionFinder::code_at(const FunctionAt& function) {
-  const std::vector<FunctionCode>& all = work_.traits.code->file(function.file).functions;
-  return all.size() == work_.policy.terms.outline->today.file(function.file)->outline().size()
-             ? &all[function.index]
-             : nullptr;
+  const std::vector<FunctionCode>& all = catalog_->file(function.file).functions;
+  return all.size() == terms_.outline->today.file(function.file)->outline().size() ? &all[function.index]
+                                                                                   : nullptr;
 }
 
-/// Where the source leaves several candidates or none, the compiled code and boot's own objects may still
-/// tell.
-const FunctionCode* FunctionFinder::break_tie(const FunctionEvidence& evidence,
-                                              const std::vector<FunctionAt>& candidates) {
-  const FileCode& file = work_.traits.code->file(file_of_function(evidence.name));
-  const auto named = file.by_name.find(evidence.name);
-  if (named == file.by_name.end()) return nullptr;
-  for (FunctionRule* rule : {function_by_shape, function_by_boot_path}) {
-    const FunctionCode* code = rule(named->second, evidence);
-    if (code != nullptr && std::ranges::count(candidates, FunctionAt{code->file, code->index}) != 0)
-      return code;
+bool FunctionFinder::is_taken(const FunctionCode& code) {
+  return terms_.outline != nullptr && matching().is_taken({code.file, code.index});
+}
+
+bool FunctionFinder::is_new(const FunctionCode& code) {
+  const SavedOutline* outline = terms_.outline;
+  if (outline == nullptr || !outline->today.file(code.file)) return false;
+  if (!outline->has_changed(code.file) && !outline->lacks(code.file)) return false;
+  // It may have come from any file that has changed.
+  for (const std::string& file : outline->changed_files()) {
+    const std::size_t count =
+        matched_files_.insert(file).second ? outline->program().at(file).functions.size() : 0;
+    for (std::size_t index = 0; index < count; ++index) matching().find(file, index);
   }
-  const FunctionCode* there = evidence.at_same_path;
-  return evidence.has_keyed_path && there != nullptr && there->name == evidence.name && !is_taken(*there)
-             ? there
-             : nullptr;
+  return !is_taken(code);
+}
+
+void FunctionFinder::settle(NodeId closure, const FunctionCode& code) {
+  by_node_.set(closure, &settled_.try_emplace({&code, nullptr}, FunctionMatch{&code}).first->second);
+}
+
+bool FunctionFinder::fits(NodeId closure, const FunctionCode& there, bool has_written_key) {
+  const FunctionMatch& match = find(closure);
+  if (match.code != nullptr) return match.code == &there;
+  if (there.name != document_.text(document_.get(Datum::of_node(closure), Tag::fn))) return false;
+  if (std::ranges::count(match.candidates, &there) == 0 && (!has_written_key || is_taken(there)))
+    return false;
+  by_node_.set(
+      closure,
+      &settled_.try_emplace({&there, match.was}, FunctionMatch{&there, {}, match.was}).first->second);
+  return true;
 }
 
 FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence, std::size_t index) {
@@ -94,17 +118,21 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
   const FunctionMatching::Result result = matching().find(path, index);
   const auto place_of = [&](const FunctionAt& function) {
     return fmt::format("{}:{}", function.file,
-                       work_.policy.terms.outline->today.file(function.file)->outline()[function.index].line);
+                       terms_.outline->today.file(function.file)->outline()[function.index].line);
   };
   if (result.old_body) {
-    work_.plan.report.noted.push_back(
-        fmt::format("{} follows its name to a new body; its old body is now at {}",
-                    describe_function(evidence.name), place_of(*result.old_body)));
+    notes.push_back(fmt::format("{} follows its name to a new body; its old body is now at {}",
+                                describe_function(evidence.name), place_of(*result.old_body)));
   }
-  if (const FunctionCode* code =
-          result.found ? code_at(*result.found) : break_tie(evidence, result.candidates))
-    return {code};
-  if (result.candidates.empty()) return {nullptr, function_is_gone(*work_.traits.code, evidence.name)};
+  if (const FunctionCode* code = result.found ? code_at(*result.found) : nullptr) return {code};
+  std::vector<const FunctionCode*> candidates;
+  for (const FunctionAt& candidate : result.candidates) candidates.push_back(code_at(candidate));
+  // Where the source leaves several, the compiled code may still tell.
+  const auto& by_name = catalog_->file(path).by_name;
+  const auto named = by_name.find(evidence.name);
+  const FunctionCode* alike = named == by_name.end() ? nullptr : function_by_shape(named->second, evidence);
+  if (alike != nullptr && std::ranges::count(candidates, alike) != 0) return {alike};
+  if (result.candidates.empty()) return {nullptr, function_is_gone(*catalog_, evidence.name)};
   std::vector<std::string> places;
   for (const FunctionAt& candidate : result.candidates) {
     if (places.size() <= most_listed)
@@ -118,41 +146,46 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
                        places.size() == 1 ? "only may be the function that is now in its place"
                                           : fmt::format("fits {} functions", result.candidates.size()),
                        fmt::join(places, ", "), fix),
-           fix}};
+           fix},
+          nullptr,
+          std::move(candidates)};
 }
 
 FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evidence) {
-  if (const std::string_view comeback = comeback_of(work_.document, closure.node()); !comeback.empty())
-    return match_stand_in(*work_.traits.code, evidence, comeback);
-  const SavedOutline* outline = work_.policy.terms.outline;
+  if (const std::string_view comeback = comeback_of(document_, closure.node()); !comeback.empty())
+    return match_stand_in(*catalog_, evidence, comeback);
+  const SavedOutline* outline = terms_.outline;
   const std::string_view file = file_of_function(evidence.name);
-  const auto index =
-      outline != nullptr && outline->has_changed(file) ? outline->index_of(closure) : std::nullopt;
-  if (!index) return match_among_namesakes(*work_.traits.code, evidence);
-  FunctionMatch found = match_in_outline(evidence, *index);
-  found.was = &outline->program().find(file)->second.functions[*index];
+  const Datum index = document_.get(closure, Tag::index);
+  if (outline == nullptr || !outline->has_changed(file) || index.is_nil())
+    return match_among_namesakes(*catalog_, evidence);
+  const std::vector<FunctionSigns>& functions = outline->program().find(file)->second.functions;
+  if (expect_integer(index, "`$index`") < 0 || index.bits() >= functions.size())
+    fail_invalid("an `$index` is not in the outline");
+  FunctionMatch found = match_in_outline(evidence, index.bits());
+  found.was = &functions[index.bits()];
   return found;
 }
 
 /// A function inside a renamed one has no word of the author's, so its own evidence must still tell.
-const FunctionCode* FunctionFinder::match_renamed(const RenamedFunction& renamed,
+const FunctionCode* FunctionFinder::match_renamed(const RenamedFunction& rename,
                                                   const FunctionEvidence& evidence,
                                                   const FunctionMatch& unaided) {
-  if (renamed.is_own) return work_.traits.code->find_named(renamed.name);
-  const FileCode& file = work_.traits.code->file(file_of_function(renamed.name));
-  const auto named = file.by_name.find(renamed.name);
-  if (named == file.by_name.end() || (unaided.code != nullptr && unaided.code->name == renamed.name))
+  if (rename.is_own) return catalog_->find_named(rename.name);
+  const FileCode& file = catalog_->file(file_of_function(rename.name));
+  const auto named = file.by_name.find(rename.name);
+  if (named == file.by_name.end() || (unaided.code != nullptr && unaided.code->name == rename.name))
     return nullptr;
   const bool is_declared = unaided.was == nullptr || unaided.was->is_declared;
   return (is_declared ? find_function : function_by_fingerprint)(named->second, evidence);
 }
 
 void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence) {
-  const LoadTerms& terms = work_.policy.terms;
+  const LoadTerms& terms = terms_;
   const std::string path(file_of_function(evidence.name));
-  if (offer_file_rename(match.problem, terms, *work_.traits.code, path) || path == evidence.name) return;
+  if (offer_file_rename(match.problem, terms, *catalog_, path) || path == evidence.name) return;
   std::vector<const FunctionCode*> unclaimed;
-  for (const FunctionCode& code : work_.traits.code->file(path).functions) {
+  for (const FunctionCode& code : catalog_->file(path).functions) {
     if (match.was != nullptr && code.index != 0 && !is_taken(code) &&
         std::ranges::count(code.name, '/') == std::ranges::count(evidence.name, '/'))
       unclaimed.push_back(&code);
@@ -163,41 +196,26 @@ void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEviden
       unclaimed.size() == 1 ? unclaimed[0]->full_name() : path + ":NEW_NAME");
 }
 
-const FunctionCode* FunctionFinder::find_sample(Datum sample) {
-  const SavedOutline* outline = work_.policy.terms.outline;
-  const auto index = outline != nullptr ? outline->index_of(sample) : std::nullopt;
-  if (!index) return nullptr;
-  const std::string file(file_of_function(work_.document.text(work_.document.get(sample, Tag::fn))));
-  const std::optional<FunctionAt> found = matching().find(file, *index).found;
-  return found ? code_at(*found) : nullptr;
-}
-
 const FunctionMatch& FunctionFinder::find(NodeId closure) {
-  if (work_.traits.code == nullptr || work_.baseline == nullptr)
+  if (by_node_[closure] != nullptr) return *by_node_[closure];
+  if (catalog_ == nullptr)
     fail(Code::other_game, "the save holds a game's functions, so only that game can load it");
-  const Graph& document = work_.document;
   const Datum node = Datum::of_node(closure);
-  FunctionEvidence evidence{expect_text(document, document.get(node, Tag::fn), "`$fn`"),
-                            expect_text(document, document.get(node, Tag::code), "`$code`")};
-  if (const Datum nth = document.get(node, Tag::nth); !nth.is_nil())
+  FunctionEvidence evidence{expect_text(document_, document_.get(node, Tag::fn), "`$fn`"),
+                            expect_text(document_, document_.get(node, Tag::code), "`$code`")};
+  if (const Datum nth = document_.get(node, Tag::nth); !nth.is_nil())
     evidence.nth = std::max<std::int64_t>(expect_integer(nth, "`$nth`"), 1);
-  if (const NodeId boot = work_.find_boot(closure, Raw::lua_function).node; boot != no_node) {
-    evidence.at_same_path = work_.baseline->origins().code_of(boot);
-    const Datum name = document.get(node, Tag::boot);
-    evidence.has_keyed_path =
-        !name.is_node() ||
-        std::ranges::all_of(document.items(name.node()), [](Datum step) { return step.is(Kind::string); });
-  }
-  const RenameNotes* notes = work_.policy.terms.renamed;
-  const RenamedFunction* renamed =
-      notes != nullptr && notes->functions.contains(closure) ? &notes->functions.at(closure) : nullptr;
-  const auto [entry, is_new] = matches_.try_emplace(
-      {evidence.name, evidence.fingerprint, evidence.nth, evidence.at_same_path, evidence.has_keyed_path,
-       comeback_of(document, closure), renamed == nullptr ? std::string_view() : renamed->name});
-  FunctionMatch& found = entry->second;
-  if (!is_new) return found;
-  found = match(node, evidence);
-  if (const FunctionCode* code = renamed == nullptr ? nullptr : match_renamed(*renamed, evidence, found))
+  const RenamedFunction* rename = renamed.contains(closure) ? &renamed.at(closure) : nullptr;
+  const std::tuple wanted(document_.get(node, Tag::index).bits(), evidence.name, evidence.fingerprint,
+                          evidence.nth, comeback_of(document_, closure),
+                          rename == nullptr ? std::string_view() : rename->name);
+  auto known = matches_.find(wanted);
+  const bool is_first = known == matches_.end();
+  if (is_first) known = matches_.emplace(Key(wanted), match(node, evidence)).first;
+  FunctionMatch& found = known->second;
+  by_node_.set(closure, &found);
+  if (!is_first) return found;
+  if (const FunctionCode* code = rename == nullptr ? nullptr : match_renamed(*rename, evidence, found))
     found.code = code;
   if (found.code == nullptr) offer_rename_for(found, evidence);
   return found;

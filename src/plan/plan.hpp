@@ -12,7 +12,7 @@ namespace moonstate::detail {
 /// What is to become of each node of a document. It is plain data, and checked: unless it has `refusals`,
 /// carrying it out can fail only for memory or in a host's hook.
 ///
-/// A node's *partner* is an object that the state has already, as a node of its baseline.
+/// A node's *partner* is an object that the state has already, as a node of a capture of that state.
 struct Plan {
   enum class Action : std::uint8_t {
     /// Nothing leads to it.
@@ -22,10 +22,11 @@ struct Plan {
     use_permanent,
     use_main_thread,
     make_table,
-    /// Its partner takes its entries, and keeps its other named fields as defaults.
-    merge_table,
-    /// Its partner takes its entries, which are changes.
-    change_table,
+    /// One of the state's `host_tables`: as it is; or as it was before boot, with its entries.
+    use_host_table,
+    change_host_table,
+    /// Its partner, which has been emptied, takes its entries.
+    fill_table,
     /// Its partner is emptied, and takes its entries.
     overwrite_table,
     make_closure,
@@ -38,26 +39,9 @@ struct Plan {
     fill_cell,
   };
 
-  /// What a partner loses before it takes a table's entries.
-  struct Removals {
-    /// Every entry whose key is no string.
-    bool unnamed_entries = false;
-    bool metatable = false;
-    /// The items from 1 to this.
-    std::size_t items = 0;
-    /// Scalars of the document.
-    std::vector<Datum> keys;
-    /// Nodes of the baseline.
-    std::vector<NodeId> object_keys;
-    std::vector<const Permanent*> permanent_keys;
-  };
-
   struct Upvalue {
-    enum class From : std::uint8_t { document, baseline, top_level, new_local };
-
-    From from;
-    /// A cell's node there, or its number among the `new_locals`.
-    NodeId id = no_node;
+    /// A cell's node; or `no_node` for the `_ENV` that its file's top level has.
+    NodeId cell = no_node;
   };
   struct Closure {
     const FunctionCode* code;
@@ -100,33 +84,12 @@ struct Plan {
     std::optional<Datum> error;
   };
 
-  /// A table or a closure that is not found, for which a stand-in could do.
+  /// A closure whose code is not found, for which a stand-in could do.
   struct Lost {
     /// Its place in `refusals`.
     std::size_t refusal;
-    /// Its `$missing`, should it be saved again.
+    /// Its `$missing`, should it be sought again.
     std::string_view comeback;
-    /// A table that is saved whole, and has lost only its methods.
-    bool is_class = false;
-  };
-
-  /// Entries of one table that are to follow the patch after the migrations, all or none.
-  struct Tuning {
-    struct Entry {
-      /// Of the document, unless `was` is nil; `was` is of the document and `now` of the baseline.
-      Datum key;
-      Datum was;
-      Datum now;
-    };
-
-    NodeId table;
-    std::vector<Entry> entries;
-    /// The path of its global, and for the first few of each global what they change.
-    std::string global;
-    std::string words;
-    /// It removes a global's table only if nothing else holds that. If something does, these are reported.
-    bool unless_held = false;
-    std::vector<Problem> losses;
   };
 
   NodeMap<Action> actions;
@@ -138,30 +101,23 @@ struct Plan {
   NodeId end = 0;
   /// The nodes that are to be made or filled, whether or not another leads to them.
   std::vector<NodeId> starts;
-  /// Every node of the baseline that it uses.
+  /// Every partner.
   std::vector<NodeId> existing;
-
-  std::unordered_map<NodeId, Removals> removals;
-  /// What tables get after their own entries.
-  std::vector<std::pair<Datum, Field>> added_fields;
+  /// Whether a table that is overwritten keeps the fields that are not saved.
+  bool keeps_transient_fields = false;
   std::vector<Closure> closures;
   std::vector<Upvalue> upvalues;
   std::vector<Coroutine> coroutines;
   /// What the spans of frames in changed functions point into.
   std::list<std::vector<Datum>> moved_registers;
   std::list<std::vector<std::pair<int, std::string>>> literals;
-  /// The locals, as `file:name`, that a patch added to late modules, with their numbers. They are nil so far.
-  std::map<std::string, NodeId> new_locals;
 
   /// Entries of `$tasks`; the coroutines of those that are stale; and the entries of those that start again.
   std::vector<Datum> waiting_tasks;
   std::vector<Datum> ending_threads;
   std::vector<Datum> restarting_tasks;
 
-  std::vector<Tuning> tunings;
   std::map<NodeId, Lost> lost;
-  /// The entries of `$changes` that are dropped.
-  std::vector<NodeId> dropped_changes;
 
   std::vector<Problem> refusals;
   LoadReport report;

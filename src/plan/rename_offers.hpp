@@ -1,10 +1,10 @@
-#pragma once
-
-#include "plan/resolve.hpp"
-#include "upgrade/identity/name_reader.hpp"
-
 // A problem that a rename would mend has the line for `migrations/<v>.json` as its `fix`. That has a new name
 // where only one thing could be meant, and else a word in capitals to replace.
+#pragma once
+
+#include "capture/code_catalog.hpp"
+#include "plan/load_terms.hpp"
+
 namespace moonstate::detail {
 
 /// Adds it to the message too. Nothing happens where no migration could be run.
@@ -13,9 +13,5 @@ void offer_rename(Problem& problem, const LoadTerms& terms, std::string_view fro
 /// Unless that file is still there; returns whether it has. `catalog` has the files that run today.
 bool offer_file_rename(Problem& problem, const LoadTerms& terms, const CodeCatalog& catalog,
                        const std::string& file);
-
-/// For a boot object's name that leads nowhere.
-void offer_rename_of_name(Problem& problem, const LoadTerms& terms, const CodeCatalog& catalog,
-                          NameReader& names, Datum name);
 
 }  // namespace moonstate::detail

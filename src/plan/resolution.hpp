@@ -1,16 +1,21 @@
 #pragma once
 
+#include "document/sections.hpp"
 #include "graph/path.hpp"
 #include "plan/resolve.hpp"
-#include "upgrade/identity/name_reader.hpp"
 
 namespace moonstate::detail {
 
 /// What the planners of tables, closures and coroutines share during one `resolve`.
 class Resolution {
  public:
-  Resolution(const Graph& its_document, const StateTraits& its_traits, const Baseline* its_baseline,
-             const Policy& its_policy);
+  Resolution(const Graph& its_document, const StateTraits& its_traits, const LoadTerms& its_terms,
+             const Policy& its_policy)
+      : document(its_document),
+        traits(its_traits),
+        terms(its_terms),
+        policy(its_policy),
+        paths_(its_document) {}
 
   /// Has a value planned, if it is a node that has not been.
   void reach(Datum value) {
@@ -31,17 +36,10 @@ class Resolution {
   }
   void decide(NodeId id, Plan::Action action, NodeId partner);
 
-  /// Where a node's `$boot` leads; to no node unless that is of this type, or for a cell, a cell.
-  NameReader::Found find_boot(NodeId id, Raw::Type type, bool is_cell = false);
-  /// For a node whose `$boot` leads nowhere.
-  void refuse_name(NodeId id, bool is_ambiguous);
-  /// Notes that a refusal is for this node, and on what evidence it may one day be found.
-  void note_lost(NodeId id, std::size_t refusal, std::string_view comeback);
-  /// Adds the rename that would mend a problem with this name, if one would.
-  void offer_rename_for(Problem& problem, Datum name);
-  std::string path_to(NodeId id);
-  /// Gives a path to a node that the document keeps apart from the table that holds it.
-  void note_home(NodeId id, NodeId table, Datum key) { homes_.try_emplace(id, table, key); }
+  /// `no_node` unless the node has a partner of this type that can be used. For a cell the type is that of a
+  /// closure.
+  NodeId partner_of(NodeId id, Raw::Type type, bool is_cell = false) const;
+  std::string path_to(NodeId id) { return paths_.path_to(id); }
   /// Null unless the value is a `$name` that the state has.
   const Permanent* permanent(Datum value) const;
   /// These count a permanent that is missing as either, since it is refused in its own place.
@@ -50,10 +48,8 @@ class Resolution {
 
   const Graph& document;
   const StateTraits& traits;
-  const Baseline* baseline;
+  const LoadTerms& terms;
   const Policy& policy;
-  /// There is one where there is a baseline.
-  std::optional<NameReader> names;
   std::vector<NodeId> unplanned;
   Plan plan;
 
@@ -61,12 +57,6 @@ class Resolution {
   [[noreturn]] static void fail_for_cell();
 
   PathFinder paths_;
-  /// It knows no aliases, as a later load of a stand-in will not.
-  std::optional<NameReader> plain_names_;
-  std::unordered_map<NodeId, std::pair<NodeId, Datum>> homes_;
 };
-
-/// The file that a boot object's name starts in, where its root says so.
-std::string file_of_name(const Graph& document, Datum name);
 
 }  // namespace moonstate::detail

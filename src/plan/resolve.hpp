@@ -1,70 +1,50 @@
+// In go a graph, what the state that is to take it has already, and a Policy; out comes a Plan. It touches no
+// lua_State, and the graph is untrusted.
 #pragma once
 
-#include "plan/plan.hpp"
-#include "upgrade/name/transfer.hpp"
-#include "upgrade/name/untouched.hpp"
-#include "upgrade/outline/renaming.hpp"
-#include "upgrade/outline/saved_outline.hpp"
+#include <map>
+#include <set>
 
-// In go a document, the baseline of the state that is to take it, and a Policy; out comes a Plan. This is
-// the only place that decides what is the same. It touches no lua_State, and the document is untrusted.
+#include "capture/origins.hpp"
+#include "plan/functions.hpp"
+#include "plan/plan.hpp"
+
 namespace moonstate::detail {
 
-/// What holds for all the states of one load.
-struct LoadTerms {
-  StaleTasks stale_tasks = StaleTasks::fail;
-  /// Null where the document comes from the running program.
-  const SavedOutline* outline = nullptr;
-  const RenameNotes* renamed = nullptr;
-  /// Where a rename must be put to mend this save.
-  std::string migration_file;
-  Missing missing = Missing::fail;
-  /// Whether `_G` is an ordinary table, which may have a metatable.
-  bool has_plain_globals = false;
-};
-
-/// Which parts of a document to restore, and on what terms. policies.hpp makes one for each occasion.
+/// Which parts of a graph to restore, and into what.
 struct Policy {
-  /// A node whose partner is known without any evidence.
-  struct Given {
-    NodeId saved;
-    NodeId partner;
-    Plan::Action action;
-  };
-
-  std::vector<Given> given;
-  /// Tables that are merged into one of the baseline, as are the tables in them into those that it owns.
-  std::vector<std::pair<Datum, NodeId>> merged;
-  /// Further values to restore.
   std::vector<Datum> values;
-
-  /// A state's `$boot.tables`, `$changes`, `$tasks`, `aliases`, `$functions` and `reshaped`.
-  Datum notes;
-  Datum changes;
+  /// A state's `$tasks`.
   Datum tasks;
-  Datum aliases;
-  Datum functions;
-  Datum reshaped;
-  LoadTerms terms;
-  /// The files that were first required during play.
-  std::set<std::string, std::less<>> late_files;
 
+  /// A capture of the state, and the node there that each of the graph's is to be loaded into.
+  const Graph* existing = nullptr;
+  const Origins* origins = nullptr;
+  NodeLinks partners;
+  /// Whether the state still holds just what that capture has, so that an object which is right can be left
+  /// alone.
+  bool is_current = true;
+  /// Whether this very graph has been loaded into it, so that its coroutines and userdata are right.
+  bool is_loaded = false;
+  /// Those whose partners stay as they are, with all that they hold.
+  NodeMap<bool> is_opaque;
+  /// The tables whose partners the caller empties.
+  NodeMap<bool> is_emptied;
+  /// Those that are copies of their partners.
+  NodeMap<bool> is_imported;
+  bool changes_host_tables = false;
+
+  /// The cells of file-level locals, by `file:name`; and all that are such cells or were.
+  const Roots* locals = nullptr;
+  NodeMap<bool> is_file_local;
   /// Those that had run more than once, or do so in today's boot.
   std::set<std::string, std::less<>> repeated_files;
-  /// Those that boot requires twice, of whose first run an older format names the locals.
-  std::set<std::string, std::less<>> first_run_files;
-  /// Null unless the globals may follow a patch. Their table is the first that is `merged`.
-  const Untouched* untouched = nullptr;
   /// The closures that stand-ins replace, each with the problem of that.
-  const std::map<NodeId, Problem>* stand_ins = nullptr;
-
-  /// Where the document is a Transfer: that, and what the receiver's boot left.
-  const Transfer* transfer = nullptr;
-  const Baseline* boot = nullptr;
+  std::map<NodeId, Problem> stand_ins;
 };
 
-/// `baseline` is null for a state that has none. Throws Error only for a document that is invalid.
-Plan resolve(const Graph& document, const StateTraits& traits, const Baseline* baseline,
+/// Throws Error only for a graph that is invalid.
+Plan resolve(const Graph& document, const StateTraits& traits, FunctionFinder& functions,
              const Policy& policy);
 
 /// Throws the plan's refusals, if it has any.

@@ -4,7 +4,7 @@
 #include "graph/expect.hpp"
 #include "graph/function_name.hpp"
 #include "graph/path.hpp"
-#include "plan/stand_ins.hpp"
+#include "plan/closures.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/plain_globals.hpp"
@@ -28,12 +28,9 @@ constexpr std::array<Resumable, 5> saved_resumables = {{{base_dofile, finish_dof
 
 }  // namespace
 
-Realm::Realm(std::shared_ptr<Runtime> its_runtime, std::vector<std::string> modules)
-    : boot_tick(its_runtime->world.tick),
-      boot_random(its_runtime->world.random),
-      boot_modules(std::move(modules)),
-      runtime(std::move(its_runtime)),
-      catalog([this](const std::string& file) { return compile(file); }) {
+Realm::Realm(std::shared_ptr<Runtime> its_runtime)
+    : runtime(std::move(its_runtime)), catalog([this](const std::string& file) { return compile(file); }) {
+  boot_record = {runtime->world.tick, runtime->world.random.to_text()};
   code = &catalog;
   has_stamps = true;
   has_transient_fields = true;
@@ -45,54 +42,93 @@ Realm::Realm(std::shared_ptr<Runtime> its_runtime, std::vector<std::string> modu
     read_permanents(inner, inspector, push_registry(inner, Registry::permanents), permanents);
     for_each_entry(inner, push_registry(inner, Registry::binder_tables),
                    [&] { binder_tables.insert(inspector.at(-2).bits); });
+    // Without the layout nothing is saved, and only the inspector that met an object can find it again.
+    if (!inspector.knows_layout()) return;
+    for_each_entry(inner, push_registry(inner, Registry::host_tables), [&] {
+      const int entry = lua_gettop(inner);
+      for (int part = 1; part <= 3; ++part) lua_rawgeti(inner, entry, part);
+      const std::array parts = {inspector.at(-3), inspector.at(-2), inspector.at(-1)};
+      host_tables.push_back({std::string(text_at(inner, entry - 1)), parts[0], parts[1], parts[2]});
+    });
   });
+  std::ranges::sort(host_tables, {}, &HostTable::name);
 }
 
 Realm::Realm(World& world, std::shared_ptr<const Program> program, std::string name, BootTerms terms)
-    : Realm(std::make_shared<Runtime>(world, std::move(program), std::move(name)), std::move(terms.modules)) {
-  begin_boot(std::move(terms.notes));
-  try {
-    runtime->boot(boot_modules);
-  } catch (...) {
-    // A finalizer may still draw.
-    runtime->boot_notes.on_first_draw = nullptr;
-    throw;
-  }
+    : Realm(std::make_shared<Runtime>(world, std::move(program), std::move(name))) {
+  boot_record.required = std::move(terms.modules);
+  runtime->boot_notes = std::move(terms.notes);
+  runtime->boot(boot_record.required);
+  runtime->boot_notes.has_read_outside |= world.options().native_order;
   if (terms.is_for_load) lua_gc(L(), LUA_GCSTOP);
-  end_boot();
+  take_baseline();
+  if (!terms.is_for_load) boot.reset();
 }
 
-void Realm::begin_boot(BootNotes notes) {
-  runtime->boot_notes = std::move(notes);
-  runtime->boot_notes.on_first_draw = [this] { at_first_draw_ = capture(before_world_); };
-}
-
-void Realm::end_boot() {
+void Realm::take_baseline() {
   BootNotes& notes = runtime->boot_notes;
+  boot_record.seeds = notes.seeds;
+  boot_record.has_read_chance = notes.has_drawn || notes.has_read_clock;
+  boot_record.has_read_outside = notes.has_read_outside;
   const CollectorPause pause(L());
   Graph graph;
   StateCapture booted = capture(graph);
   catalog.end_boot();
-  files_run_in_boot = booted.files_run_by_path;
-  baseline = std::make_shared<Baseline>(std::move(graph), std::move(booted), catalog, false);
-  if (at_first_draw_) baseline->pin_changes_since(before_world_, *at_first_draw_);
-  at_first_draw_.reset();
-  before_world_ = {};
-  baseline->pin(std::exchange(notes.pinned_globals, {}), std::exchange(notes.pinned_tables, {}));
-  stamp_boot_objects();
+  Pins pins = Pins::find(booted.origins, std::exchange(notes.pinned_globals, {}),
+                         std::exchange(notes.pinned_tables, {}));
+  const Origins& origins =
+      boot.emplace(Boot::of(std::move(graph), std::move(booted), std::move(pins))).origins;
+  basis = std::make_shared<Basis>(boot->baseline, boot_record);
+  const Inspector heap(L());
+  for (NodeId id = 0; id < origins.end(); ++id) {
+    if (origins.stamp(id) != 0)
+      runtime->vm.stamps().set(block_of(heap, origins.object(id)), origins.stamp(id));
+  }
 }
 
-void Realm::stamp_boot_objects() {
-  baseline->choose_stamps();
-  const Inspector heap(L());
-  const Origins& origins = baseline->origins();
-  for (NodeId id = 0; id < origins.end(); ++id) {
-    const Origin& origin = origins.object(id);
-    if (origins.stamp(id) == 0) continue;
-    runtime->vm.stamps().set(
-        origin.is_cell() ? heap.cell_of(origin.raw(), origin.upvalue) : heap.block(origin.raw()),
-        origins.stamp(id));
+void Realm::keep_boot_objects() {
+  const Origins& origins = boot.value().origins;
+  const HeapHeadroom headroom(runtime->vm.heap());
+  const HeapView heap;
+  protect(L(), [&](lua_State* L) {
+    lua_createtable(L, static_cast<int>(origins.end()), 0);
+    for (NodeId id = 0; id < origins.end(); ++id) {
+      if (origins.stamp(id) == 0) continue;
+      push_raw(L, origins.object(id).raw());
+      lua_rawseti(L, 1, lua_Integer{id} + 1);
+      runtime->vm.stamps().keep(block_of(heap, origins.object(id)));
+    }
+    replace_registry(L, Registry::boot_objects);
+  });
+}
+
+void Realm::release_boot_objects() {
+  boot.reset();
+  protect(L(), [](lua_State* L) {
+    lua_pushboolean(L, 0);
+    replace_registry(L, Registry::boot_objects);
+  });
+}
+
+SavedCode Realm::code_of(const Origins& origins) {
+  SavedCode saved{{}, origins.repeated_files};
+  for (const Origins::Closure& closure : origins.closures) {
+    const std::string& file = closure.code->file;
+    if (!is_loaded_text(file) || saved.texts.contains(file)) continue;
+    LoadedText loaded = LoadedText::of(closure.code->facts.prototype).value();
+    saved.texts[file] = {std::move(loaded.name), std::move(loaded.text)};
   }
+  return saved;
+}
+
+void Realm::take_code(const SavedCode& saved) {
+  for (const auto& [id, loaded] : saved.texts)
+    runtime->texts.try_emplace(id, LoadedText{loaded.name, loaded.text});
+  // A host's own state finds that out at each capture.
+  if (runtime->vm.is_adopted()) return;
+  protect(L(), [&](lua_State* L) {
+    for (const std::string& file : saved.repeated_files) note_runs(L, file, FileRuns::repeated);
+  });
 }
 
 ChunkFacts Realm::compile(const std::string& file) const {
@@ -138,58 +174,40 @@ void Realm::forget_texts() {
   });
 }
 
-void Realm::clear_transients(lua_State* L) const {
-  const int table = lua_gettop(L) + 1;
-  for (const NodeId id : baseline->origins().with_transient_fields) {
-    push_raw(L, baseline->origins().object(id).raw());
-    if (push_transient_keys(L, table)) {
-      for_each_entry(L, table, [&] {
-        if (!is_transient_key(L, table + 1, -2)) return;
-        lua_pushvalue(L, -2);
-        lua_pushnil(L);
-        lua_rawset(L, table);
-      });
-    }
-    lua_settop(L, table - 1);
-  }
-  hide_library_globals(L);
-}
-
-StateCapture Realm::capture(Graph& graph, Reach reach, bool with_extra) {
+StateCapture Realm::capture(Graph& graph, Reach reach, int extras) {
   const CollectorPause pause(L());
   // What a capture allocates must not count against the game.
   const HeapHeadroom headroom(runtime->vm.heap());
   const Inspector inspector(L());
   find_types();
-  StateRoots roots;
-  if (with_extra) roots.extra = inspector.at(-1);
+  StateRoots roots{reach};
+  for (int index = -extras; index < 0; ++index) roots.extras.push_back(inspector.at(index));
   Capture capture(inspector, graph, *this);
   StateCapture result;
   protect(L(), [&](lua_State* inner) {
     learn_code(inner, inspector);
     runtime->vm.stamps().catch_up(inner);
-    find_roots(inner, inspector, reach, roots);
-    add_roots(inner, inspector, reach, roots);
+    find_roots(inner, inspector, *this, roots);
     runtime->vm.stamps().catch_up(inner);
-    capture_from_roots(capture, roots, result);
+    capture_from_roots(capture, graph, roots, result);
   });
   review(graph, result);
   has_met_transient_fields = has_met_transient_fields || !result.origins.with_transient_fields.empty();
   return result;
 }
 
-void Realm::apply(const Graph& document, const Plan& plan, Baseline& existing,
-                  const std::function<void(lua_State*, Applier&)>& then, int results) {
+void Realm::apply(const Graph& document, const Plan& plan, const Origins& existing, const Step& first,
+                  const Step& last, int results) {
   const HeapHeadroom headroom(runtime->vm.heap());
   const Inspector inspector(L());
-  Applier applier(L(), inspector, document, plan, *this, existing.origins());
+  Applier applier(L(), inspector, document, plan, *this, existing);
   const auto work = [&](lua_State* inner) {
+    applier.hold_partners();
+    if (first) first(inner, applier);
     applier.run();
-    if (then) then(inner, applier);
+    last(inner, applier);
   };
   protect(L(), work, 0, results);
-  for (const auto& [object, stamp] : applier.restamped) existing.restamp(object, stamp);
-  if (!applier.restamped.empty()) existing.index_stamps();
 }
 
 void Realm::push_top_level(lua_State* L, std::string_view file) const { push_chunk(L, file); }

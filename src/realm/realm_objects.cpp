@@ -1,5 +1,6 @@
 // The part of Realm that saves and loads userdata: objects of bound types, and those of other binders.
 #include "base/fail.hpp"
+#include "document/sections.hpp"
 #include "graph/path.hpp"
 #include "json/host_json.hpp"
 #include "realm/realm.hpp"
@@ -7,10 +8,10 @@
 
 namespace moonstate::detail {
 
-void Realm::note_boot_objects() {
+void Realm::note_host_objects() {
   for (const HostObjects::Entry& entry : runtime->objects.slots.entries) {
     if (entry.pointer && entry.type->second.save && !entry.type->second.is_self_contained)
-      boot_objects[entry.pointer.get()] = {entry.pointer, &entry.type->second};
+      host_objects_of_boot[entry.pointer.get()] = {entry.pointer, &entry.type->second};
   }
 }
 
@@ -33,7 +34,7 @@ SavedObject Realm::saved_object(const HeapView& heap, Raw userdata) const {
 }
 
 bool Realm::save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {
-  return saved_object(heap, userdata).define(heap, userdata, baseline.get(), graph, id);
+  return saved_object(heap, userdata).define(heap, userdata, basis != nullptr, graph, id);
 }
 
 const HostObjects::Entry::Bound* Realm::loadable_type(std::string_view name) const {
@@ -70,7 +71,7 @@ void Realm::load_object(lua_State* L, const Graph& graph, Datum node, int reusab
   if (old == nullptr || old->type != bound || bound->second.identity)
     return push_value(L, Value::Object{bound->first, std::move(object)});
   bound->second.replace(old->pointer.get(), object.get());
-  boot_objects.erase(old->pointer.get());
+  host_objects_of_boot.erase(old->pointer.get());
   lua_pushvalue(L, reusable);
 }
 

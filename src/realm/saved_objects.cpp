@@ -55,15 +55,13 @@ SavedObject SavedObject::of_unknown(const HeapView& heap, Raw userdata) {
                          "bind its type with save hooks, or keep it in a transient global"});
 }
 
-bool SavedObject::define(const HeapView& heap, Raw userdata, const Baseline* baseline, Graph& graph,
-                         NodeId id) const {
+bool SavedObject::define(const HeapView& heap, Raw userdata, bool has_booted, Graph& graph, NodeId id) const {
   const auto refuse = [&](const Refusal& cause) {
     define_refused(graph, id, cause);
     return false;
   };
   if (kind == Kind::refused) return refuse(refusal);
-  if (kind == Kind::asset && baseline != nullptr &&
-      baseline->find(heap.stamp_of(heap.block(userdata))) == no_node)
+  if (kind == Kind::asset && has_booted && Stamp::rank(heap.stamp_of(heap.block(userdata))) == 0)
     return refuse({fmt::format("it is an asset of the type {} that has no path in boot", type),
                    "load it at a top level, or make it transient"});
   try {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "graph/refusal.hpp"
+#include "document/refusal.hpp"
 #include "script/bindings/foreign_types.hpp"
 #include "script/bindings/host_objects.hpp"
-#include "upgrade/baseline/baseline.hpp"
+#include "vm/heap.hpp"
+#include "vm/layout/heap_view.hpp"
 
 namespace moonstate::detail {
 
@@ -22,8 +23,8 @@ struct SavedObject {
   static SavedObject of_foreign(lua_State* L, const UserdataType& type, Raw userdata);
   static SavedObject of_unknown(const HeapView& heap, Raw userdata);
 
-  /// As `StateTraits::save_object`. `baseline` is null during boot.
-  bool define(const HeapView& heap, Raw userdata, const Baseline* baseline, Graph& graph, NodeId id) const;
+  /// As `StateTraits::save_object`.
+  bool define(const HeapView& heap, Raw userdata, bool has_booted, Graph& graph, NodeId id) const;
 };
 
 }  // namespace moonstate::detail

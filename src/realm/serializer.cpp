@@ -2,8 +2,10 @@
 
 #include "apply/apply.hpp"
 #include "capture/capture.hpp"
+#include "document/document.hpp"
 #include "graph/content.hpp"
 #include "graph/expect.hpp"
+#include "plan/functions.hpp"
 #include "plan/resolve.hpp"
 #include "vm/layout/reshape.hpp"
 
@@ -63,14 +65,14 @@ bool trim_layouts(lua_State* L, const Inspector& inspector, const Origins& origi
 
 Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals) {
   if (as_globals && !lua_istable(L, index)) fail("the globals must be a table");
-  const auto graph = std::make_shared<Graph>();
+  Graph graph;
   Datum value;
   bool has_layouts = false;
   {
     const CollectorPause pause(L);
     const Inspector inspector(L);
     StateTraits traits;
-    Capture capture(inspector, *graph, traits);
+    Capture capture(inspector, graph, traits);
     std::set<std::string, std::less<>> skipped;
     const auto walk = [&](lua_State* inner) {
       if (lua_istable(inner, 1)) {
@@ -87,30 +89,24 @@ Snapshot capture_value(lua_State* L, int index, int permanents, bool as_globals)
       }
       value = as_globals ? capture.add_bare(inspector.at(2), &skipped) : capture.add(inspector.at(2));
       capture.finish();
-      has_layouts = trim_layouts(inner, inspector, capture.origins, *graph);
+      has_layouts = trim_layouts(inner, inspector, capture.origins, graph);
     };
     push_arguments(L, permanents, index);
     protect(L, walk, 2);
   }
-  std::vector<Field> fields = document_fields(*graph, has_layouts ? format_version : value_format);
-  fields.push_back({graph->intern("value"), value});
-  graph->root = Datum::of_node(graph->add_node());
-  graph->define(graph->root.node(), {}, fields);
-  refuse_unsavable(*graph);
-  order_object_keys(*graph);
-  return Snapshot(graph);
-}
-
-Datum lone_value(const Graph& graph) {
-  if (!graph.root.is_node() || !graph.find_slot(graph.root.node(), "value"))
-    fail(Code::other_game, "it is a game's save, not that of a lone value");
-  return graph.get(graph.root, "value");
+  const std::int64_t format = has_layouts ? format_version : value_format;
+  Document::set_value(graph, value, format);
+  refuse_unsavable(graph);
+  order_object_keys(graph);
+  return Snapshot(Document(std::move(graph)));
 }
 
 /// The keys and values of a table of globals, in turn, which is itself the one object that exists.
 Policy policy_for_globals(const Graph& graph, Datum table) {
   const NodeId id = expect_table(graph, table, "the globals");
-  Policy policy{.given = {{id, 0, Plan::Action::use}}};
+  Policy policy;
+  policy.partners.set(id, 0);
+  policy.is_opaque.set(id, true);
   for (std::size_t slot = 0; slot < graph.slots(id).size(); ++slot) {
     if (!graph.slot_key(id, slot).is(Kind::tag))
       policy.values.insert(policy.values.end(), {graph.slot_key(id, slot), graph.slots(id)[slot]});
@@ -119,8 +115,11 @@ Policy policy_for_globals(const Graph& graph, Datum table) {
 }
 
 /// Leaves a new copy of the saved value. References to it are to the table at `alias`, if that is not 0.
-void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) {
-  const Datum value = lone_value(graph);
+void restore_value(lua_State* L, const Document& document, int permanents, int alias) {
+  const std::optional<Datum> lone = document.lone_value();
+  if (!lone) fail(Code::other_game, "it is a game's save, not that of a lone value");
+  const Datum value = *lone;
+  const Graph& graph = document.graph();
   // The collector works only when something is allocated, and a loop of restores may allocate nothing else.
   protect(L, [](lua_State* inner) { lua_newtable(inner); });
   const CollectorPause pause(L);
@@ -134,10 +133,12 @@ void restore_value(lua_State* L, const Graph& graph, int permanents, int alias) 
   push_arguments(L, permanents, alias);
   protect(L, learn, 2);
   const Policy policy = alias == 0 ? Policy{.values = {value}} : policy_for_globals(graph, value);
-  const Plan plan = resolve(graph, traits, nullptr, policy);
+  FunctionFinder functions(graph, nullptr, {});
+  const Plan plan = resolve(graph, traits, functions, policy);
   expect_no_refusals(plan);
   Applier applier(L, inspector, graph, plan, traits, existing);
   const auto build = [&](lua_State* inner) {
+    applier.hold_partners();
     applier.run();
     if (alias == 0) return applier.push(value);
     lua_newtable(inner);
@@ -161,7 +162,7 @@ Snapshot capture_globals(lua_State* L, int index, int permanents) {
 }
 
 void restore(lua_State* L, const Snapshot& snapshot, int permanents) {
-  restore_value(L, snapshot.graph(), permanents, 0);
+  restore_value(L, snapshot.document(), permanents, 0);
 }
 
 void restore_globals(lua_State* L, const Snapshot& snapshot, int index, int permanents) {
@@ -170,7 +171,7 @@ void restore_globals(lua_State* L, const Snapshot& snapshot, int index, int perm
   index = lua_absindex(L, index);
   permanents = permanents == 0 ? 0 : lua_absindex(L, permanents);
   // The table is touched only once the whole save has been read.
-  restore_value(L, snapshot.graph(), permanents, index);
+  restore_value(L, snapshot.document(), permanents, index);
   push_arguments(L, permanents, index);
   lua_rotate(L, -3, 2);
   const auto replace = [](lua_State* inner) {

@@ -79,7 +79,7 @@ void Adoption::let_go(const char* reason) {
 }
 
 void Adoption::expect_booted(std::string_view call) const {
-  if (!state->baseline) fail("cannot {} before `end_boot`: call that once the scripts have loaded", call);
+  if (!state->basis) fail("cannot {} before `end_boot`: call that once the scripts have loaded", call);
 }
 
 }  // namespace moonstate::detail

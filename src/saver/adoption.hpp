@@ -48,7 +48,4 @@ class Adoption final : public World {
   Background background;
 };
 
-/// `of_value` is for `Saver::restore_value`.
-LoadReport load_in_place(Adoption& adoption, const Snapshot& save, const LoadOptions& options, bool of_value);
-
 }  // namespace moonstate::detail

@@ -60,6 +60,7 @@ void BootWatch::replay(const Random& first, std::vector<std::int64_t> seeds) {
 
 void BootWatch::end_boot() {
   const bool has_seen_all = lua_gethook(runtime_.L()) == on_call;
+  runtime_.boot_notes.has_read_outside |= !has_seen_all;
   if (has_seen_all) lua_sethook(runtime_.L(), nullptr, 0, 0);
   // Beside the engine's own hook, any file may have run.
   const std::vector<std::string> unseen =
@@ -101,7 +102,13 @@ const std::string& BootWatch::file_of_chunk(std::string_view name) {
 }
 
 void BootWatch::note_chunk(lua_State* L, lua_Debug& frame) {
-  if (lua_getinfo(L, "S", &frame) == 0 || *frame.what != 'm') return;
+  if (lua_getinfo(L, "S", &frame) == 0) return;
+  if (*frame.what == 'C' && lua_getinfo(L, "f", &frame) != 0) {
+    runtime_.boot_notes.has_read_outside |=
+        std::ranges::count(stock_lua().unrepeatable, lua_tocfunction(L, -1)) != 0;
+    lua_pop(L, 1);
+  }
+  if (*frame.what != 'm') return;
   const std::string_view name(frame.source, frame.srclen);
   const int top = lua_gettop(L);
   if (const std::string_view file = guarded(L, [&] { return std::string_view(file_of_chunk(name)); });
@@ -136,8 +143,7 @@ int BootWatch::watched_random(lua_State* L) {
   if (watch != nullptr && !watch->first_draw) {
     if (watch->is_replaying) watch->set_generator(watch->replayed_);
     watch->first_draw = watch->generator();
-    if (auto& notify = watch->runtime_.boot_notes.on_first_draw)
-      guarded(L, [&] { std::exchange(notify, {})(); });
+    watch->runtime_.boot_notes.has_drawn = true;
   }
   return stock_lua().random(L);
 }

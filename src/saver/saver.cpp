@@ -1,11 +1,12 @@
 #include <moonstate/saver.hpp>
 
 #include "base/fail.hpp"
-#include "game/load_steps.hpp"
 #include "graph/expect.hpp"
 #include "realm/image/realm_image.hpp"
+#include "realm/load/loader.hpp"
 #include "realm/save/save_job.hpp"
 #include "saver/adoption.hpp"
+#include "saver/load_in_place.hpp"
 
 namespace moonstate {
 
@@ -28,7 +29,7 @@ class Busy {
   Adoption& adoption_;
 };
 
-SaveJob draft_of_adopted(Adoption& adoption, const nlohmann::json& info, SaveJob::Scope scope) {
+SaveJob begin_saving(Adoption& adoption, const nlohmann::json& info, SaveJob::Scope scope) {
   adoption.random = scope == SaveJob::Scope::value ? Random::seeded(0) : adoption.watch.value().generator();
   const std::shared_ptr<Realm> state = adoption.state;
   return {adoption, *adoption.program, {&state, 1}, info, scope};
@@ -58,7 +59,7 @@ Saver::~Saver() {
   if (!adoption_) return;
   adoption_->background.wait();
   try {
-    if (adoption_->ending == nullptr) adoption_->state->forget_boot();
+    if (adoption_->ending == nullptr) adoption_->state->release_boot_objects();
   } catch (const std::exception&) {  // NOLINT(*-empty-catch): then boot's objects go with the state.
   }
 }
@@ -81,20 +82,16 @@ void Saver::continuation(std::string name, int (*function)(lua_State*, int, std:
 
 void Saver::begin_load(const Snapshot& save) {
   BootWatch& watch = adoption().watch.value();
-  if (adoption_->state->baseline || watch.first_draw)
+  if (adoption_->state->basis || watch.first_draw)
     fail("cannot begin a load now: call `begin_load` in a fresh state, before the scripts load");
-  const Graph& document = save.graph();
-  const auto states = expect_list(document, document.get(document.root, "states"), "`states`");
+  const std::vector<StateRecord> states = save.document().states();
   if (states.empty()) fail(Code::other_game, "it is not a game's save: it has no `states`");
-  check_header(save, adoption_->program->manifest());
-  std::vector<std::int64_t> seeds;
-  for (const Datum seed : expect_list(document, document.get(states[0], "seeds"), "`seeds`"))
-    seeds.push_back(expect_integer(seed, "a seed"));
-  watch.replay(read_random(document, document.get(states[0], Tag::boot)), std::move(seeds));
+  check_header(save.document(), *adoption_->program);
+  watch.replay(Random::from_text(states[0].boot.random), states[0].boot.seeds);
 }
 
 void Saver::end_boot() {
-  if (adoption().state->baseline) fail("`end_boot` has been called already");
+  if (adoption().state->basis) fail("`end_boot` has been called already");
   adoption_->state->end_hosts_boot();
 }
 
@@ -105,7 +102,7 @@ void Saver::push_kept() {
 
 Snapshot Saver::capture(const nlohmann::json& info) {
   const Busy busy(adoption(), "save");
-  return draft_of_adopted(*adoption_, info, SaveJob::Scope::everything).finish();
+  return begin_saving(*adoption_, info, SaveJob::Scope::everything).finish();
 }
 
 std::future<void> Saver::save_in_background(const Slots& store, const std::string& slot,
@@ -113,8 +110,8 @@ std::future<void> Saver::save_in_background(const Slots& store, const std::strin
   const Busy busy(adoption(), "save");
   Slots::check_name(slot);
   adoption_->background.wait_for_room();
-  return adoption_->background.run([draft = draft_of_adopted(*adoption_, info, SaveJob::Scope::everything),
-                                    slot, store]() mutable { store.save(slot, draft.finish()); });
+  return adoption_->background.run([draft = begin_saving(*adoption_, info, SaveJob::Scope::everything), slot,
+                                    store]() mutable { store.save(slot, draft.finish()); });
 }
 
 LoadReport Saver::restore(const Snapshot& save, const LoadOptions& options) {
@@ -130,7 +127,7 @@ Snapshot Saver::capture(int index) {
   if (lua_checkstack(L, 1) == 0) fail("not enough memory");
   lua_pushvalue(L, index);
   const std::shared_ptr<void> pop(nullptr, [&](void*) { lua_settop(L, top); });
-  return draft_of_adopted(*adoption_, nullptr, SaveJob::Scope::value).finish();
+  return begin_saving(*adoption_, nullptr, SaveJob::Scope::value).finish();
 }
 
 LoadReport Saver::restore_value(const Snapshot& value, const LoadOptions& options) {
@@ -166,7 +163,7 @@ void Saver::rollback(const Checkpoint& checkpoint) {
     throw;
   }
   const auto stale = checkpoint.image_->restore({});
-  adoption_->state->read_boot_stamps();
+  adoption_->runtime->key_order.value().forget_tables();
   if (has_host_data && options.save_host() != checkpoint.host_) options.load_host(checkpoint.host_);
   checkpoint.image_->revive(stale);
 }

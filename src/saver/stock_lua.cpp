@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "plan/closures.hpp"
 #include "plan/stand_ins.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/traversal.hpp"
@@ -53,7 +54,9 @@ StockLua read_stock_lua() {
            {function("pcall"), finish_pcall, 1, true, 0},
            {function("xpcall"), finish_pcall, 3, true, 2},
            {function("pairs"), finish_pairs, 1, false, 0},
-           {base_pairs, finish_pairs, 1, false, 0}}};
+           {base_pairs, finish_pairs, 1, false, 0}},
+          {function("next"), function("os.clock"), function("os.date"), function("os.time"),
+           function("os.getenv")}};
 }
 
 }  // namespace

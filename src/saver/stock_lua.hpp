@@ -4,11 +4,13 @@
 
 namespace moonstate::detail {
 
-/// The functions of Lua's own library that a Saver must recognise, and what it tells `persist` of them.
+/// The functions of Lua's own library that a Saver must recognise, and how those are saved.
 struct StockLua {
   lua_CFunction next, find, require, random, randomseed;
   std::vector<Native> natives;
   std::vector<Resumable> resumables;
+  /// Those that may give other results in another run.
+  std::vector<lua_CFunction> unrepeatable;
 };
 
 /// Read once, from a state of its own, since an engine may have changed its library.

@@ -17,10 +17,13 @@ struct BootNotes {
   std::set<std::uint64_t> pinned_tables;
   /// For each of those globals, where it was named, as an error starts.
   std::map<std::string, std::string> pin_sites;
-  /// It is called once, before `math.random` first draws.
-  std::function<void()> on_first_draw;
+  /// What it has read that may differ from one boot to the next. The last is what no `variation` changes.
+  bool has_drawn = false;
 
   bool has_read_clock = false;
+  bool has_read_outside = false;
+  /// Above 0 for a boot that is only to show what chance decides. Each has seeds and clocks of its own.
+  std::int64_t variation = 0;
   /// Two for each `math.randomseed` after that. A repeated boot starts with those of the first.
   std::vector<std::int64_t> seeds;
   std::size_t seeds_used = 0;

@@ -100,6 +100,7 @@ void Runtime::end_base() {
     push_registry(L, Registry::loaded);
     push_registry(L, Registry::module_env);
     set_raw_field(L, 1, LUA_GNAME);
+    copy_host_tables(L);
     vm.stamps().catch_up(L);
   });
   vm.stamps().skip_to(Stamp::first_of_play);
@@ -195,7 +196,7 @@ void Runtime::end_boot() {
   check_pins();
   protect(L(), settle_library_globals);
   counters->has_booted = true;
-  boot_notes.on_first_draw = nullptr;
+
   boot_notes.is_new_file = nullptr;
   boot_notes.names_chunk = nullptr;
   boot_notes.seeds.resize(boot_notes.seeds_used);

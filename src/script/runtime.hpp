@@ -43,8 +43,11 @@ enum class Registry {
   borrowed,
   handles,
   objects,
-  /// From each stand-in to its papers.
+  /// From each stand-in to its label; and a list of what play had changed in things that a patch has removed.
   stand_ins,
+  dormant,
+  /// By its name, each table that was there before boot: `{table, a copy of it from then, its metatable}`.
+  host_tables,
   /// Entries of a task list, which a load is to start.
   new_tasks,
   /// A `FileRuns` for each file that has run otherwise than once, as a module or a script.
@@ -56,9 +59,9 @@ enum class Registry {
   package,
   /// The keys are the tables of `StateTraits::binder_tables`.
   binder_tables,
-  /// In a host's own state, a list of all that boot left, so that a load can go back to it.
+  /// A list of all that boot left, for as long as a load may need it.
   boot_objects,
-  /// And a list of the tables and functions of boot's that the host held references to.
+  /// In a host's own state, a list of the tables and functions of boot's that the host held references to.
   held,
   /// For some cursors of `walks`, the place of each key. It only saves time.
   key_places,
@@ -186,5 +189,10 @@ inline void replace_registry(lua_State* L, Registry table) {
 
 /// Replaces the error on top of `L` by its message.
 void error_to_text(lua_State* L);
+
+/// Such an error says nothing of the script that raised it.
+inline bool is_lack_of_memory(const Error& error) {
+  return std::string_view(error.what()).ends_with("not enough memory");
+}
 
 }  // namespace moonstate::detail

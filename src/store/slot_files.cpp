@@ -5,6 +5,7 @@
 #include <moonstate/slots.hpp>
 
 #include "base/fail.hpp"
+#include "document/document.hpp"
 #include "json/codec.hpp"
 #include "json/host_json.hpp"
 #include "json/reader.hpp"
@@ -170,7 +171,7 @@ Snapshot read_header(const std::filesystem::path& file, const Limits& limits) {
   in.rdbuf()->pubsetbuf(nullptr, 0);
   in.open(long_path(file), std::ios::binary);
   try {
-    if (in) return Snapshot(std::make_shared<const Graph>(decode_header(in, limits)));
+    if (in) return Snapshot(Document(decode_header(in, limits)));
   } catch (const Error&) {
     if (!in.bad()) throw;
   }

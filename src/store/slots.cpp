@@ -6,6 +6,7 @@
 #include <moonstate/slots.hpp>
 
 #include "base/fail.hpp"
+#include "document/document.hpp"
 #include "graph/path.hpp"
 #include "json/codec.hpp"
 #include "json/host_json.hpp"
@@ -26,9 +27,9 @@ using detail::slot_file;
 std::optional<nlohmann::json> read_profile(const std::filesystem::path& file, const Limits& limits) {
   try {
     const Snapshot stored = detail::read_known(detail::real_file_system(), file, limits);
-    const detail::Graph& graph = stored.graph();
-    if (!graph.root.is_node() || graph.get(graph.root, "value").is_nil()) return std::nullopt;
-    return detail::to_json(graph, graph.get(graph.root, "value"));
+    const detail::Datum value = stored.document().lone_value().value_or(detail::Datum());
+    if (value.is_nil()) return std::nullopt;
+    return detail::to_json(stored.document().graph(), value);
   } catch (const Error& error) {
     if (error.code() != Code::not_found && error.code() != Code::damaged) throw;
     return std::nullopt;

@@ -55,7 +55,8 @@ std::optional<std::size_t> FunctionBuilder::find_local(std::string_view name) co
   return std::nullopt;
 }
 
-void FunctionBuilder::use(const Token& name) {
+FileSyntax::Role FunctionBuilder::use(const Token& name) {
+  FileSyntax::Role role = FileSyntax::global;
   using enum TokenHashes::Scope;
   TokenHashes::Scope scope = global;
   // In each function that it passes on the way out, it is used where the function inside stands.
@@ -64,9 +65,11 @@ void FunctionBuilder::use(const Token& name) {
     const std::optional<std::size_t> found = function->find_local(name.text);
     if (found || function == this) function->open_uses_.push_back({function->here(), name.text, found});
     if (found) scope = function == this ? local : upvalue;
+    if (found) role = function->outer_ == nullptr ? FileSyntax::file_local : FileSyntax::inner_local;
     if (found && function->outline.locals[*found].is_constant) scope = constant;
   }
   tokens.add(name, scope);
+  return role;
 }
 
 void FunctionBuilder::assign_to(std::size_t place) {

@@ -31,8 +31,8 @@ class FunctionBuilder {
   void add_label(std::string_view name) { labels_[name] = outline.steps.size(); }
   void add_goto(std::string_view name);
 
-  /// Adds a name's token, and notes its use.
-  void use(const Token& name);
+  /// Adds a name's token, and notes its use. Returns what kind of variable it is.
+  FileSyntax::Role use(const Token& name);
   /// The name that was used at `place` is assigned to.
   void assign_to(std::size_t place);
   /// The index of the function that a local with a generated name stands for; or nothing.

@@ -1,21 +1,23 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+#include <map>
+#include <optional>
+#include <string>
 #include <variant>
-#include <vector>
 
-// The literals that a file's top level gives to fields and locals, as in `price = 5`. By these a load tells
-// what a patch has tuned from what the file computes, without running its old text.
+#include "syntax/file_syntax.hpp"
+
 namespace moonstate::detail {
 
-using Literal = std::variant<bool, std::int64_t, double, std::string_view>;
+using Literal = std::variant<bool, std::int64_t, double, std::string>;
+using Constants = std::map<std::string_view, Literal>;
 
-/// `record` is empty unless the field's constructor stands in another. Then it is the text of its `id` or
-/// `name`, or else its key there.
-std::uint32_t literal_hash(std::string_view record, std::string_view key, const Literal& value);
+/// The value that Lua gives a number, a string, `true` or `false`, however it is spelt. Nothing for another
+/// token.
+std::optional<Literal> value_of_literal(const Token& token);
 
-/// Ascending, and as often as each occurs. Throws Error for what has no tokens.
-std::vector<std::uint32_t> hash_literals(std::string_view text);
+/// The value of an expression of literals and of these constants. Nothing for any other, or one that would
+/// fail.
+std::optional<Literal> evaluate(const FileSyntax& syntax, FileSyntax::Span span, const Constants& constants);
 
 }  // namespace moonstate::detail

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "syntax/file_syntax.hpp"
 
 // In goes Lua source text; out come its outline, and the matching of an old outline with a new one. This
 // folder knows nothing of a lua_State, of bytecode or of saves.
@@ -115,6 +116,6 @@ struct FunctionOutline {
 using Outline = std::vector<FunctionOutline>;
 
 /// The result points into the text. Throws Error, with the line, for what is no Lua.
-Outline read_outline(std::string_view text);
+Outline read_outline(std::string_view text, FileSyntax* syntax = nullptr);
 
 }  // namespace moonstate::detail

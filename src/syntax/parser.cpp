@@ -25,7 +25,11 @@ bool is_literal(const Token& token) {
 // NOLINTBEGIN(misc-no-recursion): `Nested` bounds it.
 class Parser {
  public:
-  explicit Parser(std::string_view text) : tokens_(tokenize(text)) {}
+  Parser(std::string_view text, FileSyntax& syntax)
+      : syntax_(syntax), tokens_(syntax.tokens = tokenize(text)) {
+    syntax.places.resize(tokens_.size());
+    syntax.parameters.emplace_back();
+  }
 
   Outline run() {
     FunctionBuilder top_level(nullptr, 0);
@@ -64,7 +68,31 @@ class Parser {
   const Token& take() {
     if (next().kind == Token::Kind::end) unexpected();
     function_->tokens.add(next());
+    return pass(next().kind == Token::Kind::string ? FileSyntax::string : FileSyntax::none);
+  }
+
+  const Token& pass(FileSyntax::Role role) {
+    (syntax_.places[at_] = place_).role = role;
+    syntax_.places[at_].function = static_cast<std::uint32_t>(function_->index());
     return tokens_[at_++];
+  }
+
+  FileSyntax::Role role_of_locals() const {
+    return function_->index() == 0 ? FileSyntax::file_local : FileSyntax::inner_local;
+  }
+
+  /// Reads a value with `read`, and notes where it goes.
+  template <typename Read>
+  Form assigned(FileSyntax::Span target, bool is_in_constructor, Read read) {
+    const std::string_view name = syntax_.last_name(target);
+    const FileSyntax::Place outer = place_;
+    if (!name.empty()) place_.target = name;
+    if (!name.empty() && !is_in_constructor) place_.argument = 0;
+    const std::size_t first = at_;
+    const Form form = read();
+    if (target.end != target.first) syntax_.assignments.push_back({target, {first, at_}, is_in_constructor});
+    place_ = outer;
+    return form;
   }
   bool take_if(std::string_view text) {
     if (!next().is(text)) return false;
@@ -74,9 +102,11 @@ class Parser {
   void expect(std::string_view text) {
     if (!take_if(text)) unexpected();
   }
-  std::string_view expect_name() {
+  std::string_view expect_name(FileSyntax::Role role = FileSyntax::inner_local) {
     if (next().kind != Token::Kind::name) unexpected();
-    return take().text;
+    take();
+    syntax_.places[at_ - 1].role = role;
+    return tokens_[at_ - 1].text;
   }
   /// Some tokens as a name. A string counts as it would in any quotes.
   std::string spelling(std::size_t first, std::size_t end) const {
@@ -190,7 +220,9 @@ class Parser {
     const std::size_t head_end = function_->here();
     const bool is_numeric = take_if("=");
     if (!is_numeric) expect("in");
+    FileSyntax::Loop loop{{at_}, {}, is_numeric};
     for (value(); take_if(",");) value();
+    loop.head.end = loop.body.first = at_;
     const std::size_t scope = function_->open_scope();
     for (int i = 0; i < (is_numeric ? 3 : 4); ++i) function_->declare(Local::loop_state);
     const std::size_t step =
@@ -202,6 +234,8 @@ class Parser {
     function_->close_scope(scope);
     function_->end_block();
     if (!is_numeric) function_->outline.generic_loops.push_back(step);
+    loop.body.end = at_;
+    syntax_.loops.push_back(loop);
   }
 
   void return_statement(std::size_t first, int line) {
@@ -218,14 +252,15 @@ class Parser {
     const int line = take().line;
     const std::size_t name_start = at_;
     if (is_local) {
-      function_->declare(expect_name());
+      function_->declare(expect_name(role_of_locals()));
     } else {
       use_name();
       if (next().is("(")) function_->assign_to(function_->here() - 1);
-      while (take_if(".")) expect_name();
+      while (take_if(".")) expect_name(FileSyntax::field);
     }
     const bool is_method = !is_local && take_if(":");
-    if (is_method) expect_name();
+    if (is_method) expect_name(FileSyntax::field);
+    syntax_.assignments.push_back({{name_start, at_}, {at_, at_}});
     const std::string name = spelling(name_start, at_);
     const std::size_t index = function_body(line, is_method);
     if (is_generated_name(name)) {
@@ -247,8 +282,10 @@ class Parser {
 
   void local_statement(std::size_t first, int line) {
     std::vector<Local> locals;
+    std::vector<FileSyntax::Span> names;
     for (bool has_more = true; has_more; has_more = take_if(",")) {
-      Local& local = locals.emplace_back(Local{.name = expect_name(), .literal = "nil"});
+      names.push_back({at_, at_ + 1});
+      Local& local = locals.emplace_back(Local{.name = expect_name(role_of_locals()), .literal = "nil"});
       if (!take_if("<")) continue;
       local.is_constant = expect_name() == "const";
       expect(">");
@@ -257,8 +294,9 @@ class Parser {
     std::size_t count = 0;
     for (bool has_more = take_if("="); has_more; has_more = take_if(","), ++count) {
       const std::size_t start = at_;
-      value(count < locals.size() && !is_generated_name(locals[count].name) ? std::string(locals[count].name)
-                                                                            : "");
+      const bool is_named = count < locals.size() && !is_generated_name(locals[count].name);
+      assigned(count < names.size() ? names[count] : FileSyntax::Span(), false,
+               [&] { return value(is_named ? std::string(locals[count].name) : ""); });
       // What is no literal may give the values of all the rest.
       const std::optional<std::string> literal = literal_from(start);
       for (std::size_t i = count; i < locals.size(); ++i)
@@ -276,6 +314,7 @@ class Parser {
 
   void assignment_or_call(std::size_t first, int line) {
     std::vector<std::string> targets;
+    std::vector<FileSyntax::Span> spans;
     const std::size_t mark = names_.mark();
     for (bool has_more = true; has_more; has_more = take_if(",")) {
       const std::size_t start = at_;
@@ -287,12 +326,20 @@ class Parser {
       if (form != Form::name && form != Form::field) unexpected();
       if (form == Form::name) function_->assign_to(function_->here() - 1);
       targets.push_back(spelling(start, at_));
+      spans.push_back({start, at_});
     }
     names_.in_statement(mark, "", 0);
     const std::size_t head_end = function_->here();
     expect("=");
-    for (std::size_t count = 0; count == 0 || take_if(","); ++count)
-      value(count < targets.size() ? targets[count] : "");
+    const std::size_t values = at_;
+    std::size_t count = 0;
+    for (; count == 0 || take_if(","); ++count) {
+      const bool has_target = count < targets.size();
+      assigned(has_target ? spans[count] : FileSyntax::Span(), false,
+               [&] { return value(has_target ? targets[count] : ""); });
+    }
+    // A call gives the values of all the rest.
+    for (; count < spans.size(); ++count) syntax_.assignments.push_back({spans[count], {values, at_}});
     function_->add_step(Step::statement, line, first, head_end);
   }
 
@@ -301,6 +348,9 @@ class Parser {
     FunctionBuilder* outer = function_;
     FunctionBuilder inner(outer, outline_.size());
     outline_.emplace_back();
+    syntax_.parameters.emplace_back();
+    const FileSyntax::Place outer_place = std::exchange(place_, {});
+    const std::size_t start = at_;
     function_ = &inner;
     expect("(");
     // A method is the same as a function that names `self`.
@@ -309,12 +359,14 @@ class Parser {
       if (!next().is(")")) inner.tokens.add({Token::Kind::symbol, ","});
     }
     for (bool has_more = !next().is(")"); has_more; has_more = take_if(",")) {
-      if (!take_if("...")) inner.declare(expect_name());
+      if (!take_if("...")) syntax_.parameters[inner.index()].push_back(inner.declare(expect_name()).name);
     }
     expect(")");
     statements();
     expect("end");
     function_ = outer;
+    place_ = outer_place;
+    syntax_.places[start].end = at_ - 1;
     FunctionOutline& outline = outline_[inner.index()] = inner.finish();
     outline.line = line;
     outline.signs.parent = static_cast<int>(outer->index());
@@ -354,7 +406,7 @@ class Parser {
     if (next().kind != Token::Kind::name) unexpected();
     // Such a function is known by where it is used, as if it stood there.
     if (const auto function = function_->generated_function(next().text)) names_.add(*function);
-    function_->use(tokens_[at_++]);
+    pass(function_->use(next()));
   }
 
   Form suffixed_expression() {
@@ -373,7 +425,7 @@ class Parser {
     }
     for (;;) {
       if (take_if(".")) {
-        expect_name();
+        expect_name(FileSyntax::field);
         form = Form::field;
       } else if (take_if("[")) {
         expression();
@@ -381,7 +433,7 @@ class Parser {
         form = Form::field;
         callee = at_;
       } else if (is_one_of(next(), {":", "(", "{"}) || next().kind == Token::Kind::string) {
-        if (take_if(":")) expect_name();
+        if (take_if(":")) expect_name(FileSyntax::field);
         const std::size_t head_end = function_->here();
         const std::size_t name_end = at_;
         arguments();
@@ -397,14 +449,27 @@ class Parser {
   }
 
   void arguments() {
-    if (next().is("{")) return constructor();
-    if (next().kind == Token::Kind::string) {
-      take();
-      return;
+    FileSyntax::Call call{tokens_[at_ - 1].kind == Token::Kind::name ? tokens_[at_ - 1].text : ""};
+    const FileSyntax::Place outer = place_;
+    const auto argument = [&](auto read) {
+      place_.callee = call.callee;
+      place_.argument = static_cast<int>(call.arguments.size()) + 1;
+      const std::size_t first = at_;
+      read();
+      call.arguments.push_back({first, at_});
+    };
+    if (next().is("{")) {
+      argument([this] { constructor(); });
+    } else if (next().kind == Token::Kind::string) {
+      argument([this] { take(); });
+    } else {
+      expect("(");
+      for (bool has_more = !next().is(")"); has_more; has_more = take_if(","))
+        argument([this] { expression(); });
+      expect(")");
     }
-    expect("(");
-    for (bool has_more = !next().is(")"); has_more; has_more = take_if(",")) expression();
-    expect(")");
+    place_ = outer;
+    syntax_.calls.push_back(std::move(call));
   }
 
   void constructor() {
@@ -412,20 +477,22 @@ class Parser {
     // A sum of the fields that are no functions, so that another method or callback changes no setting.
     std::uint64_t setting = 0;
     std::string_view identity;
+    const std::size_t start = at_;
     expect("{");
     while (!next().is("}")) {
       const std::size_t field_mark = names_.mark();
       const std::size_t first = function_->here();
       const std::size_t key = at_;
       const bool has_name = next().kind == Token::Kind::name && next(1).is("=");
-      if (has_name) take();
+      if (has_name) expect_name(FileSyntax::field);
       if (!has_name && take_if("[")) {
         expression();
         expect("]");
       }
       const std::size_t key_end = at_;
       if (key_end != key) expect("=");
-      if (expression() != Form::function) setting += function_->tokens.sign_from(first);
+      if (assigned({key, key_end}, true, [this] { return expression(); }) != Form::function)
+        setting += function_->tokens.sign_from(first);
       const bool identifies =
           has_name && (tokens_[key].is("id") || (tokens_[key].is("name") && identity.empty()));
       if (identifies && at_ == key_end + 2 && is_literal(tokens_[at_ - 1]))
@@ -439,11 +506,15 @@ class Parser {
       ++at_;
       if (!next().is("}")) function_->tokens.add({Token::Kind::symbol, ","});
     }
+    syntax_.places[start].end = at_;
     expect("}");
     names_.in_constructor(mark, to_sign(setting), identity);
   }
 
-  std::vector<Token> tokens_;
+  FileSyntax& syntax_;
+  const std::vector<Token>& tokens_;
+  /// What holds for the tokens that are being read.
+  FileSyntax::Place place_;
   std::size_t at_ = 0;
   int depth_ = 0;
   Outline outline_;
@@ -454,6 +525,9 @@ class Parser {
 
 }  // namespace
 
-Outline read_outline(std::string_view text) { return Parser(text).run(); }
+Outline read_outline(std::string_view text, FileSyntax* syntax) {
+  FileSyntax unused;
+  return Parser(text, syntax != nullptr ? *syntax : unused).run();
+}
 
 }  // namespace moonstate::detail

@@ -3,7 +3,6 @@
 #include <moonstate/error.hpp>
 
 #include "base/hash.hpp"
-#include "syntax/literals.hpp"
 
 namespace moonstate::detail {
 
@@ -18,16 +17,24 @@ SourceFile::SourceFile(std::string text) : text_(std::move(text)), hash_(source_
 const Outline& SourceFile::outline() const {
   std::call_once(is_read_, [this] {
     try {
-      outline_ = read_outline(text_);
+      FileSyntax syntax;
+      outline_ = read_outline(text_, &syntax);
+      vocabulary_ = vocabulary_of(syntax);
     } catch (const Error&) {  // NOLINT(*-empty-catch): Lua gives the error, if the file is ever run.
     }
   });
   return outline_;
 }
 
-const std::vector<std::uint32_t>& SourceFile::literals() const {
-  if (!outline().empty()) std::call_once(has_literals_, [this] { literals_ = hash_literals(text_); });
-  return literals_;
+const Vocabulary& SourceFile::vocabulary() const {
+  outline();
+  return vocabulary_;
+}
+
+FileSyntax SourceFile::syntax() const {
+  FileSyntax syntax;
+  if (!outline().empty()) read_outline(text_, &syntax);
+  return syntax;
 }
 
 std::set<std::string_view> SourceFile::assigned_globals(bool with_top_level) const {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "syntax/outline.hpp"
+#include "syntax/vocabulary.hpp"
 
 namespace moonstate::detail {
 
@@ -17,8 +18,10 @@ class SourceFile {
   const std::string& hash() const { return hash_; }
   /// It is read at first use. Empty if the text is no Lua.
   const Outline& outline() const;
-  /// Likewise; see literals.hpp.
-  const std::vector<std::uint32_t>& literals() const;
+  /// Likewise.
+  const Vocabulary& vocabulary() const;
+  /// It is large, so it is read anew. Empty if the text is no Lua.
+  FileSyntax syntax() const;
   /// Those that it assigns by name: in its functions, or also at its top level.
   std::set<std::string_view> assigned_globals(bool with_top_level) const;
 
@@ -27,8 +30,7 @@ class SourceFile {
   std::string hash_;
   mutable std::once_flag is_read_;
   mutable Outline outline_;
-  mutable std::once_flag has_literals_;
-  mutable std::vector<std::uint32_t> literals_;
+  mutable Vocabulary vocabulary_;
 };
 
 /// A game's Lua files as they are today.

@@ -117,5 +117,7 @@ function game.missing(value) end
 ---@field version integer That of the save.
 ---@field added table<string, true> Scripts and modules, by their paths.
 ---@field removed table<string, true>
+---@field changed table<string, true>
+---@field problems {code: string, path: string, message: string}[] What the load has dropped, restarted or kept as a stand-in.
 
 return game

@@ -12,27 +12,19 @@ namespace moonstate::detail {
 /// A number in front of each table, function, upvalue, coroutine and userdata, by which objects are ordered.
 ///
 /// They count up from 1 while the base is built, and from `first_of_play` after that. When boot ends, what it
-/// left is stamped again in between: an object with a name starts an era, and those without follow in it.
+/// left is stamped again in between, by its rank in the baseline.
 struct Stamp {
-  static constexpr int era_shift = 24;
-  static constexpr std::uint64_t end_of_base = std::uint64_t{1} << era_shift;
+  static constexpr std::uint64_t end_of_base = std::uint64_t{1} << 40;
   static constexpr std::uint64_t first_of_play = std::uint64_t{1} << 60;
-
-  /// What a load makes counts from here, so that two loads of one save give each object the same stamp.
-  static constexpr std::uint64_t first_of_load = first_of_play + (std::uint64_t{1} << 48);
-
   /// On a host's allocator, it is not known when an object with a finalizer was made. Those count as
   /// youngest.
   static constexpr std::uint64_t finalizable = std::uint64_t{1} << 61;
 
-  static constexpr std::uint64_t of_named(std::uint64_t rank) { return (rank + 2) << era_shift; }
-  static constexpr std::uint64_t era(std::uint64_t stamp) {
-    return stamp < first_of_play ? stamp >> era_shift : 0;
+  static constexpr std::uint64_t of_rank(std::uint64_t rank) { return end_of_base + rank; }
+  /// 0 for an object that is not in the baseline.
+  static constexpr std::uint64_t rank(std::uint64_t stamp) {
+    return stamp > end_of_base && stamp < first_of_play ? stamp - end_of_base : 0;
   }
-  static constexpr bool is_named(std::uint64_t stamp) {
-    return era(stamp) >= 2 && stamp == of_named(rank(stamp));
-  }
-  static constexpr std::uint64_t rank(std::uint64_t stamp) { return era(stamp) - 2; }
 };
 
 /// The memory of one lua_State. Its chunks never move and its free lists lie inside them, so while no call

@@ -15,9 +15,9 @@ std::string text_of_capture(const HeapView& heap, const StateRoots& roots, const
   Graph graph;
   Capture capture(heap, graph, state);
   StateCapture result;
-  capture_from_roots(capture, roots, result);
+  capture_from_roots(capture, graph, roots, result);
   std::vector<Field> fields = {{graph.intern("tasks"), result.tasks}};
-  for (const auto& [label, root] : result.roots) fields.push_back({graph.intern(label), root.value});
+  for (const auto& [label, root] : result.roots) fields.push_back({graph.intern(label), root});
   graph.root = graph.add_record(fields);
   std::string text = encode(graph, true, {});
   for (const std::uint64_t stamp : result.origins.stamps) text += std::to_string(stamp) + " ";
@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(the_capture_of_a_copy_equals_that_of_the_original) {
   const CollectorPause pause(state.L());
   protect(state.L(), [&](lua_State* L) {
     state.learn_code(L, live);
-    find_roots(L, live, Reach::everything, roots);
+    find_roots(L, live, state, roots);
   });
   const std::string original = text_of_capture(live, roots, state);
   for (const char* part : {"$frames", "$native", "$type", "$cell", "$pairs", "$error"})

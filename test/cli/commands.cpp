@@ -107,15 +107,17 @@ BOOST_AUTO_TEST_CASE(each_checker_can_fail) {
 }
 
 BOOST_AUTO_TEST_CASE(check_gives_problems_as_json_and_can_be_strict) {
-  write("old/main.lua", "local n = 0 local function f() end function enter() n = 1 on_done = {f} end");
+  write("old/main.lua",
+        "local function f() end function enter() on_done = {f} require('@moonstate/game').wait(9) end");
   write("new/main.lua", "");
   write("near/main.lua", "local function f() end");
-  output_of("moonstate run old --ticks 0 --save a.sav; moonstate check a.sav --game near");
-  BOOST_TEST(run("moonstate check a.sav --game near --strict") == 1);
-  BOOST_TEST(run("moonstate check a.sav --game new --format json > refused.json") == 1);
-  BOOST_TEST(run("moonstate check a.sav none.sav --game near --format json > both.json") == 2);
+  output_of("moonstate run old --ticks 0 --save a.sav; moonstate check a.sav --game near --stale-tasks drop");
+  BOOST_TEST(run("moonstate check a.sav --game near --stale-tasks drop --strict") == 1);
+  BOOST_TEST(run("moonstate check a.sav --game new --stale-tasks drop --format json > refused.json") == 1);
+  BOOST_TEST(run("moonstate check a.sav none.sav --game near --stale-tasks drop --format json > both.json") ==
+             2);
   BOOST_TEST(output_of("jq -c '.files[] | [.loads, (.problems[] | .code, .path)]' refused.json both.json") ==
-             "[false,\"function_gone\",\"main.on_done[1]\"]\n[true,\"change_dropped\",\"main.<main.lua:n>\"]"
+             "[false,\"function_gone\",\"main.on_done[1]\"]\n[true,\"task_stale\",\"main.<tasks>[1]\"]"
              "\n[false,\"not_found\",\"\"]\n");
   output_of(
       "/usr/bin/python3 -W ignore -m jsonschema -i refused.json -i both.json schemas/check.schema.json");

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(it_sees_upvalues_modules_and_where_tasks_wait) {
   play.ticks(1);
   const std::string report = render(diff(before, play.game.snapshot()));
   for (const char* line :
-       {"main.bump[1].<upvalue n>: 0 -> 1", "main.<lib.m>.x: <as at boot> -> 2", ".at: ", "<tick>: 0 -> 1"})
+       {"main.bump[1].<upvalue n>: 0 -> 1", "main.<lib.m>.x: 1 -> 2", ".at: ", "<tick>: 0 -> 1"})
     BOOST_TEST(contains(report, line));
 }
 

@@ -30,10 +30,9 @@ BOOST_AUTO_TEST_CASE(a_local_goes_by_its_name_and_by_its_register) {
              frame_path + ".registers.<local new>: added 0\n");
 }
 
-BOOST_AUTO_TEST_CASE(a_comparison_with_format_1_goes_by_registers) {
+BOOST_AUTO_TEST_CASE(a_comparison_goes_by_registers) {
   auto old = nlohmann::json::parse(waiting_with("hp = 2").to_text());
   old.erase("outline");
-  old["format"] = 1;
   BOOST_TEST(render(diff(Snapshot::from_bytes(old.dump()), waiting_with("hp = 3"))) ==
              frame_path + ".registers[1]: 2 -> 3\n");
 }

@@ -137,7 +137,7 @@ BOOST_AUTO_TEST_CASE(a_mod_that_is_taken_out_and_put_back_gives_the_sword_back) 
   BOOST_TEST(contains(error_of([&] { Play(without_mod(with_mod)).load(modded.bytes()); }), "mods/arms.lua"));
   BOOST_TEST(plain.load(modded.bytes()).kept.size() == 2);
   for (int kills = 5; kills < 7; ++kills) {
-    BOOST_TEST(plain.ticks(1) == fmt::format("sword\tnil\t{}\t2\tmods.arms[id = \"sword\"]\tfalse|", kills));
+    BOOST_TEST(plain.ticks(1) == fmt::format("sword\t5\t{}\t2\tmods.arms[id = \"sword\"]\tfalse|", kills));
     const std::string save = plain.game.snapshot().to_text();
     plain.load(save);
     BOOST_TEST(plain.game.snapshot().to_text() == save);
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_stand_in_stays_one_in_the_next_state) {
   Play modded(files);
   Play plain(without_mod(files), {.missing = Missing::keep});
   plain.load(modded.bytes());
-  BOOST_TEST(plain.ticks(2) == "nil\ttrue|");
+  BOOST_TEST(plain.ticks(2) == "5\ttrue|");
   modded.load(plain.bytes());
   BOOST_TEST(modded.ticks(1) == "5\tfalse|");
 }
@@ -172,7 +172,7 @@ BOOST_AUTO_TEST_CASE(a_kept_callback_never_becomes_the_one_in_its_place) {
   patched.load(Play(version_of(files, false)).bytes());
   patched.load(patched.bytes());
   BOOST_TEST(patched.ticks(1).starts_with("main.lua:enter/"));
-  BOOST_TEST(patched.game.reload().kept.size() == 1);
+  BOOST_TEST(patched.game.reload().problems.empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_migration_can_give_objects_of_a_lost_class_another) {
@@ -180,10 +180,8 @@ BOOST_AUTO_TEST_CASE(a_migration_can_give_objects_of_a_lost_class_another) {
       {"game.json", R"({"version": «1¦2»})"},
       {"main.lua",
        R"(«Bat = {} Bat.__index = Bat function Bat:cry() return 'eek' end¦Rat = {__index = {cry = os.difftime}}»
-    function enter() pet = setmetatable({}, Bat) end function update() print(getmetatable(pet) == Rat, Bat) end)"}};
-  BOOST_TEST(
-      contains(after_patch(files),
-               R"(is gone, with its class; if it was renamed, put "Bat": "NEW_NAME" in migrations/2.json)"));
+    function enter() pet = setmetatable({}, «Bat¦Rat») end function update() print(getmetatable(pet) == Rat, _G['B' .. 'at']) end)"}};
+  BOOST_TEST(contains(after_patch(files), "refers to Bat, which the game's scripts no longer make"));
   Files mended = files;
   mended["migrations/2.lua"] =
       "return function(g) if game.missing(getmetatable(g.pet)) then setmetatable(g.pet, g.Rat) end end";

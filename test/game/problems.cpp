@@ -71,13 +71,12 @@ BOOST_AUTO_TEST_CASE(a_game_can_try_strictly_and_then_again) {
   const Snapshot saved = Play(version_of(patrol, false)).game.snapshot();
   Play play(version_of(patrol, true));
   BOOST_TEST(code_of([&] { play.game.restore(saved); }) == "task_stale");
-  BOOST_TEST(problems_of([&] { play.game.restore(saved, {StaleTasks::drop, true}); }).size() == 2U);
+  BOOST_TEST(problems_of([&] { play.game.restore(saved, {StaleTasks::drop, true}); }).size() == 1U);
   BOOST_TEST(play.printed == "");
   const LoadReport report = play.game.restore(saved, {StaleTasks::drop});
-  BOOST_TEST_REQUIRE(report.problems.size() == 2U);
-  BOOST_TEST(
-      (report.problems[0].code == Code::task_stale && report.problems[1].code == Code::change_dropped));
-  BOOST_TEST(report.problems[1].message == report.lines()[1]);
+  BOOST_TEST_REQUIRE(report.problems.size() == 1U);
+  BOOST_TEST((report.problems[0].code == Code::task_stale));
+  BOOST_TEST(report.problems[0].message == report.lines()[0]);
 }
 
 BOOST_AUTO_TEST_CASE(a_trial_gives_the_report_and_keeps_the_game) {

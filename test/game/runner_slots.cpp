@@ -57,7 +57,9 @@ BOOST_AUTO_TEST_CASE(the_profile_outlives_slots_and_replays_leave_it) {
   const std::string start = play.bytes();
   play.ticks(1);
   play.load(start);
+  const Checkpoint before = play.game.checkpoint();
   play.ticks(1);
+  play.game.rollback(before);
   play.game.resimulate([&] { play.ticks(1); });
   verify(source_of(files), {.ticks = 2}, [&](bool) { return Options{.saves = folder.path()}; });
   BOOST_TEST(play.game.slots().profile() == nlohmann::json({{"runs", 2}}));

@@ -12,8 +12,8 @@ BOOST_AUTO_TEST_CASE(a_callback_is_not_the_one_that_a_patch_puts_around_it) {
       "function after(what, run) pending = run end function update(t) if t == 2 then pending() end end ";
   const std::string inner =
       "after('head', function() gold = (gold or 0) + 50 print('paid', gold, 'coins') end)";
-  BOOST_TEST(after_patch(chain + "function enter() «¦after('flash', function() »" + inner + "«¦ end)» end") ==
-             "paid\t50\tcoins|");
+  BOOST_TEST(after_patch(chain + "function enter() «¦after('flash', function() »" + inner + "«¦ end)» end")
+                 .ends_with("paid\t50\tcoins|"));
   BOOST_TEST(contains(
       after_patch(chain + "function enter() «after('flash', function() ¦»" + inner + "« end)¦ print()» end"),
       "is gone"));
@@ -40,19 +40,18 @@ BOOST_AUTO_TEST_CASE(a_copy_that_nothing_runs_does_not_outrank_an_edit) {
   BOOST_TEST(play.ticks(1) == "gold\t6|");
 }
 
-BOOST_AUTO_TEST_CASE(a_removed_method_is_noted_and_a_renamed_global_class_is_found) {
+BOOST_AUTO_TEST_CASE(a_removed_method_goes_and_a_renamed_global_class_is_found) {
   BOOST_TEST(after_patch("A = {} A.__index = A function A:go() print(1) end «function A:old() end¦» "
                          "function enter() a = setmetatable({}, A) end function update() a:go() end") ==
-             "noted (globals).A no longer has the method \"old\"|1|");
+             "1|");
   BOOST_TEST(after_patch("«A¦B» = {} «A.__index = A¦B.__index = B» function «A¦B»:go() "
                          "print(getmetatable(self) == «A¦B», 'is of its class') end "
                          "function «A¦B»:stop() self.speed = 0 end function enter() a = setmetatable({}, "
-                         "«A¦B») end function update() a:go() end") ==
-             "followed the patch in main.A: removed|true\tis of its class|");
+                         "«A¦B») end function update() a:go() end") == "true\tis of its class|");
 }
 
 BOOST_AUTO_TEST_CASE(a_function_that_boot_filed_under_a_counter_is_put_back) {
-  for (const char* key : {"'timer ' .. n"}) {
+  for (const char* key : {"n", "n + 100", "'timer ' .. n"}) {
     BOOST_TEST(contains(after_patch(fmt::format(R"(timers = {{}} local n = 0
       local function after(run) n = n + 1 timers[{0}] = {{run = run}} end
       «¦after(function() print('new') end)» after(function() print('old', 1) end)

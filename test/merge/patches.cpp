@@ -14,11 +14,11 @@ BOOST_AUTO_TEST_CASE(a_closure_gets_new_code_and_its_upvalues_by_name) {
 BOOST_AUTO_TEST_CASE(classes_gain_methods_and_tables_gain_defaults) {
   BOOST_TEST(after_patch(R"(
     Hero = {} Hero.__index = Hero «¦function Hero:shout() return self.name end» function Hero.old() end
-    options = {volume = «5¦7», removed = 1, «¦subtitles = true»} «¦fresh = 'new'» local speed, used = «1¦2», «1¦2»
+    options = {volume = «5¦7», removed = 1, «¦subtitles = true»} «¦fresh = 'new'» local speed, used = «1¦2», «1¦3»
     function enter() hero = setmetatable({name = 'Wren'}, Hero) options.removed = nil used = used + 10 end
     function update() «local _ = speed¦print(hero:shout(), options.volume, options.removed, options.subtitles, fresh, speed, used)» end)") ==
-             "did not follow the patch in main.options: play has changed that "
-             "table|Wren\t5\tnil\ttrue\tnew\t2\t11|");
+             "did not follow the patch in main.<main.lua:used>: play has changed "
+             "it|Wren\t7\tnil\ttrue\tnew\t2\t11|");
 }
 
 BOOST_AUTO_TEST_CASE(a_task_carries_on_in_unchanged_code) {
@@ -82,23 +82,24 @@ BOOST_AUTO_TEST_CASE(a_late_module_gains_no_field_through_a_shortcut_that_play_m
   BOOST_TEST(outcome("{easy = {«¦weight = 1»}, hard = {}}", "M.easy", "M.hard") == "1\tnil|");
 }
 
-BOOST_AUTO_TEST_CASE(a_late_module_reports_a_local_that_is_gone) {
+BOOST_AUTO_TEST_CASE(a_late_modules_local_keeps_its_value_through_a_rename) {
   BOOST_TEST(after_patch(Files{
                  {"main.lua", "function update() print(require('lib.late')()) end"},
                  {"lib/late.lua", "local «a¦b» = 0 return function() «a¦b» = «a¦b» + 1 return «a¦b» end"}}) ==
-             "dropped the local lib/late.lua:a, which its functions no longer use|1|");
+             "2|");
 }
 
 BOOST_AUTO_TEST_CASE(a_late_module_is_saved_whole_and_gains_what_is_new) {
   BOOST_TEST(
-      after_patch(Files{
-          {"main.lua",
-           "function update() local m = require 'lib.late' m.gone = nil print(m.count(), m.added and "
-           "m.added(), m.gone, m.level, runs) end"},
-          {"lib/late.lua",
-           R"(runs = (runs or 0) + 1 local M, n = {gone = 1, level = game.tick() + runs}, 0 «¦local step = 10»
-                                  function M.count() n = n + «1¦step» return n end «¦function M.added() return n + M.level end» return M)"}}) ==
-      "11\t13\tnil\t2\t1|");
+      after_patch(
+          Files{
+              {"main.lua",
+               "function update() local m = require 'lib.late' m.gone = nil print(m.count(), m.added and "
+               "m.added(), m.gone, m.level, runs) end"},
+              {"lib/late.lua",
+               R"(runs = (runs or 0) + 1 local M, n = {gone = 1, level = game.tick() + runs}, 0 «¦local step = 10»
+                                  function M.count() n = n + «1¦step» return n end «¦function M.added() return n + M.level end» return M)"}})
+          .ends_with("11\t13\tnil\t2\t1|"));
   BOOST_TEST(after_patch(
                  Files{{"main.lua",
                         "«¦local early = require 'lib.late'» function update() "

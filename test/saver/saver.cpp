@@ -2,6 +2,7 @@
 
 #include "support/notes.hpp"
 #include "support/own_engine.hpp"
+#include "support/patch.hpp"
 #include "support/scratch.hpp"
 
 using namespace moonstate;
@@ -75,33 +76,40 @@ BOOST_AUTO_TEST_CASE(a_patch_reaches_an_engines_state) {
   BOOST_TEST(patched.ticks(1) == "10 3 14|");
 }
 
-BOOST_AUTO_TEST_CASE(a_refusal_changes_nothing_and_a_failed_migration_says_so) {
+BOOST_AUTO_TEST_CASE(a_refusal_or_a_failed_migration_changes_nothing) {
   Files files = {{"main.lua", "local items = require 'items' function update() held = items[1] end"},
                  {"items.lua", "return {{id = '«axe¦bow»'}}"},
                  {"game.json", R"({"version": «1¦2»})"}};
   OwnEngine old(version_of(files, false));
   old.ticks(1);
-  files["migrations/2.lua"] = "return function(g) error(require('@moonstate/game').missing(g.held)) end";
   OwnEngine patched(version_of(files, true));
   patched.ticks(1);
   const std::string before = patched.save().to_text();
   Code code{};
   BOOST_TEST(contains(error_of([&] { patched.saver->restore(old.save()); }, &code), "main.held"));
   BOOST_TEST((code == Code::record_gone && patched.save().to_text() == before));
-  BOOST_CHECK_EXCEPTION(patched.saver->restore(old.save(), {.missing = Missing::keep}), ErrorAfterLoad,
-                        [](const Error& error) { return bool(contains(error.what(), "axe")); });
+
+  files["migrations/2.lua"] =
+      "return function(g) string.odd, g.new = 1, 1 error(require('@moonstate/game').missing(g.held)) end";
+  OwnEngine migrating(version_of(files, true));
+  migrating.ticks(1);
+  const std::string playing = migrating.save().to_text();
+  BOOST_TEST(contains(error_of([&] { migrating.saver->restore(old.save()); }), R"(items[id = "axe"])"));
+  BOOST_TEST(migrating.save().to_text() == playing);
 }
 
-BOOST_AUTO_TEST_CASE(a_boot_that_does_not_repeat_is_refused_or_reported) {
+BOOST_AUTO_TEST_CASE(a_boot_that_does_not_repeat_loads_as_saved) {
   const Files drawn = only("map = {math.random(1 << 40)}");
   OwnEngine first(drawn);
-  BOOST_TEST(contains(error_of([&] { OwnEngine(drawn).saver->restore(first.save()); }), "begin_load"));
+  OwnEngine second(drawn);
+  BOOST_TEST(second.saver->restore(first.save()).lines().empty());
+  BOOST_TEST(second.run("say(map[1])") == first.run("say(map[1])"));
   const Files seeded = only("math.randomseed(4) map = {math.random(9)}");
   BOOST_TEST(OwnEngine(seeded).saver->restore(OwnEngine(seeded).save()).lines().empty());
 
   const Files files = {{"main.lua", "require 'where'"}, {"where.lua", "return {tostring(_G)}"}};
   OwnEngine one(files);
-  BOOST_TEST(contains(OwnEngine(files).saver->restore(one.save()).noted.at(0), "where.lua is unchanged"));
+  BOOST_TEST(contains(OwnEngine(files).saver->restore(one.save()).noted.at(0), "has left other data"));
 }
 
 BOOST_AUTO_TEST_CASE(continuations_need_their_names) {

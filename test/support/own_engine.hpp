@@ -3,7 +3,8 @@
 #include <moonstate/detail/lua.hpp>
 #include <moonstate/saver.hpp>
 
-#include "support/patch.hpp"
+#include "support/checks.hpp"
+#include "support/play.hpp"
 
 namespace support {
 
@@ -65,7 +66,7 @@ class OwnEngine {
   }
 
   static int search(lua_State* L) {
-    const char* name = lua_pushfstring(L, "@data/%s.lua", lua_tostring(L, 1));
+    const char* name = lua_pushfstring(L, "@data/%s.lua", luaL_gsub(L, lua_tostring(L, 1), ".", "/"));
     const auto file = of(L).files_.find(name + 6);
     if (file == of(L).files_.end()) return 0;
     if (luaL_loadbuffer(L, file->second.data(), file->second.size(), name) != LUA_OK) return lua_error(L);

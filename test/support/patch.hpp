@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/play.hpp"
+#include "support/scheduled_engine.hpp"
 
 namespace support {
 
@@ -18,20 +19,53 @@ inline Files version_of(Files files, bool is_patched) {
   return files;
 }
 
+/// What a Saver prints after the load, or nothing if that is refused.
+inline std::optional<std::string> played_by_saver(const Files& files) {
+  ScheduledEngine old(version_of(files, false));
+  old.dispatch("enter");
+  old.play();
+  ScheduledEngine patched(version_of(files, true));
+  patched.run("");
+  std::string printed;
+  const std::string error = error_of([&] {
+    for (OwnEngine* saved : {&old, &patched}) {
+      patched.saver->restore(saved->save());
+      printed += patched.dispatch("loaded");
+    }
+  });
+  if (!error.empty()) BOOST_TEST_MESSAGE(error);
+  if (!error.empty()) return std::nullopt;
+  return printed + patched.play();
+}
+
 /// Plays one tick, and one more in the patched game. Returns the report and what that prints, or the refusal.
-inline std::string after_patch(const Files& files,
-                               moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail) {
+/// A Saver must come to the same end.
+inline std::string report_of_patch(const Files& files,
+                                   moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail,
+                                   bool lists_followed = true) {
   Play old(version_of(files, false));
   old.ticks(1);
   Play patched(version_of(files, true), {.stale_tasks = stale_tasks});
-  std::string outcome;
+  std::string outcome, printed;
   const std::string error = error_of([&] {
-    for (const std::string& line : patched.load(old.bytes()).lines()) outcome += line + "|";
+    for (const std::string& line : patched.load(old.bytes()).lines()) {
+      if (lists_followed || !line.starts_with("followed")) outcome += line + "|";
+    }
     patched.load(patched.bytes());
-    outcome += patched.ticks(1);
+    printed = patched.ticks(1);
   });
-  return error.empty() ? outcome : error;
+  BOOST_TEST_INFO_SCOPE((files.contains("main.lua") ? files.at("main.lua") : ""));
+  if (stale_tasks == moonstate::StaleTasks::fail && needs_no_game(files))
+    BOOST_TEST(played_by_saver(files).value_or("refused") == (error.empty() ? printed : "refused"));
+  return error.empty() ? outcome + printed : error;
 }
+
+/// The same, less what has followed the patch.
+inline std::string after_patch(const Files& files,
+                               moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail) {
+  return report_of_patch(files, stale_tasks, false);
+}
+
 inline std::string after_patch(const std::string& script,
                                moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail) {
   return after_patch(Files{{"main.lua", script}}, stale_tasks);

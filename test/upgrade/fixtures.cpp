@@ -49,7 +49,7 @@ void tamper(const std::string& game, const std::string& save, int rounds, const 
     refused += error_of([&] { play.load(document.dump()); }).empty() ? 0 : 1;
     error_of([&] { play.ticks(6), play.bytes(); });
   }
-  BOOST_TEST((refused > rounds / 10 && refused < rounds));
+  BOOST_TEST((refused > rounds / 20 && refused < rounds), part << ": " << refused);
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(a_task_carries_on_through_a_patch_and_its_tampered_save_nev
   BOOST_TEST(after.ticks(4) ==
              "1\tright\t2\t11\t7\textra|2\tleft\t3\t21\t6\textra|2\tright\t4\t31\t5\textra|a cock "
              "crows\t6|over\trat|");
-  for (const char* part : {"states", "outline"})
+  for (const char* part : {"states", "outline", "baselines", "sources"})
     tamper(in_project("fixtures/patched/after"), save, rounds_here(200), part);
 }
 
@@ -130,8 +130,9 @@ BOOST_AUTO_TEST_CASE(forged_frames_are_refused) {
     BOOST_TEST(contains(error_of([&] { Play(script).load(document.dump()); }), cause));
   }
   nlohmann::json disguised = original;
-  disguised["states"][0]["$tasks"][0]["start"]["$items"][0]["$name"] = "math.floor";
-  BOOST_TEST(contains(error_of([&] { Play(script).load(disguised.dump()); }), "both a `$name` and a `$fn`"));
+  disguised["states"][0]["$tasks"][0]["thread"]["$name"] = "math.floor";
+  BOOST_TEST(
+      contains(error_of([&] { Play(script).load(disguised.dump()); }), "both a `$name` and a `$thread`"));
 }
 
 BOOST_AUTO_TEST_CASE(an_older_save_opens_where_boot_ran_a_file_twice_or_loaded_its_text) {

@@ -1,6 +1,7 @@
 #include "game/rollback/checkpoint.hpp"
 
 #include "base/fail.hpp"
+#include "realm/host_undo.hpp"
 #include "realm/image/realm_image.hpp"
 
 namespace moonstate {
@@ -62,7 +63,7 @@ void roll_back(Runner& runner, const Checkpoint& checkpoint) {
   const Runner::Call call(runner);
   const Runner::Closed closed(runner);
   // The host's code may fail, so all of it runs before any state changes.
-  Runner::HostUndo undo(runner);
+  HostUndo undo(runner.options());
   if (moment.host && runner.options().load_host) runner.options().load_host(*moment.host);
   std::vector<std::vector<RealmImage::Replacement>> replacements;
   replacements.reserve(moment.states.size());

@@ -22,7 +22,7 @@ bool holds(const HostObjects::Entry& entry, const nlohmann::json& saved) {
 }  // namespace
 
 RealmImage::RealmImage(std::shared_ptr<Realm> state, const HeapImage::Tally& tally)
-    : state_(std::move(state)) {
+    : state_(std::move(state)), basis_(state_->basis) {
   try {
     copy_objects();
   } catch (const Error&) {
@@ -81,6 +81,7 @@ std::vector<ForeignImage::Key> RealmImage::restore(const std::vector<Replacement
   std::vector<ForeignImage::Key> stale = foreign_.release(*state_);
   heap_->restore(runtime.vm.heap());
   state_->last_image = heap_;
+  state_->basis = basis_;
   state_->catalog.forget_late_files();
   runtime.objects.slots = objects_;
   runtime.objects.slots.unused.reserve(runtime.objects.slots.entries.capacity());

@@ -37,6 +37,7 @@ class RealmImage {
 
   std::shared_ptr<Realm> state_;
   std::shared_ptr<const HeapImage> heap_;
+  std::shared_ptr<const Basis> basis_;
   HostObjects::Slots objects_;
   std::vector<Contents> contents_;
   ForeignImage foreign_;

@@ -2,6 +2,8 @@
 
 #include "base/fail.hpp"
 #include "base/near_name.hpp"
+#include "document/keys.hpp"
+#include "graph/record_id.hpp"
 #include "script/modules/config_file.hpp"
 #include "script/modules/modules.hpp"
 #include "syntax/lexer.hpp"
@@ -10,7 +12,8 @@
 namespace moonstate::detail {
 namespace {
 
-constexpr std::array kind_words = {"a file", "a state", "a function or local", "a record", "a global"};
+constexpr std::array kind_words = {
+    "a file", "a state", "a function or local", "a record", "a global", "a field", "an event", "the game"};
 
 const char* words_for(std::string_view name) {
   return kind_words.at(static_cast<std::size_t>(Renames::kind_of(name)));
@@ -18,6 +21,8 @@ const char* words_for(std::string_view name) {
 
 /// With the slashes of a save, however its path was typed.
 std::string checked_name(std::string name) {
+  if (Renames::kind_of(name) > Renames::Kind::global && name != "." && name != Renames::event_prefix)
+    return name;
   const auto path_end = name.begin() + std::ssize(file_of_function(name));
   std::replace(name.begin(), path_end, '\\', '/');
   if (name.starts_with("./")) name.erase(0, 2);
@@ -28,17 +33,13 @@ std::string checked_name(std::string name) {
       name == "states")
     fail(
         "\"{}\" is not spelt as a file (lib/a.lua), a state (states/town), a function or local "
-        "(lib/a.lua:reward), a record (lib/a.lua:#sword) or a global (Enemy)",
+        "(lib/a.lua:reward), a record (lib/a.lua:#sword), a global (Enemy), a field (.gold), an event "
+        "(event:door_open) or the game (game:Old Name)",
         name);
   return name;
 }
 
-Renames::Names read_renames(std::string_view text) {
-  const nlohmann::ordered_json object = parse_config(text, /*refuses_twins=*/true);
-  for (const auto& entry : object.items()) {
-    if (entry.key() != "renamed" && entry.key() != "$schema")
-      fail("unknown key \"{}\"{}", entry.key(), suggestion(entry.key(), {"renamed"}));
-  }
+Renames::Names read_renames(const nlohmann::ordered_json& object) {
   const auto listed = object.value("renamed", nlohmann::ordered_json::object());
   if (!listed.is_object()) fail("\"renamed\" must be an object of old names and new ones");
   Renames::Names renamed;
@@ -55,7 +56,19 @@ Renames::Names read_renames(std::string_view text) {
   return renamed;
 }
 
-void run_migration(Realm& state, const std::string& file) {
+bool has_record(const Graph& graph, std::string_view id) {
+  for (NodeId node = 0; node < graph.size(); ++node) {
+    const Datum own = identity_of(graph, Datum::of_node(node)).value;
+    if (own.is(Kind::integer) ? std::to_string(own.integer()) == id : graph.text_or_empty(own) == id)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void Migrations::run(const Script& script, Realm& state) {
+  const std::string& file = script.file;
   protect(
       state.L(), [&](lua_State* L) { push_chunk(L, file); }, 0, 1);
   state.runtime->call(0, 1);
@@ -69,18 +82,34 @@ void run_migration(Realm& state, const std::string& file) {
   state.runtime->call(2, 0);
 }
 
-}  // namespace
-
-Migrations::Migrations(const Program& program, std::int64_t from)
-    : program_(program), from_(from), files_(find_migration_files(program)) {
-  files_.erase(files_.begin(), files_.upper_bound(from));
-  for (const auto& entry : files_) {
-    const std::string& file = entry.second.renames;
-    const std::string* text = file.empty() ? nullptr : program.text(file);
-    if (text == nullptr) continue;
-    steps_.push_back({file, about(file, [&] { return read_renames(*text); })});
-    renames_.add_step(steps_.back().renamed, program);
+Migrations::Migrations(const Program& program, std::int64_t from) : program_(program), from_(from) {
+  for (const auto& entry : find_migration_files(program)) {
+    const std::int64_t version = entry.first;
+    const MigrationFiles& files = entry.second;
+    if (version <= from) continue;
+    if (const std::string* text = files.renames.empty() ? nullptr : program.text(files.renames)) {
+      about(files.renames, [&] { read(files.renames, *text); });
+      lines_.push_back(fmt::format("names to version {} with {}", version, files.renames));
+    }
+    if (files.script.empty()) continue;
+    scripts_.push_back({version, files.script, steps_.size()});
+    lines_.push_back(fmt::format("to version {} with {}", version, files.script));
   }
+}
+
+void Migrations::read(const std::string& file, std::string_view text) {
+  const nlohmann::ordered_json object = parse_config(text, /*refuses_twins=*/true);
+  for (const auto& entry : object.items()) {
+    if (entry.key() != "renamed" && entry.key() != "removed" && entry.key() != "$schema")
+      fail("unknown key \"{}\"{}", entry.key(), suggestion(entry.key(), {"renamed", "removed"}));
+  }
+  steps_.push_back({file, read_renames(object)});
+  renames_.add_step(steps_.back().renamed, program_);
+  const auto gone = object.value("removed", nlohmann::ordered_json::array());
+  if (!gone.is_array() ||
+      !std::all_of(gone.begin(), gone.end(), [](const auto& name) { return name.is_string(); }))
+    fail("\"removed\" must be an array of names");
+  for (const auto& name : gone) removed_.insert(checked_name(name.get<std::string>()));
 }
 
 std::string Migrations::next_file() const {
@@ -94,11 +123,15 @@ bool Migrations::exists(const std::string& name, std::span<Realm* const> booted)
   const Renames::Kind kind = Renames::kind_of(name);
   if (kind == Renames::Kind::state)
     return std::ranges::count(program_.state_names(), name.substr(Renames::state_prefix.size())) != 0;
+  if (kind == Renames::Kind::game)
+    return name.substr(Renames::game_prefix.size()) == program_.manifest().name;
+  // Their names may be put together as the game runs.
+  if (kind == Renames::Kind::field || kind == Renames::Kind::event) return true;
   if (kind == Renames::Kind::global) {
     return std::ranges::any_of(booted,
                                [&](const Realm* state) {
-                                 const Baseline& boot = *state->baseline;
-                                 return boot.graph().find_slot(boot.root(globals_root), name).has_value();
+                                 const Baseline& boot = *state->boot->baseline;
+                                 return boot.graph().find_slot(boot.root(root::globals), name).has_value();
                                }) ||
            std::ranges::any_of(program_.paths(), [&](const std::string& path) {
              return program_.file(path) && program_.file(path)->assigned_globals(true).contains(name);
@@ -114,7 +147,7 @@ bool Migrations::exists(const std::string& name, std::span<Realm* const> booted)
   }
   const std::string id = name.substr(path.size() + Renames::record_mark.size());
   return std::ranges::any_of(
-             booted, [&](const Realm* state) { return find_record(*state->baseline, name) != no_node; }) ||
+             booted, [&](const Realm* state) { return has_record(state->boot->baseline->graph(), id); }) ||
          std::ranges::any_of(tokenize(*program_.text(path)), [&](const Token& token) {
            return (token.kind == Token::Kind::string ? token.contents() : token.text) == id;
          });
@@ -124,7 +157,7 @@ void Migrations::check_renames(std::span<Realm* const> booted) const {
   std::vector<Problem> problems;
   for (std::size_t step = 0; step < steps_.size(); ++step) {
     for (const auto& [from, to] : steps_[step].renamed) {
-      const std::string end = Renames::kind_of(to) == Renames::Kind::global
+      const std::string end = Renames::kind_of(to) >= Renames::Kind::global
                                   ? renames_.follow_global(to, step + 1)
                                   : renames_.follow(to, step + 1).name;
       if (exists(end, booted)) continue;
@@ -134,18 +167,6 @@ void Migrations::check_renames(std::span<Realm* const> booted) const {
     }
   }
   if (!problems.empty()) throw Error(std::move(problems));
-}
-
-void Migrations::run(std::span<Realm* const> restored, LoadReport& report) const {
-  for (const auto& [version, files] : files_) {
-    if (!files.renames.empty())
-      report.migrated.push_back(fmt::format("names to version {} with {}", version, files.renames));
-  }
-  for (const auto& [version, files] : files_) {
-    if (files.script.empty()) continue;
-    for (Realm* state : restored) run_migration(*state, files.script);
-    report.migrated.push_back(fmt::format("to version {} with {}", version, files.script));
-  }
 }
 
 }  // namespace moonstate::detail

@@ -1,147 +1,149 @@
 #include "realm/save/save_job.hpp"
 
-#include "document/old_loans.hpp"
-#include "game/shared_defaults.hpp"
-#include "graph/path.hpp"
-#include "graph/refusal.hpp"
+#include "document/checksum.hpp"
+#include "document/keys.hpp"
+#include "document/refusal.hpp"
+#include "document/sections.hpp"
+#include "graph/function_name.hpp"
 #include "json/host_json.hpp"
-#include "plan/stand_ins.hpp"
-#include "realm/saved_code.hpp"
-#include "upgrade/name/name.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-Datum add_random(Graph& graph, const Random& random) { return graph.add_string(random.to_text()); }
-
-Datum add_texts(Graph& graph, const std::vector<std::string>& texts) {
-  std::vector<Datum> items;
-  items.reserve(texts.size());
-  for (const std::string& text : texts) items.push_back(graph.intern(text));
-  return items.empty() ? Datum() : graph.add_list(items);
-}
-
-Datum add_seeds(Graph& graph, std::span<const std::int64_t> seeds) {
-  std::vector<Datum> items;
-  std::ranges::transform(seeds, std::back_inserter(items), Datum::of_integer);
-  return items.empty() ? Datum() : graph.add_list(items);
-}
-
-Datum with_parts(Graph& graph, Datum changes, std::span<const Datum> parts) {
-  if (parts.empty()) return changes;
-  std::map<std::string, Datum> labelled;
-  for (const Datum part : parts) {
-    std::string label = "(missing) " + spell_name(graph, graph.get(part, Tag::boot));
-    while (labelled.try_emplace(label, part).first->second != part) label += "'";
+RunFiles list_known_files(Realm& state) {
+  RunFiles files;
+  for (const auto& entry : state.catalog.files()) files[entry.first];
+  for (const std::string& path : state.basis->files) files[path];
+  protect(state.L(), [&](lua_State* L) {
+    for_each_entry(L, push_registry(L, Registry::runs), [&] { files[std::string(text_at(L, -2))]; });
+    for_each_entry(L, push_registry(L, Registry::modules), [&] {
+      if (!lua_istable(L, -1) || raw_field(L, -1, key::file) != LUA_TSTRING) return;
+      std::string& module = files[std::string(text_at(L, -1))].module;
+      if (module.empty() || text_at(L, -3) < module) module = text_at(L, -3);
+    });
+  });
+  for (auto& [path, file] : files) {
+    if (!is_loaded_text(path) && !path.starts_with("load#")) file.source = state.runtime->program->file(path);
   }
-  std::vector<Field> fields = changes.is_nil() ? std::vector<Field>() : graph.fields(changes.node());
-  for (const auto& [label, part] : labelled) fields.push_back({graph.add_string(label), part});
-  return graph.add_record(fields);
+  std::erase_if(files, [](const auto& entry) { return !entry.second.source; });
+  return files;
 }
 
 }  // namespace
 
 SaveJob::SaveJob(const World& world, const Program& program, std::span<const std::shared_ptr<Realm>> states,
                  const nlohmann::json& info, Scope scope, const std::shared_ptr<HeapBuffers>& buffers)
-    : scope_(scope), fields_(document_fields(*graph_, format_version)) {
+    : scope_(scope),
+      header_{program.manifest().name, program.manifest().version, world.tick, world.random.to_text(),
+              add_json(graph_, info)} {
   expect_known_layout();
-  Graph& graph = *graph_;
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
-  const Manifest& manifest = program.manifest();
-  fields_.insert(
-      fields_.end(),
-      {field("game", graph.add_string(manifest.name)), field("version", Datum::of_integer(manifest.version)),
-       field("tick", Datum::of_integer(world.tick)), field("random", add_random(graph, world.random)),
-       field("info", add_json(graph, info))});
   if ((scope == Scope::everything || scope == Scope::checksum) && world.options().save_host)
-    fields_.push_back(field("host", add_json(graph, world.options().save_host())));
+    header_.host = add_json(graph_, world.options().save_host());
   for (const auto& state : states) add_state(*state, buffers);
 }
 
 void SaveJob::add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers) {
-  Graph& graph = *graph_;
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
-  Part& part = parts_.emplace_back();
-  part.fields = {field("name", graph.add_string(state.runtime->name)),
-                 field("seeds", add_seeds(graph, state.runtime->boot_notes.seeds))};
-  part.boot = {field("tick", Datum::of_integer(state.boot_tick)),
-               field("random", add_random(graph, state.boot_random)),
-               field("requires", add_texts(graph, state.boot_modules))};
-  state.describe_boot(graph, part.boot);
-  part.baseline = state.baseline;
+  Part& part = parts_.emplace_back(Part{state.runtime->name, state.basis});
   if (buffers && RealmCopy::is_possible(state)) {
     part.copy = std::make_unique<RealmCopy>(state, buffers);
+    part.files = list_known_files(state);
     return;
   }
   state.forget_texts();
-  const bool is_for_value = scope_ == Scope::value;
-  add_capture(part, state.capture(graph, is_for_value ? Reach::value : Reach::everything, is_for_value),
-              state.catalog, *state.runtime->program);
+  StateCapture captured =
+      scope_ == Scope::value ? state.capture(graph_, Reach::values, 1) : state.capture(graph_);
+  if (scope_ != Scope::checksum) part.files = list_known_files(state);
+  add_capture(part, std::move(captured));
 }
 
-void SaveJob::add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog,
-                          const SourceTree& sources) {
-  Graph& graph = *graph_;
-  const auto field = [&](std::string_view key, Datum value) { return Field{graph.intern(key), value}; };
-  outline_.add_state(graph, captured, catalog, sources);
-  SavedCode::of(captured.origins).write(graph, part.fields);
-  if (scope_ == Scope::value) {
-    part.fields.insert(part.fields.end(),
-                       {field("globals", graph.add_record({})), field("shared", graph.add_record({})),
-                        field("value", graph.add_list({&captured.extra, 1}))});
-  } else {
-    // The list and its entries are only structure.
-    const auto tasks = graph.items(captured.tasks.node());
-    captured.origins.stamps[captured.tasks.node() - captured.origins.first] = 0;
-    for (const Datum entry : tasks) captured.origins.stamps[entry.node() - captured.origins.first] = 0;
-    const auto kept = captured.roots.find(kept_root);
-    part.fields.insert(part.fields.end(),
-                       {field("globals", captured.roots[globals_root].value),
-                        field("shared", captured.roots[shared_root].value),
-                        field("kept", kept == captured.roots.end() ? Datum() : kept->second.value),
-                        {Tag::tasks, tasks.empty() ? Datum() : captured.tasks}});
+void SaveJob::add_capture(Part& part, StateCapture captured) {
+  // A load compiles more files than play has, and must not change the next save by that.
+  std::set<std::string_view> used(captured.files_run_by_path.begin(), captured.files_run_by_path.end());
+  const FunctionCode* last = nullptr;
+  for (const Origins::Closure& closure : captured.origins.closures) {
+    if (std::exchange(last, closure.code) != closure.code) used.insert(closure.code->file);
   }
-  part.origins = std::move(captured.origins);
-  part.roots = std::move(captured.roots);
-  part.stand_ins = captured.stand_ins;
+  std::erase_if(part.files, [&](const auto& entry) {
+    return entry.second.module.empty() && !used.contains(entry.first) &&
+           !part.basis->files.contains(entry.first);
+  });
+  waits_.add_state(captured.origins, part.files);
+  part.code = Realm::code_of(captured.origins);
+  part.captured = std::move(captured);
+}
+
+StateRecord SaveJob::record_of(const Part& part) {
+  const StateCapture& captured = part.captured;
+  StateRecord record{part.name, part.basis->record, part.code};
+  if (scope_ == Scope::value) {
+    record.globals = graph_.add_record({});
+    record.shared = graph_.add_record({});
+    record.value = graph_.add_list(captured.extras);
+    return record;
+  }
+  const auto root_of = [&](std::string_view label) {
+    const auto found = captured.roots.find(label);
+    return found == captured.roots.end() ? Datum() : found->second;
+  };
+  record.globals = root_of(root::globals);
+  record.shared = root_of(root::shared);
+  record.kept = root_of(root::kept);
+  if (!graph_.items(captured.tasks.node()).empty()) record.tasks = captured.tasks;
+  return record;
+}
+
+void SaveJob::gather_whole_states() {
+  std::vector<Datum> states;
+  for (Part& part : parts_) {
+    if (part.copy) add_capture(part, part.copy->capture(graph_));
+    Roots roots = scope_ == Scope::value ? Roots() : part.captured.roots;
+    if (scope_ != Scope::value) roots.merge(find_file_locals(graph_, part.captured.origins));
+    set_sections(graph_, states.emplace_back(record_of(part).write(graph_)), roots);
+  }
+  Document::set_root(graph_, header_, states);
+  refuse_unsavable(graph_);
+}
+
+Changes SaveJob::fold_state(Part& part, std::uint32_t& last_rank) {
+  const Origins& origins = part.captured.origins;
+  const Baseline& baseline = *part.basis->baseline;
+  std::vector<NodeId> boots = part.basis->find_boot_nodes(graph_, origins);
+  std::vector<NodeId> of_play;
+  for (NodeId id = origins.first; id < origins.end(); ++id) {
+    if (boots[id - origins.first] == no_node && origins.stamp(id) != 0 && !origins.object(id).is_cell())
+      of_play.push_back(id);
+  }
+  rank_by_age(graph_, origins, of_play, last_rank);
+  for (const NodeId id : origins.opaque) {
+    const NodeId boot = std::exchange(boots[id - origins.first], no_node);
+    if (boot != no_node)
+      graph_.define(id, {}, std::array{Field{Tag::boot, Datum::of_integer(baseline.rank_of(boot))}});
+  }
+  return fold(graph_, origins.first, boots, baseline);
 }
 
 Snapshot SaveJob::finish() {
-  Graph& graph = *graph_;
-  for (Part& part : parts_) {
-    if (!part.copy) continue;
-    StateCapture captured = part.copy->capture(graph);
-    add_capture(part, std::move(captured), *part.copy->code, *part.copy);
-  }
+  gather_whole_states();
   std::vector<Datum> states;
+  std::vector<Document::Program> programs;
   std::uint32_t last_rank = 0;
-  for (std::size_t i = 1; i < parts_.size(); ++i) {
-    const Datum removed = list_removed_fields(graph, parts_[i - 1].roots, parts_[i].roots);
-    parts_[i].fields.push_back({graph.intern("removed"), removed});
+  for (Part& part : parts_) {
+    StateRecord record = record_of(part);
+    record.changes = fold_state(part, last_rank);
+    states.push_back(record.write(graph_));
+    programs.push_back({part.basis->baseline, part.basis->sources(part.files)});
   }
-  for (Part& part : std::exchange(parts_, {})) {
-    const std::vector<Datum> missing_parts = unmask_stand_ins(graph, part.stand_ins, part.origins);
-    const Difference difference =
-        name_boot_objects(graph, part.origins, *part.baseline, last_rank, scope_ != Scope::checksum);
-    part.boot.push_back({graph.intern("tables"), difference.notes});
-    part.fields.insert(part.fields.end(),
-                       {{Tag::boot, graph.add_record(part.boot)},
-                        {Tag::changes, with_parts(graph, difference.changes, missing_parts)},
-                        {graph.intern("untouched"), difference.untouched},
-                        {graph.intern("reshaped"), difference.reshaped},
-                        {Tag::functions, difference.functions},
-                        {graph.intern("aliases"), difference.aliases}});
-    states.push_back(graph.add_record(part.fields));
-    for (const FunctionCode* code : difference.codes) outline_.add_function(*code);
-    for (const std::string& root : difference.roots) outline_.add_root(root);
-  }
-  if (scope_ != Scope::checksum) fields_.push_back({graph.intern("outline"), outline_.write(graph)});
-  fields_.push_back({graph.intern("states"), graph.add_list(states)});
-  graph.root = graph.add_record(fields_);
-  refuse_unsavable(graph);
-  if (scope_ == Scope::everything) fold_loans(graph);
-  return Snapshot(std::move(graph_));
+  parts_.clear();
+  Document::set_root(graph_, header_, states, {waits_.write(graph_)});
+  return Snapshot(Document(std::move(graph_), std::move(programs)));
+}
+
+std::uint64_t SaveJob::checksum() {
+  gather_whole_states();
+  std::uint32_t last_rank = 0;
+  for (const Part& part : parts_) rank_all_by_age(graph_, part.captured.origins, last_rank);
+  return checksum_of(graph_);
 }
 
 }  // namespace moonstate::detail

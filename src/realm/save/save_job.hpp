@@ -2,8 +2,8 @@
 
 #include <moonstate/snapshot.hpp>
 
+#include "capture/waits.hpp"
 #include "realm/save/realm_copy.hpp"
-#include "upgrade/outline/outline_writer.hpp"
 
 namespace moonstate::detail {
 
@@ -11,36 +11,40 @@ namespace moonstate::detail {
 class SaveJob {
  public:
   /// `value` is for one state, and the value on top of its stack.
-  enum class Scope { everything, without_host, value, checksum };
+  enum class Scope : std::uint8_t { everything, without_host, value, checksum };
 
   /// With `buffers`, it only copies the heaps, and `finish` captures them.
   SaveJob(const World& world, const Program& program, std::span<const std::shared_ptr<Realm>> states,
           const nlohmann::json& info, Scope scope = Scope::everything,
           const std::shared_ptr<HeapBuffers>& buffers = {});
 
-  /// On any thread, once.
+  /// One of these, on any thread, once.
   Snapshot finish();
+  std::uint64_t checksum();
 
  private:
   struct Part {
-    std::vector<Field> fields;
-    std::vector<Field> boot;
-    Origins origins;
-    Roots roots;
-    Datum stand_ins;
-    std::shared_ptr<const Baseline> baseline;
+    std::string name;
+    std::shared_ptr<const Basis> basis;
+    /// Those that have run, once it has been captured. Before that, also those that have only been compiled.
+    RunFiles files;
+    SavedCode code;
+    StateCapture captured;
     std::unique_ptr<RealmCopy> copy;
   };
 
   void add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers);
-  void add_capture(Part& part, StateCapture captured, const CodeCatalog& catalog, const SourceTree& sources);
+  void add_capture(Part& part, StateCapture captured);
+  StateRecord record_of(const Part& part);
+  /// Gives the graph a root with every state whole, and fails if those hold what cannot be saved.
+  void gather_whole_states();
+  Changes fold_state(Part& part, std::uint32_t& last_rank);
 
   Scope scope_;
-
-  std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
-  std::vector<Field> fields_;
+  Graph graph_;
+  Document::Header header_;
   std::vector<Part> parts_;
-  OutlineWriter outline_;
+  WaitWriter waits_;
 };
 
 }  // namespace moonstate::detail

@@ -1,5 +1,7 @@
 #include "script/library/base_library.hpp"
 
+#include <ctime>
+
 #include "script/library/environment.hpp"
 #include "script/modules/loading_functions.hpp"
 #include "script/modules/modules.hpp"
@@ -50,17 +52,29 @@ int open_clock(lua_State* L) {
   return 1;
 }
 
-template <std::size_t Place>
+enum Clock : std::uint8_t { processor_time, date, calendar_time };
+
+template <Clock Which>
 int read_clock(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
   runtime.boot_notes.has_read_clock = true;
-  return runtime.clocks[Place](L);
+  // More than a year, and no whole number of any shorter unit.
+  const lua_Integer skew = runtime.boot_notes.variation * 37'000'031;
+  if (skew == 0 || !lua_isnoneornil(L, Which == date ? 2 : 1)) return runtime.clocks[Which](L);
+  lua_settop(L, 1);
+  if (Which == processor_time) {
+    lua_pushnumber(L, static_cast<lua_Number>(skew) / 1e6);
+  } else {
+    lua_pushinteger(L, std::time(nullptr) + skew);
+  }
+  return Which == date ? runtime.clocks[date](L) : 1;
 }
 
 /// So that a seed which may have come from the time is known.
 void watch_clocks(lua_State* L) {
-  constexpr std::array<luaL_Reg, 3> watched = {
-      {{"clock", read_clock<0>}, {"date", read_clock<1>}, {"time", read_clock<2>}}};
+  constexpr std::array<luaL_Reg, 3> watched = {{{"clock", read_clock<processor_time>},
+                                                {"date", read_clock<date>},
+                                                {"time", read_clock<calendar_time>}}};
   lua_getglobal(L, LUA_OSLIBNAME);
   for (std::size_t place = 0; place < watched.size(); ++place) {
     lua_getfield(L, -1, watched[place].name);

@@ -1,5 +1,6 @@
 #include "script/library/permanents.hpp"
 
+#include "document/keys.hpp"
 #include "script/bindings/foreign_types.hpp"
 #include "script/modules/package_library.hpp"
 #include "script/runtime.hpp"
@@ -7,6 +8,29 @@
 
 namespace moonstate::detail {
 namespace {
+
+/// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
+void make_unique(lua_State* L, int names, int name) {
+  while (raw_field(L, names, text_at(L, name)) != LUA_TNIL) {
+    lua_pushfstring(L, "%s'", lua_tostring(L, name));
+    lua_replace(L, name);
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 1);
+}
+
+/// The globals and `package.loaded` are passed over, since what leads to them differs among hosts.
+void name_host_table(lua_State* L, int table, int name) {
+  const int names = push_registry(L, Registry::host_tables);
+  if (lua_rawequal(L, table, push_registry(L, Registry::globals)) == 0 &&
+      lua_rawequal(L, table, push_registry(L, Registry::loaded)) == 0) {
+    lua_pushvalue(L, name);
+    make_unique(L, names, lua_gettop(L));
+    lua_pushvalue(L, table);
+    lua_rawset(L, names);
+  }
+  lua_settop(L, names - 1);
+}
 
 /// Walks the base breadth first and in the order of keys, so that a value's name is the same in every run.
 class PermanentNamer {
@@ -24,9 +48,10 @@ class PermanentNamer {
     lua_pushvalue(L_, value);
     if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && !has_hooks(value) &&
         lua_rawget(L_, seen()) == LUA_TNIL) {
-      if (type != LUA_TTABLE || is_fixed) make_unique(value + 1);
+      if (type != LUA_TTABLE || is_fixed) make_unique(L_, names_, value + 1);
       set(seen(), value, value + 1);
       if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
+      if (type == LUA_TTABLE && !is_fixed) name_host_table(L_, value, value + 1);
       if (type == LUA_TFUNCTION) Runtime::of(L_).key_order->rank_function(lua_topointer(L_, value));
       lua_pushvalue(L_, value);
       if (type == LUA_TTABLE) lua_rawseti(L_, queue(), ++queued_);
@@ -109,15 +134,6 @@ class PermanentNamer {
     set(push_registry(L_, Registry::binder_tables), table, table + 3);
   }
 
-  /// Two paths can be spelt alike, as `a.b` is for the module "a.b" and for the field `b` of `a`.
-  void make_unique(int name) {
-    while (raw_field(L_, names_, text_at(L_, name)) != LUA_TNIL) {
-      lua_pushfstring(L_, "%s'", lua_tostring(L_, name));
-      lua_replace(L_, name);
-      lua_pop(L_, 1);
-    }
-    lua_pop(L_, 1);
-  }
   void set(int table, int key, int value) {
     lua_pushvalue(L_, key);
     lua_pushvalue(L_, value);
@@ -162,6 +178,8 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
     lua_getmetatable(L, push_registry(L, table));
     namer.offer(name, true);
   }
+  lua_newtable(L);
+  namer.offer(removed_entry.data(), true);  // NOLINT(*-stringview-data-usage): it is a literal.
   for (const auto& type : Runtime::of(L).world.options().bindings.types()) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &type);
     lua_pushfstring(L, "(types).%s", type.second.name.c_str());
@@ -190,6 +208,28 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
 void name_permanents(Runtime& runtime) {
   const ForeignTypes foreign(runtime.L(), runtime.world.options().userdata);
   protect(runtime.L(), [&](lua_State* L) { name_all(L, foreign); });
+}
+
+void copy_host_tables(lua_State* L) {
+  const int names = push_registry(L, Registry::host_tables);
+  push_registry(L, Registry::loaded);
+  set_raw_field(L, names, root::loaded.substr(root::host_prefix.size()));
+  if (!Runtime::of(L).has_plain_globals()) {
+    push_registry(L, Registry::base);
+    set_raw_field(L, names, "(base)");
+  }
+  for_each_entry(L, names, [&] {
+    const int table = lua_gettop(L);
+    lua_pushvalue(L, table - 1);
+    lua_createtable(L, 3, 0);
+    lua_pushvalue(L, table);
+    lua_rawseti(L, -2, 1);
+    lua_newtable(L);
+    copy_entries(L, table, lua_gettop(L));
+    lua_rawseti(L, -2, 2);
+    if (lua_getmetatable(L, table) != 0) lua_rawseti(L, -2, 3);
+    lua_rawset(L, names);
+  });
 }
 
 }  // namespace moonstate::detail

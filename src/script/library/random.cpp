@@ -51,8 +51,7 @@ std::uint64_t Random::next() {
 
 int math_random(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
-  if (runtime.boot_notes.on_first_draw)
-    guarded(L, [&] { std::exchange(runtime.boot_notes.on_first_draw, {})(); });
+  runtime.boot_notes.has_drawn = true;
   Random& random = runtime.world.random;
   std::uint64_t bits = random.next();
   const int count = lua_gettop(L);
@@ -91,6 +90,7 @@ int math_randomseed(lua_State* L) {
     first = notes.seeds[notes.seeds_used++];
     second = notes.seeds[notes.seeds_used++];
   }
+  second ^= Runtime::of(L).boot_notes.variation;
   random = Random::seeded(static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(second));
   lua_pushinteger(L, first);
   lua_pushinteger(L, second);

@@ -4,69 +4,13 @@
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
-#include "graph/field_paths.hpp"
-#include "graph/record_id.hpp"
 #include "script/library/environment.hpp"
 #include "script/modules/module_paths.hpp"
+#include "script/modules/origin_writer.hpp"
 #include "script/runtime.hpp"
 
 namespace moonstate::detail {
 namespace {
-
-/// Pushes the hashes of the paths of string keys in the value at `index`, as hexadecimal text.
-void push_had_fields(lua_State* L, int index) {
-  luaL_checkstack(L, LUA_MINSTACK, nullptr);
-  const int paths = lua_gettop(L) + 1;
-  const int queue = paths + 1;
-  const int hashes = paths + 2;
-  for (int i = 0; i < 3; ++i) lua_newtable(L);
-  lua_Integer queued = 0;
-  const auto visit = [&](int table, std::uint32_t path) {
-    lua_pushvalue(L, table);
-    if (!lua_istable(L, table) || is_environment(L, table) || lua_rawget(L, paths) != LUA_TNIL) return;
-    lua_pushvalue(L, table);
-    lua_pushinteger(L, path);
-    lua_rawset(L, paths);
-    lua_pushvalue(L, table);
-    lua_rawseti(L, queue, ++queued);
-  };
-  visit(index, 0);
-  for (lua_Integer at = 1; at <= queued; ++at) {
-    lua_settop(L, hashes);
-    lua_rawgeti(L, queue, at);
-    lua_pushvalue(L, -1);
-    lua_rawget(L, paths);
-    const auto parent = static_cast<std::uint32_t>(lua_tointeger(L, -1));
-    // In the order of `pairs`, so that a table with two paths always gets the same one.
-    lua_newtable(L);
-    const lua_Integer count = Runtime::of(L).key_order->store_sorted(L, hashes + 1, 0, hashes + 3, 1);
-    for (lua_Integer i = 1; i <= count; ++i, lua_settop(L, hashes + 3)) {
-      if (lua_rawgeti(L, hashes + 3, i) != LUA_TSTRING) continue;
-      const std::uint32_t path = path_hash(parent, text_at(L, -1));
-      lua_pushinteger(L, path);
-      lua_rawseti(L, hashes, static_cast<lua_Integer>(lua_rawlen(L, hashes)) + 1);
-      lua_rawget(L, hashes + 1);
-      visit(lua_gettop(L), path);
-    }
-    for (lua_Integer i = 1; lua_rawgeti(L, hashes + 1, i) != LUA_TNIL; ++i, lua_settop(L, hashes + 3)) {
-      const int record = lua_gettop(L);
-      const auto has = [&](std::string_view key) {
-        return raw_field(L, record, key) == LUA_TSTRING || lua_isinteger(L, -1) != 0;
-      };
-      if (!lua_istable(L, record) || std::ranges::none_of(identity_keys, has)) continue;
-      lua_tostring(L, -1);
-      visit(record, item_path_hash(parent, text_at(L, -1)));
-    }
-  }
-  push_made_text(L, [&] {
-    std::string text;
-    for (lua_Integer i = 1; lua_rawgeti(L, hashes, i) != LUA_TNIL; ++i, lua_pop(L, 1))
-      text += fmt::format("{:08x}", lua_tointeger(L, -1));
-    return text;
-  });
-  lua_replace(L, paths);
-  lua_settop(L, paths);
-}
 
 /// Takes a file's path, its name, its record and the arguments of its top level.
 int run_top_level(lua_State* L) {
@@ -201,8 +145,8 @@ void record_module(lua_State* L, int file) {
     // Not for a file that a script has made run twice: its locals then have no one meaning.
     push_made_text(L, [&] { return source_hash(*runtime.program->text(std::string(text_at(L, file)))); });
     lua_setfield(L, record, "source");
-    push_had_fields(L, value);
-    lua_setfield(L, record, "had");
+    push_origin(L, record, value);
+    lua_setfield(L, record, "origin");
   }
   push_registry(L, Registry::modules);
   lua_pushvalue(L, record);

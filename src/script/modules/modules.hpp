@@ -8,7 +8,7 @@
 //   file          its path
 //   first, last   two empty tables, made before and after it ran: what it made is between them in age
 //   script, value for a script of this state, `true` and what it returned
-//   source, had   for a module first required during play: hashes of its text and of each path in its value
+//   source, origin for a module first required during play: a hash of its text, and what it made
 // Everything here may raise.
 namespace moonstate::detail {
 

@@ -154,6 +154,7 @@ int request_slot(lua_State* L) {
 int game_profile(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
   if (lua_isnone(L, 1)) {
+    runtime.boot_notes.has_read_outside = true;
     guarded(L, [&] { push_data(L, runtime.world.read_profile()); });
     return 1;
   }
@@ -166,6 +167,7 @@ int game_profile(lua_State* L) {
 }
 
 int game_slots(lua_State* L) {
+  Runtime::of(L).boot_notes.has_read_outside = true;
   guarded(L, [&] { push_data(L, Runtime::of(L).world.list_slots()); });
   return 1;
 }

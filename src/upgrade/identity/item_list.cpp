@@ -9,7 +9,6 @@ namespace moonstate::detail {
 namespace {
 
 constexpr int content_depth = 3;
-constexpr std::size_t most_list_keys = 16;
 
 /// `keys` has a comma after each.
 template <typename Visit>
@@ -20,7 +19,7 @@ void for_each_key(std::string_view keys, Visit visit) {
 
 }  // namespace
 
-ItemList::ItemList(const Baseline& baseline, NodeId table, bool of_entries)
+ItemList::ItemList(const OldBoot& baseline, NodeId table, bool of_entries)
     : baseline_(baseline), graph_(baseline.graph()), table_(table), of_entries_(of_entries) {
   parts_.cell = [&baseline](Datum cell) { return baseline.is_own_cell(cell); };
   const std::size_t end = of_entries ? graph_.slots(table).size() : graph_.items(table).size();
@@ -50,15 +49,6 @@ Datum ItemList::field(Datum record, std::string_view key) const {
   return parts_.cell(value) ? inside_cell(graph_, value) : Datum();
 }
 
-std::string ItemList::scalar_keys(Datum record) const {
-  std::string keys = graph_.has(record.node(), Tag::fn) ? "$fn," : "";
-  for (const Datum key : graph_.keys(record.node())) {
-    const Datum value = key.is(Kind::string) ? field(record, graph_.text(key)) : Datum();
-    if (!value.is_nil() && !value.is_node()) keys.append(graph_.text(key)).push_back(',');
-  }
-  return keys;
-}
-
 std::uint64_t ItemList::hash_of_fields(std::size_t place, std::string_view keys) const {
   Hash hash;
   for_each_key(keys,
@@ -85,24 +75,6 @@ void ItemList::for_each_part(Opening opening, Visit visit) const {
         queue.emplace_back(value.node(), depth + 1);
     }
   }
-}
-
-const std::optional<std::string>& ItemList::all_keys(Opening opening) {
-  const auto [entry, is_new] = all_keys_.try_emplace(opening);
-  std::optional<std::string>& text = entry->second;
-  if (!is_new) return text;
-  std::set<std::string_view> keys;
-  bool is_of_use = opening == Opening::lists;
-  for_each_part(opening, [&](std::size_t, Datum key, Datum value) {
-    if (key.is(Kind::string) && keys.size() <= most_list_keys) keys.insert(graph_.text(key));
-    is_of_use = is_of_use || (key.is(Kind::string) && value.is_nil());
-    return true;
-  });
-  const auto has_comma = [](std::string_view key) { return key.find(',') != std::string_view::npos; };
-  if (!is_of_use || keys.size() > most_list_keys || std::ranges::any_of(keys, has_comma)) return text;
-  text.emplace();
-  for (const std::string_view key : keys) text->append(key).push_back(',');
-  return text;
 }
 
 std::uint64_t ItemList::hash_of_all(const std::string& keys, Opening opening) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "document/keys.hpp"
 #include "graph/content.hpp"
-#include "upgrade/baseline/baseline.hpp"
+#include "upgrade/old_boot.hpp"
 
 namespace moonstate::detail {
 
@@ -16,7 +17,7 @@ struct ItemMatch {
 /// It has the hashes that the rules weigh. A closure counts as a record of its own upvalues.
 class ItemList {
  public:
-  ItemList(const Baseline& baseline, NodeId table, bool of_entries);
+  ItemList(const OldBoot& baseline, NodeId table, bool of_entries);
 
   const Graph& graph() const { return graph_; }
   bool is_of_entries() const { return of_entries_; }
@@ -28,12 +29,8 @@ class ItemList {
 
   // A list of keys is one text, with a comma after each.
 
-  std::string scalar_keys(Datum record) const;
   /// What of its records is read field by field: the lists in them, or also the tables under their keys.
   enum class Opening { lists, tables };
-  /// Those of all its records. Nothing if they are too many to write with each step, or if `tables` opens no
-  /// more than `lists`.
-  const std::optional<std::string>& all_keys(Opening opening);
 
   std::uint64_t hash_of_contents(std::size_t place);
   std::uint64_t hash_of_others(std::size_t place);
@@ -54,7 +51,7 @@ class ItemList {
   template <typename Visit>
   void for_each_part(Opening opening, Visit visit) const;
 
-  const Baseline& baseline_;
+  const OldBoot& baseline_;
   const Graph& graph_;
   NodeId table_;
   bool of_entries_;
@@ -64,21 +61,20 @@ class ItemList {
   std::vector<std::uint64_t> contents_;
   std::uint64_t sum_ = 0;
   std::map<std::string, Index> indexes_;
-  std::map<Opening, std::optional<std::string>> all_keys_;
   std::map<std::pair<std::string, Opening>, std::uint64_t> hashes_of_all_;
 };
 
 /// The lists of one baseline, each made when it is first needed.
 class ItemLists {
  public:
-  explicit ItemLists(const Baseline& baseline) : baseline_(baseline) {}
+  explicit ItemLists(const OldBoot& baseline) : baseline_(baseline) {}
 
   ItemList& of(NodeId table, bool of_entries) {
     return lists_.try_emplace({table, of_entries}, baseline_, table, of_entries).first->second;
   }
 
  private:
-  const Baseline& baseline_;
+  const OldBoot& baseline_;
   std::map<std::pair<NodeId, bool>, ItemList> lists_;
 };
 

@@ -7,7 +7,7 @@
 
 namespace moonstate::detail {
 
-NodeId find_record(const Baseline& baseline, std::string_view label) {
+NodeId find_record(const OldBoot& baseline, std::string_view label) {
   const Graph& graph = baseline.graph();
   const std::string_view file = file_of_function(label);
   const std::string_view id = label.substr(std::min(file.size() + 2, label.size()));
@@ -15,7 +15,7 @@ NodeId find_record(const Baseline& baseline, std::string_view label) {
     return value.is(Kind::string) ? graph.text(value) == id
                                   : value.is(Kind::integer) && std::to_string(value.integer()) == id;
   };
-  const Datum modules = Datum::of_node(baseline.root(modules_root));
+  const Datum modules = Datum::of_node(baseline.root(root::modules));
   std::multimap<std::pair<bool, std::uint32_t>, NodeId> ranked;
   for (NodeId node = 0; node < graph.size(); ++node) {
     const Edge& edge = baseline.edge(node);
@@ -23,9 +23,9 @@ NodeId find_record(const Baseline& baseline, std::string_view label) {
     const bool has_id = is_id(identity_of(graph, Datum::of_node(node)).value);
     const Datum key = graph.slot_key(edge.parent, edge.slot);
     if (!has_id && !(key.is(Kind::string) && is_id(key))) continue;
-    const std::string& root = baseline.label_of_root(node);
-    const Datum path = graph.get(graph.get(modules, root), "file");
-    if ((path.is(Kind::string) ? graph.text(path) : file_of_function(root)) == file)
+    const std::string& owner = baseline.label_of_root(node);
+    const Datum path = graph.get(graph.get(modules, owner), "file");
+    if ((path.is(Kind::string) ? graph.text(path) : file_of_function(owner)) == file)
       ranked.emplace(std::pair(!has_id, baseline.depth(node)), node);
   }
   return !ranked.empty() && ranked.count(ranked.begin()->first) == 1 ? ranked.begin()->second : no_node;

@@ -7,9 +7,9 @@ namespace moonstate::detail {
 
 /// The record of `lib/items.lua:#sword`: of the tables that this file owns, the one with that `id` or `name`,
 /// or else under that key. `no_node` unless one of them is nearest to its root.
-NodeId find_record(const Baseline& baseline, std::string_view label);
+NodeId find_record(const OldBoot& baseline, std::string_view label);
 
-/// Follows the names of one document, which NameWriter wrote, in today's baseline.
+/// Follows the names of one document in today's baseline.
 class NameReader {
  public:
   struct Found {
@@ -22,20 +22,18 @@ class NameReader {
     Datum lost_step;
   };
 
-  NameReader(const Graph& document, const Baseline& baseline)
+  NameReader(const Graph& document, const OldBoot& baseline)
       : document_(document), baseline_(baseline), graph_(baseline.graph()), lists_(baseline) {}
 
   const Graph& document() const { return document_; }
-  const Baseline& baseline() const { return baseline_; }
+  const OldBoot& baseline() const { return baseline_; }
 
   /// Unless `is_cell`, a name that leads to a cell gives the object in it.
   Found find(Datum name, bool is_cell = false);
   /// Has a name, and those that start with it, lead to another object or cell, or to none.
   void redirect(Datum name, bool is_cell, Found to);
-  /// Has this one name, which is a list, lead to a node. A later `redirect` undoes it.
-  void settle(Datum name, NodeId node) { found_[name.node()] = {node}; }
 
-  /// As in a Policy.
+  /// The files that boot requires twice, of whose first run the save names the locals.
   std::set<std::string, std::less<>> first_run_files;
 
  private:
@@ -45,7 +43,7 @@ class NameReader {
   Found through_cell(Found at) const;
 
   const Graph& document_;
-  const Baseline& baseline_;
+  const OldBoot& baseline_;
   const Graph& graph_;
   ItemLists lists_;
   std::map<std::string_view, NodeId> records_;

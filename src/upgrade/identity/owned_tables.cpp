@@ -47,7 +47,7 @@ const std::vector<OwnedTables::Pair>& OwnedTables::children(NodeId saved, NodeId
   for (std::size_t slot = 0; slot < slots.size(); ++slot) {
     if (!slots[slot].is_node()) continue;
     const NodeId child = slots[slot].node();
-    if (baseline_.role(child) != Baseline::Role::whole ||
+    if (baseline_.role(child) != OldBoot::Role::whole ||
         baseline_.edge(child) != Edge{boot, static_cast<std::uint32_t>(slot)})
       continue;
     const auto place = slot < boot_.items(boot).size()

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upgrade/baseline/baseline.hpp"
+#include "upgrade/old_boot.hpp"
 
 namespace moonstate::detail {
 
@@ -14,7 +14,7 @@ class OwnedTables {
     NodeId boot;
   };
 
-  OwnedTables(const Graph& saved, const Baseline& baseline)
+  OwnedTables(const Graph& saved, const OldBoot& baseline)
       : saved_(saved), baseline_(baseline), boot_(baseline.graph()) {}
 
   /// Valid until the next call.
@@ -32,7 +32,7 @@ class OwnedTables {
   bool is_plain_table(Datum value) const;
 
   const Graph& saved_;
-  const Baseline& baseline_;
+  const OldBoot& baseline_;
   const Graph& boot_;
   std::vector<Pair> pairs_;
   std::optional<std::unordered_map<std::uint64_t, std::size_t>> by_identity_;

@@ -30,21 +30,8 @@ struct ItemEvidence {
   std::optional<Fields> nested_list;
 };
 
-/// What a save says of a closure's code.
-struct FunctionEvidence {
-  std::string_view name;
-  std::string_view fingerprint;
-  /// 0 if it had no namesakes.
-  std::int64_t nth = 0;
-  /// The code of the closure that today's boot has at the same path, if boot made the saved one.
-  const FunctionCode* at_same_path = nullptr;
-  /// Whether that path has only string keys.
-  bool has_keyed_path = false;
-};
-
 /// A rule gives nothing to leave the question to the next.
 using ItemRule = std::optional<ItemMatch>(ItemList& list, const ItemEvidence& evidence);
-using FunctionRule = const FunctionCode*(const Namesakes& namesakes, const FunctionEvidence& evidence);
 
 ItemRule item_by_id;
 ItemRule item_by_unchanged_neighbours;
@@ -52,13 +39,7 @@ ItemRule item_by_unchanged_list;
 ItemRule item_by_contents;
 ItemRule item_by_scalar_fields;
 
-FunctionRule function_by_sole_name;
-FunctionRule function_by_fingerprint;
-FunctionRule function_by_shape;
-FunctionRule function_by_boot_path;
-
-/// These try the rules in their order.
+/// Tries the rules in their order.
 ItemMatch find_item(ItemList& list, const ItemEvidence& evidence);
-const FunctionCode* find_function(const Namesakes& namesakes, const FunctionEvidence& evidence);
 
 }  // namespace moonstate::detail

@@ -12,18 +12,17 @@ namespace {
 using OtherEdges = std::unordered_map<NodeId, std::vector<Edge>>;
 
 constexpr std::size_t most_aliases = 3;
-constexpr std::size_t most_hashes = 8;
 constexpr std::size_t most_slots_hashed = 256;
 constexpr std::size_t hash_digits = 8;
 
-bool is_inside(const Baseline& baseline, NodeId part, NodeId whole) {
+bool is_inside(const OldBoot& baseline, NodeId part, NodeId whole) {
   while (baseline.depth(part) > baseline.depth(whole)) part = baseline.edge(part).parent;
   return part == whole;
 }
 
 /// The references to each object besides its owner's, less those that cannot be its home.
-OtherEdges find_other_edges(const Baseline& baseline) {
-  using enum Baseline::Role;
+OtherEdges find_other_edges(const OldBoot& baseline) {
+  using enum OldBoot::Role;
   const Graph& graph = baseline.graph();
   OtherEdges others;
   const auto add = [&](Edge edge, NodeId child) {
@@ -36,8 +35,7 @@ OtherEdges find_other_edges(const Baseline& baseline) {
       others[child].push_back(edge);
   };
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (baseline.role(id) != none && baseline.depth(id) < NameWriter::longest_flat_name)
-      for_each_child(graph, id, add);
+    if (baseline.role(id) != none && baseline.depth(id) < longest_flat_name) for_each_child(graph, id, add);
   }
   return others;
 }
@@ -45,7 +43,7 @@ OtherEdges find_other_edges(const Baseline& baseline) {
 std::string short_hash(const Hash& hash) { return hex_word(hash.value()).substr(0, hash_digits); }
 
 /// A hash of each field, or of each upvalue, in ascending order.
-std::vector<std::string> field_hashes_of(const Baseline& baseline, NodeId id) {
+std::vector<std::string> field_hashes_of(const OldBoot& baseline, NodeId id) {
   const Graph& graph = baseline.graph();
   std::vector<std::string> hashes;
   for (std::size_t slot = 0; slot < std::min(graph.slots(id).size(), most_slots_hashed); ++slot) {
@@ -58,39 +56,6 @@ std::vector<std::string> field_hashes_of(const Baseline& baseline, NodeId id) {
   }
   std::ranges::sort(hashes);
   return hashes;
-}
-
-/// A function without upvalues of its own is known by its code.
-bool can_be_mistaken(const Baseline& baseline, NodeId id) {
-  const Graph& graph = baseline.graph();
-  return !graph.has(id, Tag::fn) ||
-         std::ranges::any_of(graph.values(id), [&](Datum cell) { return baseline.is_own_cell(cell); });
-}
-
-Datum write_entry(Graph& out, NameWriter& names, NodeId id, const std::vector<Edge>& edges) {
-  const Baseline& baseline = names.baseline();
-  // The numbers of nodes differ between processes, and labels do not.
-  std::vector<std::pair<std::tuple<std::uint32_t, std::string, std::uint32_t, bool>, const Edge*>> ranked;
-  ranked.reserve(edges.size());
-  for (const Edge& edge : edges)
-    ranked.push_back(
-        {{baseline.depth(edge.parent), names.label(edge.parent), edge.slot, edge.is_key}, &edge});
-  std::ranges::sort(ranked);
-  ranked.resize(std::min(ranked.size(), most_aliases));
-  std::vector<Datum> paths = {names.write_through(out, baseline.edge(id))};
-  for (const auto& entry : ranked) paths.push_back(names.write_through(out, *entry.second));
-  std::string hashes;
-  for (const std::string& hash : field_hashes_of(baseline, id)) {
-    if (hashes.size() < most_hashes * hash_digits) hashes += hash;
-  }
-  const std::int64_t more = std::ssize(edges) - std::ssize(ranked);
-  const Datum identity = identity_of(baseline.graph(), Datum::of_node(id)).value;
-  return out.add_record(
-      {{out.intern("names"), out.add_list(paths)},
-       {out.intern("cell"), baseline.is_own_cell(Datum::of_node(id)) ? Datum::of_boolean(true) : Datum()},
-       {out.intern("more"), more == 0 ? Datum() : Datum::of_integer(more)},
-       {out.intern("identity"), out.adopt(baseline.graph(), identity)},
-       {out.intern("marks"), hashes.empty() ? Datum() : out.add_string(hashes)}});
 }
 
 /// An object that one of an entry's names leads to.
@@ -107,8 +72,8 @@ struct Claimant {
 
 class AliasReader {
  public:
-  AliasReader(NameReader& names, bool is_same_code)
-      : from_(names.document()), names_(names), baseline_(names.baseline()), is_same_code_(is_same_code) {}
+  explicit AliasReader(NameReader& names)
+      : from_(names.document()), names_(names), baseline_(names.baseline()) {}
 
   void read(Datum entry) {
     const auto paths = expect_list(from_, from_.get(entry, "names"), "an alias's `names`");
@@ -141,8 +106,7 @@ class AliasReader {
     for (Claimant& claimant : claimants_) weigh(claimant, ambiguous + unlisted);
     std::ranges::stable_sort(claimants_, std::greater(), &Claimant::merit);
     const bool is_first = claimants_[0].node == find(paths[0]).node;
-    const bool is_taken =
-        claimants_.size() > 1 ? is_same_code_ || is_clear_winner() : is_plausible(is_first, has_left_list);
+    const bool is_taken = claimants_.size() > 1 ? is_clear_winner() : is_plausible(is_first, has_left_list);
     const bool is_gone = claimants_.size() == 1 && !identity_.is_nil();
     names_.redirect(paths[0], false, {is_taken ? claimants_[0].node : no_node, !is_taken && !is_gone});
   }
@@ -175,8 +139,6 @@ class AliasReader {
   bool is_plausible(bool is_first, bool has_left_list) const {
     const Claimant& only = claimants_[0];
     if (only.has_identity) return true;
-    if (is_same_code_)
-      return is_first || only.is_at_home || 2 * only.shared_fields * hash_digits > hashes_.size();
     if (is_first && is_in_index(only.node)) return true;
     if (!has_left_list && (only.is_at_home || (is_first && identity_.is_nil()))) return true;
     return identity_.is_nil() && only.shared_fields * hash_digits == hashes_.size();
@@ -194,8 +156,7 @@ class AliasReader {
 
   const Graph& from_;
   NameReader& names_;
-  const Baseline& baseline_;
-  bool is_same_code_;
+  const OldBoot& baseline_;
   std::optional<OtherEdges> others_;
   std::vector<Claimant> claimants_;
   Datum identity_;
@@ -204,25 +165,8 @@ class AliasReader {
 
 }  // namespace
 
-Datum write_aliases(Graph& out, NameWriter& names) {
-  const Baseline& baseline = names.baseline();
-  if (names.passed().empty()) return {};
-  OtherEdges others = find_other_edges(baseline);
-  // An owner comes before what it owns, whose names pass through it.
-  std::vector<std::tuple<std::uint32_t, std::string, NodeId>> ranked;
-  for (const NodeId id : names.passed()) {
-    if (others.contains(id) && can_be_mistaken(baseline, id))
-      ranked.emplace_back(baseline.depth(id), names.label(id), id);
-  }
-  std::ranges::sort(ranked);
-  std::vector<Datum> entries;
-  entries.reserve(ranked.size());
-  for (const auto& [depth, label, id] : ranked) entries.push_back(write_entry(out, names, id, others[id]));
-  return entries.empty() ? Datum() : out.add_list(entries);
-}
-
-void read_aliases(Datum aliases, NameReader& names, bool is_same_code) {
-  AliasReader reader(names, is_same_code);
+void read_aliases(Datum aliases, NameReader& names) {
+  AliasReader reader(names);
   for (const Datum entry : expect_list(names.document(), aliases, "`aliases`")) reader.read(entry);
 }
 

@@ -99,6 +99,18 @@ void swap_parts(lua54::Table& table, lua54::Table& other) {
   table.flags &= static_cast<std::uint8_t>(~lua54::absent_metamethods);
 }
 
+/// Has the collector look at a table again, as Lua does when a script stores something in it.
+void tell_collector(lua54::Global& global, lua54::Table& table) {
+  enum Age : std::uint8_t { survivor = 1, just_touched = 5, touched_before = 6, age_bits = 7 };
+  if ((table.marks & lua54::black_mark) == 0) return;
+  const int age = table.marks & age_bits;
+  lua54::Object*& to_visit_again = global.gray_lists[1];
+  if (age != touched_before)
+    table.gray = std::exchange(to_visit_again, reinterpret_cast<lua54::Object*>(&table));
+  table.marks = static_cast<std::uint8_t>((table.marks & ~(lua54::black_mark | age_bits)) |
+                                          (age > survivor ? just_touched : age));
+}
+
 void move_entries(lua_State* L, int table, std::uint32_t array_size, const TableLayout* exact) {
   const lua54::Table& own = table_at(L, table);
   const bool has_array = lua54::array_size(own) == array_size;
@@ -128,6 +140,17 @@ void reshape_table(lua_State* L, const TableLayout* layout) {
   const bool is_hint =
       layout != nullptr && layout->limit < size && layout->limit > size / 2 && std::has_single_bit(size);
   lua54::set_limit(table_at(L, table), is_hint ? layout->limit : size);
+}
+
+void swap_entries(lua_State* L) {
+  lua54::Table& first = table_at(L, -2);
+  lua54::Table& second = table_at(L, -1);
+  const std::pair limits(first.array_limit, second.array_limit);
+  swap_parts(first, second);
+  second.flags &= static_cast<std::uint8_t>(~lua54::absent_metamethods);
+  lua54::set_limit(first, limits.second);
+  lua54::set_limit(second, limits.first);
+  for (lua54::Table* table : {&first, &second}) tell_collector(*lua54::thread_of(L)->global, *table);
 }
 
 lua_Unsigned peek_length(lua_State* L) {

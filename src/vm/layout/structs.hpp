@@ -46,6 +46,7 @@ struct Table {
   Entry* entries;
   Entry* last_free;
   Table* metatable;
+  Object* gray;
 };
 
 struct Cell {

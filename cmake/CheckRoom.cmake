@@ -1,0 +1,11 @@
+# Run as a script. Fails if a file of the room in FOLDER includes a header of one that is not among its USES.
+file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+cmake_path(GET FOLDER FILENAME room)
+string(REPLACE "," "|" allowed "${room},embedded,${USES}")
+foreach(file IN LISTS files)
+  file(STRINGS ${file} includes REGEX "^#include \"[^\"]*/")
+  list(FILTER includes EXCLUDE REGEX "^#include \"(${allowed})/")
+  if(includes)
+    message(SEND_ERROR "${file}: ${includes}: the room '${room}' does not use that one; see src/CMakeLists.txt")
+  endif()
+endforeach()

@@ -1,0 +1,39 @@
+#include <boost/test/unit_test.hpp>
+
+#include "support/play.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+BOOST_AUTO_TEST_SUITE(game_tests)
+
+BOOST_AUTO_TEST_CASE(a_world_under_menus_comes_back_in_each_state) {
+  const std::string sum = R"(local S, Unit = game.shared, require 'lib.unit'
+    local function sum() local n = 0
+      for _, u in ipairs(S.units) do n = n + u:power() + u.call() + u.friend.hp end return n end )";
+  const Files files = {
+      {"game.json", R"({"start": "field"})"},
+      {"lib/unit.lua",
+       R"(local Unit = {} Unit.__index = Unit function Unit:power() return self.hp + #self.bag end
+        function Unit.new(hp, friend) return setmetatable({hp = hp, bag = {{hp}}, friend = friend or {hp = 0},
+          call = hp % 40 == 0 and function() return hp end or function() return 1 end}, Unit) end return Unit)"},
+      {"states/field/main.lua", sum + R"(function enter() S.units = {}
+          for i = 1, 100 do S.units[i] = Unit.new(i, S.units[i - 1]) end hero = S.units[7] game.push('menu') end
+        function resume() print(sum(), hero == S.units[7], hero.hp) end)"},
+      {"states/menu/main.lua", sum + R"(function update(tick)
+          if tick == 1 then S.units[7].hp, spare = 70, table.remove(S.units) game.push('inner') end
+          if tick == 4 then table.insert(S.units, spare) game.pop() end end
+        function resume() print(sum()) end)"},
+      {"states/inner/main.lua", sum + R"(function update(tick)
+          S.units[tick].bag[2] = {} if tick == 3 then game.pop() end end)"}};
+  BOOST_TEST(promised(files, 4) == "10245|10446\ttrue\t70|");
+
+  Play play(files);
+  play.ticks(2);
+  const Snapshot save = play.game.snapshot();
+
+  BOOST_TEST(scalar_at(save, "field.<shared>.units[7].hp") == 7);
+  BOOST_TEST(scalar_at(save, "field.<shared>.units[100].bag[1][1]") == 100);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
