@@ -100,10 +100,24 @@ void run_patch(const fs::path& folder, const nlohmann::json& spec) {
   expect_output(on_load + again.ticks(spec["ticks"]), folder);
 }
 
+/// The report of an older format says less, so only the outcome counts.
+void run_patch_of_format_2(const fs::path& folder, const nlohmann::json& spec) {
+  const fs::path save = fs::path(in_project("fixtures/format-2/before-patches")) /
+                        folder.parent_path().filename() / folder.filename().concat(".sav");
+  if (!fs::exists(save)) return;
+  Session after(folder / "after", spec);
+  const std::string refusal = error_of([&] { after.load(read_file(save)); });
+  BOOST_TEST(refusal.empty() == (spec.value("exit", 0) == 0), refusal);
+  if (refusal.empty()) expect_output(after.ticks(spec["ticks"]), folder);
+}
+
 void run_case(const fs::path& folder) {
   const auto spec = nlohmann::json::parse(read_file(folder / "case.json"));
   if (spec["kind"] == "twin") return run_twin(folder, spec);
-  if (spec["kind"] == "patch") return run_patch(folder, spec);
+  if (spec["kind"] == "patch") {
+    run_patch_of_format_2(folder, spec);
+    return run_patch(folder, spec);
+  }
   Session session(folder / "game", spec);
   if (spec["kind"] == "straight") return expect_output(session.ticks(spec["ticks"]), folder);
   BOOST_TEST_REQUIRE(spec["kind"] == "refuse");
