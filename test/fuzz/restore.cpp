@@ -6,8 +6,8 @@ extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_
 
 namespace {
 
-std::string save_before_patch(int ticks) {
-  moonstate::Game game(moonstate::Source::folder(MOONSTATE_ROOT "/fixtures/patched/before"),
+std::string save_of(const std::string& fixture, int ticks) {
+  moonstate::Game game(moonstate::Source::folder(MOONSTATE_ROOT "/fixtures/" + fixture),
                        {.print = [](std::string_view) {}});
   game.start();
   for (int tick = 0; tick < ticks; ++tick) game.tick();
@@ -20,12 +20,15 @@ std::string save_before_patch(int ticks) {
 extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t most,
                                                unsigned seed) {
   std::minstd_rand random(seed);
-  static const std::array stories = {save_before_patch(0), save_before_patch(2)};
-  if (random() % 256 == 0) return stories.at(random() % 2).copy(data, most);
+  static const std::array stories = {save_of("patched/before", 0), save_of("patched/before", 2),
+                                     save_of("format-1/game", 3), save_of("format-2/game", 3)};
+  if (random() % 256 == 0) return stories.at(random() % stories.size()).copy(data, most);
   nlohmann::json document = nlohmann::json::parse(data, data + size, nullptr, false);
   if (!document.is_object() || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
   std::vector<nlohmann::json*> values = {&document["states"]};
-  if (document.contains("outline")) values.push_back(&document["outline"]);
+  for (const char* part : {"outline", "baselines", "sources"}) {
+    if (document.contains(part)) values.push_back(&document[part]);
+  }
   for (std::size_t next = 0; next < values.size(); ++next) {
     for (auto part = values[next]->begin(); values[next]->is_structured() && part != values[next]->end();
          ++part)
@@ -53,11 +56,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const Source source = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/game");
   static const Source patched = Source::folder(MOONSTATE_ROOT "/fixtures/format-1/patched-game");
   static const Source story = Source::folder(MOONSTATE_ROOT "/fixtures/patched/after");
+  static const Source second = Source::folder(MOONSTATE_ROOT "/fixtures/format-2/patched-game");
   try {
     const Snapshot snapshot = Snapshot::from_bytes({data, size}, {.save_bytes = 1 << 20});
-    Game game(snapshot.game() == "story"     ? story
-              : snapshot.game() == "patched" ? patched
-                                             : source,
+    Game game(snapshot.game() == "story"      ? story
+              : snapshot.game() == "patched"  ? patched
+              : snapshot.game() == "format 2" ? second
+                                              : source,
               {.limits = {.lua_bytes = 1 << 24, .instructions = 100000},
                .saves = "/dev/null/no slots",
                .stale_tasks = static_cast<StaleTasks>(size % 3),
