@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t absent = Match::absent;
 
-struct Side : ListItems {
+struct ListSide : ListItems {
   Patterns& patterns;
   Patterns::State state;
   std::vector<std::uint64_t> keys;
@@ -56,11 +56,11 @@ struct Side : ListItems {
 
 class Aligner {
  public:
-  Aligner(Side before, Side after, std::vector<Match>& matches)
+  Aligner(ListSide before, ListSide after, std::vector<Match>& matches)
       : a_(std::move(before)), b_(std::move(after)), matches_(matches) {}
 
   void run() {
-    for (Side* side : {&a_, &b_}) {
+    for (ListSide* side : {&a_, &b_}) {
       for (std::size_t i = 0; i < side->items.size(); ++i) side->keys.push_back(side->key(i));
     }
     const std::vector<Match> unique = unique_pairs();
@@ -166,7 +166,7 @@ class Aligner {
     for (std::size_t i = 0; i < a_.keys.size(); ++i) matches_.push_back({i, i});
   }
 
-  Side a_, b_;
+  ListSide a_, b_;
   std::vector<Match>& matches_;
   std::vector<bool> is_moved_a_, is_moved_b_;
 };
@@ -175,8 +175,8 @@ class Aligner {
 
 void align(ListItems old_list, ListItems new_list, Patterns& patterns, Patterns::State state,
            std::vector<Match>& matches) {
-  const Side a{old_list, patterns, state, {}};
-  const Side b{new_list, patterns, state, {}};
+  const ListSide a{old_list, patterns, state, {}};
+  const ListSide b{new_list, patterns, state, {}};
   const auto before = a.items;
   const auto after = b.items;
   matches.clear();

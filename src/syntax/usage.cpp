@@ -1,6 +1,7 @@
 #include "syntax/usage.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "base/fail.hpp"
 

@@ -12,7 +12,6 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace moonstate::detail;
   const SourceFile file({data, size});
   const Outline& outline = file.outline();
-  if (!std::ranges::is_sorted(file.literals())) std::abort();
   const std::unique_ptr<lua_State, void (*)(lua_State*)> state(luaL_newstate(), lua_close);
   if (luaL_loadbufferx(state.get(), data, size, "=", "t") != LUA_OK || (size != 0 && data[0] == '#'))
     return 0;

@@ -117,7 +117,7 @@ std::vector<std::string> lines_of(const std::string& printed) {
   return lines;
 }
 
-struct Tally {
+struct LoadCounts {
   int loads = 0;
   /// Of the saves in which all that they refer to still exists.
   int possible = 0;
@@ -143,7 +143,7 @@ bool has(const Pieces& pieces, int truth) { return std::ranges::count(pieces, tr
 BOOST_AUTO_TEST_SUITE(merge_tests)
 
 BOOST_AUTO_TEST_CASE(random_patches_never_give_a_wrong_function) {
-  Tally tally;
+  LoadCounts tally;
   const int rounds = rounds_here(300);
   for (int seed = 0; seed < rounds; ++seed) {
     Author author(static_cast<unsigned>(seed));
@@ -168,7 +168,7 @@ BOOST_AUTO_TEST_CASE(random_patches_never_give_a_wrong_function) {
 }
 
 BOOST_AUTO_TEST_CASE(random_patches_never_give_a_wrong_place) {
-  Tally tally;
+  LoadCounts tally;
   const int rounds = rounds_here(300);
   for (int seed = 0; seed < rounds; ++seed) {
     Author author(static_cast<unsigned>(seed));
