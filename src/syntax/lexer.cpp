@@ -15,7 +15,11 @@ constexpr std::array<std::string_view, 10> long_symbols = {
     "...", "..", "==", "~=", "<=", ">=", "<<", ">>", "//", "::"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+/// A Lua built with LUA_UCID takes each byte beyond ASCII for one.
+bool is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 class Lexer {
