@@ -16,7 +16,8 @@ inline Key function = "function", registers = "registers", varargs = "varargs", 
            close = "close", tail = "tail", negated = "negated", results = "results", unwinds = "unwinds",
            continuation = "continuation", context = "context", handler = "handler";
 // Of the outline of a function in which a frame waits.
-inline Key waits = "waits", steps = "steps", step = "step", locals = "locals", vararg = "vararg";
+inline Key waits = "waits", steps = "steps", step = "step", locals = "locals", vararg = "vararg",
+           distant = "far";
 // Of a module's record, and of a dormant value.
 inline Key file = "file", first = "first", last = "last", script = "script", source = "source",
            origin = "origin", holder = "holder", place = "key";
@@ -38,6 +39,10 @@ inline key::Key host_prefix = "(host) ", loaded = "(host) (loaded)";
 
 inline bool is_local(std::string_view label) {
   return !label.starts_with('(') && label.find(':') != std::string_view::npos;
+}
+/// Whether it is moonstate's own record, so that what only it leads to is out of the game's reach.
+inline bool is_out_of_sight(std::string_view label) {
+  return label == dormant || label == stand_ins || label == modules || label == lent || label == borrowed;
 }
 /// Empty for any other root.
 inline std::string_view name_of_local(std::string_view label) {

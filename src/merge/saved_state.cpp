@@ -61,8 +61,7 @@ bool SavedState::has_changed(NodeId id) const {
 
 void SavedState::reach_roots(Walk& walk, bool with_shelved) const {
   for (const auto& [label, value] : roots) {
-    if (with_shelved || (label != root::dormant && label != root::stand_ins && label != root::modules))
-      walk.reach(value);
+    if (with_shelved || !root::is_out_of_sight(label)) walk.reach(value);
   }
   walk.reach(record.tasks);
   walk.reach(record.value);

@@ -55,12 +55,11 @@ void find_roots(lua_State* L, const Inspector& inspector, const StateTraits& tra
                                      {root::transient, Registry::transient},
                                      {root::walks, Registry::walks},
                                      {root::lent, Registry::lent},
-                                     {root::borrowed, Registry::borrowed}})
-    add(label, table);
-  for (const auto& [label, table] : {std::pair(root::modules, Registry::modules),
+                                     {root::borrowed, Registry::borrowed},
+                                     {root::modules, Registry::modules},
                                      {root::dormant, Registry::dormant},
                                      {root::stand_ins, Registry::stand_ins}}) {
-    if (roots.reach == Reach::everything) add(label, table);
+    if (roots.reach == Reach::everything || !root::is_out_of_sight(label)) add(label, table);
   }
   for (const HostTable& host : traits.host_tables)
     add_start(roots, std::string(root::host_prefix) + host.name, host.table);
