@@ -71,7 +71,8 @@ typedef enum moonstate_code {
   MOONSTATE_RECORD_AMBIGUOUS,
   MOONSTATE_CHANGE_DROPPED,
   MOONSTATE_MODULE_FAILED,
-  MOONSTATE_LOADED_CODE
+  MOONSTATE_LOADED_CODE,
+  MOONSTATE_FIELD_MISSING
 } moonstate_code;
 
 /* No text is NULL, though all but the message may be empty. */

@@ -35,6 +35,8 @@ enum class Code {
   module_failed,
   // A save holds text for `load`, and this game does not allow that.
   loaded_code,
+  /// Set-up that has already run now computes something that the save lacks.
+  field_missing,
 };
 
 /// The code as it is spelt here, and in JSON.

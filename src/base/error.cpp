@@ -54,6 +54,7 @@ std::string_view name_of(Code code) {
     case Code::change_dropped: return "change_dropped";
     case Code::module_failed: return "module_failed";
     case Code::loaded_code: return "loaded_code";
+    case Code::field_missing: return "field_missing";
   }
   return "other";
 }
