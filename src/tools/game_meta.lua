@@ -112,12 +112,18 @@ function game.pin(...) end
 ---@return string? name
 function game.missing(value) end
 
+---The tables in the game's reach that have this class as their metatable, or inherit from it; oldest first.
+---@param class table
+---@return table[]
+function game.instances(class) end
+
 ---What `loaded` gets, unless the program is the one that saved.
 ---@class moonstate.Patch
 ---@field version integer That of the save.
 ---@field added table<string, true> Scripts and modules, by their paths.
 ---@field removed table<string, true>
 ---@field changed table<string, true>
----@field problems {code: string, path: string, message: string}[] What the load has dropped, restarted or kept as a stand-in.
+---@field returned table<string, true> Scripts that were off, and are back with their data. They are not in `added`.
+---@field problems {code: string, path: string, message: string}[] What was dropped, restarted or kept as a stand-in.
 
 return game

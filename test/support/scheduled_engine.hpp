@@ -7,7 +7,7 @@ namespace support {
 /// Enough of a Game, in Lua, for an engine with a Saver to run a game of one script.
 inline const char* const scheduler_module = R"(
 local own = require '@moonstate/game'
-local game = {transient = own.transient, pin = own.pin, missing = own.missing, shared = {}}
+local game = {transient = own.transient, pin = own.pin, missing = own.missing, instances = own.instances, shared = {}}
 local tasks, now = {}, 0
 
 local function resume(thread, ...)

@@ -7,6 +7,7 @@
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
 #include "script/runtime.hpp"
+#include "script/tasks/instances.hpp"
 #include "script/tasks/scheduler.hpp"
 
 namespace moonstate::detail {
@@ -280,6 +281,7 @@ void open_saving_functions(lua_State* L) {
                                            {"transient", game_transient},
                                            {"pin", game_pin},
                                            {"missing", game_missing},
+                                           {"instances", game_instances},
                                            {nullptr, nullptr}};
   push_registry(L, Registry::loaded);
   luaL_newlib(L, functions);
@@ -309,6 +311,7 @@ void open_game_module(lua_State* L) {
                                            {"transient", game_transient},
                                            {"pin", game_pin},
                                            {"missing", game_missing},
+                                           {"instances", game_instances},
                                            {nullptr, nullptr}};
   static constexpr luaL_Reg metamethods[] = {// NOLINT(*-c-arrays)
                                              {"__index", get_shared},
