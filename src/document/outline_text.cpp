@@ -63,6 +63,10 @@ std::string write_signs(const FunctionSigns& signs) {
   append_sign(text, signs.setting);
   append_sign(text, signs.body_without_numbers);
   for (const std::uint32_t hash : signs.sketch) append_sign(text, hash, sketch_bits);
+  if (signs.branch != 0 || signs.target != 0) {
+    append_sign(text += ':', signs.branch);
+    append_sign(text, signs.target);
+  }
   return text + " " + signs.name;
 }
 
@@ -82,7 +86,13 @@ FunctionSigns read_signs(std::string_view text) {
   if (text.empty()) return signs;
   signs.setting = take_sign(text);
   signs.body_without_numbers = take_sign(text);
-  while (!text.empty()) signs.sketch.push_back(static_cast<std::uint32_t>(take_sign(text, sketch_bits)));
+  while (!text.empty() && text[0] != ':')
+    signs.sketch.push_back(static_cast<std::uint32_t>(take_sign(text, sketch_bits)));
+  if (!text.empty()) {
+    text.remove_prefix(1);
+    signs.branch = take_sign(text);
+    signs.target = take_sign(text);
+  }
   if (signs.sketch.size() > sketch_size || !std::ranges::is_sorted(signs.sketch)) fail_for_outline();
   return signs;
 }

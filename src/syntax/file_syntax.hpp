@@ -36,6 +36,10 @@ struct FileSyntax {
     /// Where it stands in an argument: what is called, and which argument from 1.
     std::string_view callee;
     int argument = 0;
+    /// The step of its function that comes next.
+    std::uint32_t step = 0;
+    /// A number for the branch or the loop that it is in; 0 where each call of its function comes by it.
+    std::uint32_t block = 0;
   };
 
   /// Also a local's declaration, and a constructor's field, whose target is its key.
@@ -48,6 +52,9 @@ struct FileSyntax {
   struct Call {
     std::string_view callee;
     std::vector<Span> arguments;
+    /// The token after its callee, and its step.
+    std::size_t token = 0;
+    std::size_t step = 0;
   };
 
   struct Loop {

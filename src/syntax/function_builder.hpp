@@ -43,6 +43,8 @@ class FunctionBuilder {
   FunctionOutline finish();
 
   TokenHashes tokens;
+  /// That of a function which would begin here.
+  Sign branch = 0;
   FunctionOutline outline;
 
  private:

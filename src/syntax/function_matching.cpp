@@ -152,6 +152,7 @@ void FunctionMatching::match_children(const OldFile& old, FileMatch& match, std:
   }
   if (has_unmatched && family.parent) match_across_wrappers(old, match, parent);
   matching.match_edited();
+  matching.match_twins();
   for (std::size_t place = 0; place < children.size(); ++place) {
     if (const auto now = matching.match(place))
       settle(match, children[place], {family.parent.value().file, family.new_children[*now]});
@@ -193,6 +194,9 @@ FunctionMatching::Result FunctionMatching::find(const std::string& file, std::si
   Result result{match.found[index]};
   if (index == 0) return result;
   if (result.found) {
+    const auto family = match.families.find(static_cast<std::size_t>(old.parent));
+    result.is_twin =
+        family != match.families.end() && family->second.matching.value().is_twin(match.places[index]);
     if (old.is_declared && signs_of(*result.found).body != old.body) result.old_body = find_moved(old);
     return result;
   }
@@ -204,6 +208,19 @@ FunctionMatching::Result FunctionMatching::find(const std::string& file, std::si
     candidates.insert(functions_with_body(old.body).begin(), functions_with_body(old.body).end());
   result.candidates.assign(candidates.begin(), candidates.end());
   return result;
+}
+
+bool has_lost_its_name(std::string_view saved_name, const FunctionSigns& function) {
+  return function.is_declared && saved_name.find("[]") != std::string_view::npos &&
+         function.name.find_first_of("[(") == std::string::npos;
+}
+
+std::string declared_name(const std::vector<FunctionSigns>& functions, std::size_t index) {
+  std::string name;
+  for (; index != 0; index = static_cast<std::size_t>(functions[index].parent))
+    name.insert(0, functions[index].name + (name.empty() ? "" : "/"));
+  std::ranges::replace(name, ':', '.');
+  return name;
 }
 
 }  // namespace moonstate::detail

@@ -38,6 +38,8 @@ class FunctionMatching {
     std::vector<FunctionAt> candidates;
     /// Where it follows its declared name to another body: the function that has its old body.
     std::optional<FunctionAt> old_body;
+    /// Whether `found` only has its text, and may be another old function itself.
+    bool is_twin = false;
   };
 
   /// `running` are files that today's program is known to run, besides the old one's. Any other may be a copy
@@ -89,5 +91,10 @@ class FunctionMatching {
 
 /// The new path of each old file that is gone from its own and has clearly moved.
 std::map<std::string, std::string> find_moved_files(const OldProgram& old, const SourceTree& today);
+
+/// Whether a `$fn` lacks the name that a function is declared with, as one past 255 constants does.
+bool has_lost_its_name(std::string_view saved_name, const FunctionSigns& function);
+/// The names of the functions around one and its own, as `Hero.hit/tick`.
+std::string declared_name(const std::vector<FunctionSigns>& functions, std::size_t index);
 
 }  // namespace moonstate::detail

@@ -35,6 +35,10 @@ struct FunctionSigns {
   Sign setting = 0;
   Sign body_without_numbers = 0;
   Sketch sketch;
+  /// Of the conditions of the `if`s around it, and of the variable or key to which its expression goes. 0 for
+  /// none.
+  Sign branch = 0;
+  Sign target = 0;
   /// In a save: no other function that the game had run had this body.
   bool was_unique = false;
 };
@@ -90,6 +94,9 @@ struct Local {
   bool is_constant = false;
   /// The source of its initialiser, if that is a literal.
   std::optional<std::string> literal;
+  /// The tokens of its initialiser; and the function that this is, if it is one.
+  FileSyntax::Span value;
+  std::optional<std::size_t> function;
   /// In the functions inside too.
   std::vector<NameUse> uses;
 };
@@ -97,6 +104,8 @@ struct Local {
 struct FunctionOutline {
   FunctionSigns signs;
   int line = 0;
+  /// The step of the function around it at which it stands.
+  std::size_t step = 0;
   std::vector<Step> steps;
   /// The steps of its calls; and those of its generic `for` loops, in the order in which they end. Lua's
   /// instructions for them have the same order.

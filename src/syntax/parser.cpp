@@ -74,6 +74,7 @@ class Parser {
   const Token& pass(FileSyntax::Role role) {
     (syntax_.places[at_] = place_).role = role;
     syntax_.places[at_].function = static_cast<std::uint32_t>(function_->index());
+    syntax_.places[at_].step = static_cast<std::uint32_t>(function_->outline.steps.size());
     return tokens_[at_++];
   }
 
@@ -122,6 +123,17 @@ class Parser {
     while (next().kind != Token::Kind::end && !is_one_of(next(), {"end", "else", "elseif", "until"}))
       statement();
   }
+  /// Reads what may not run. `condition` is 0 for a loop.
+  template <typename Read>
+  void conditionally(Sign condition, Read read) {
+    const std::uint32_t block = std::exchange(place_.block, ++blocks_);
+    const Sign branch = function_->branch;
+    if (condition != 0) function_->branch = to_sign(Hash().add(branch).add(condition).value());
+    read();
+    function_->branch = branch;
+    place_.block = block;
+  }
+
   void block() {
     const std::size_t scope = function_->open_scope();
     statements();
@@ -138,9 +150,9 @@ class Parser {
     } else if (next().is("if")) {
       if_statement();
     } else if (next().is("while") || next().is("repeat")) {
-      loop_statement();
+      conditionally(0, [this] { loop_statement(); });
     } else if (next().is("for")) {
-      for_statement();
+      conditionally(0, [this] { for_statement(); });
     } else if (take_if("do")) {
       block();
       expect("end");
@@ -172,6 +184,7 @@ class Parser {
 
   void if_statement() {
     int open_blocks = 0;
+    Sign condition = 0;
     for (bool has_condition = true; has_condition;) {
       const int line = take().line;
       function_->begin_statement();
@@ -180,12 +193,12 @@ class Parser {
       Step otherwise = function_->outline.steps[function_->add_step(Step::then_block, line, first, first)];
       ++open_blocks;
       expect("then");
-      block();
+      conditionally(condition = otherwise.text, [this] { block(); });
       otherwise.kind = Step::else_block;
       has_condition = next().is("elseif");
       if (has_condition || next().is("else")) function_->outline.steps.push_back(otherwise);
     }
-    if (take_if("else")) block();
+    if (take_if("else")) conditionally(~condition, [this] { block(); });
     expect("end");
     for (; open_blocks > 0; --open_blocks) function_->end_block();
   }
@@ -252,7 +265,7 @@ class Parser {
     const int line = take().line;
     const std::size_t name_start = at_;
     if (is_local) {
-      function_->declare(expect_name(role_of_locals()));
+      function_->declare(expect_name(role_of_locals())).function = outline_.size();
     } else {
       use_name();
       if (next().is("(")) function_->assign_to(function_->here() - 1);
@@ -295,8 +308,11 @@ class Parser {
     for (bool has_more = take_if("="); has_more; has_more = take_if(","), ++count) {
       const std::size_t start = at_;
       const bool is_named = count < locals.size() && !is_generated_name(locals[count].name);
-      assigned(count < names.size() ? names[count] : FileSyntax::Span(), false,
-               [&] { return value(is_named ? std::string(locals[count].name) : ""); });
+      const std::size_t function = outline_.size();
+      const Form form = assigned(count < names.size() ? names[count] : FileSyntax::Span(), false,
+                                 [&] { return value(is_named ? std::string(locals[count].name) : ""); });
+      if (count < locals.size()) locals[count].value = {start, at_};
+      if (count < locals.size() && form == Form::function) locals[count].function = function;
       // What is no literal may give the values of all the rest.
       const std::optional<std::string> literal = literal_from(start);
       for (std::size_t i = count; i < locals.size(); ++i)
@@ -309,6 +325,8 @@ class Parser {
       Local& declared = function_->declare(local.name);
       declared.is_constant = local.is_constant;
       declared.literal = std::move(local.literal);
+      declared.value = local.value;
+      declared.function = local.function;
     }
   }
 
@@ -369,6 +387,9 @@ class Parser {
     syntax_.places[start].end = at_ - 1;
     FunctionOutline& outline = outline_[inner.index()] = inner.finish();
     outline.line = line;
+    outline.step = outer->outline.steps.size();
+    outline.signs.branch = outer->branch;
+    if (!outer_place.target.empty()) outline.signs.target = to_sign(Hash().add(outer_place.target).value());
     outline.signs.parent = static_cast<int>(outer->index());
     outer->add_inner(outline.signs);
     // What it uses of the outer function's locals is used here.
@@ -450,6 +471,7 @@ class Parser {
 
   void arguments() {
     FileSyntax::Call call{tokens_[at_ - 1].kind == Token::Kind::name ? tokens_[at_ - 1].text : ""};
+    call.token = at_;
     const FileSyntax::Place outer = place_;
     const auto argument = [&](auto read) {
       place_.callee = call.callee;
@@ -469,6 +491,7 @@ class Parser {
       expect(")");
     }
     place_ = outer;
+    call.step = function_->outline.steps.size();
     syntax_.calls.push_back(std::move(call));
   }
 
@@ -517,6 +540,7 @@ class Parser {
   FileSyntax::Place place_;
   std::size_t at_ = 0;
   int depth_ = 0;
+  std::uint32_t blocks_ = 0;
   Outline outline_;
   FunctionNames names_{outline_};
   FunctionBuilder* function_ = nullptr;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace moonstate::detail {
@@ -107,10 +108,15 @@ std::string PlaceMatching::find_crossing(std::size_t old, std::size_t now) const
   const auto count = [&](std::span<const Step> steps, const std::vector<Flow::Order>& order, int sign) {
     for (std::size_t at = 0; at < steps.size(); ++at) {
       if (steps[at].kind != Step::statement && steps[at].kind != Step::call_statement) continue;
-      Change& change = changes[steps[at].text];
-      change.before += order[at] == Flow::Order::before ? sign : 0;
-      change.after += order[at] == Flow::Order::after ? sign : 0;
-      change.line = steps[at].line;
+      // Lines of dialogue have the shape of the call that waits, and come and go on both sides of it.
+      const bool has_own_shape = steps[at].text_without_literals != before_[old].text_without_literals;
+      for (const Sign key :
+           std::set{steps[at].text, has_own_shape ? steps[at].text_without_literals : steps[at].text}) {
+        Change& change = changes[key];
+        change.before += order[at] == Flow::Order::before ? sign : 0;
+        change.after += order[at] == Flow::Order::after ? sign : 0;
+        change.line = steps[at].line;
+      }
     }
   };
   count(before_, alignment_.old_flow().order_around(old), -1);
@@ -121,7 +127,55 @@ std::string PlaceMatching::find_crossing(std::size_t old, std::size_t now) const
       return fmt::format("the statement at line {} has crossed the call, and would {}", change.line,
                          change.after > 0 ? "run twice" : "never run");
   }
-  return "";
+  return find_lost_undoing(old, now);
+}
+
+/// As where `frozen = true` has run, and `frozen = false` is gone.
+std::string PlaceMatching::find_lost_undoing(std::size_t old, std::size_t now) const {
+  const auto targets = [](std::span<const Step> steps, const std::vector<Flow::Order>& order,
+                          Flow::Order wanted) {
+    std::set<Sign> found;
+    for (std::size_t at = 0; at < steps.size(); ++at) {
+      if (steps[at].kind == Step::statement && order[at] == wanted) found.insert(steps[at].head);
+    }
+    return found;
+  };
+  const std::vector<Flow::Order> order = alignment_.old_flow().order_around(old);
+  const std::set<Sign> done = targets(before_, order, Flow::Order::before);
+  const std::set<Sign> to_come =
+      targets(after_.steps, alignment_.new_flow().order_around(now), Flow::Order::after);
+  // A variable that has only another name has a statement in its place.
+  const auto count_statements = [](std::span<const Step> steps) {
+    return std::ranges::count(steps, Step::statement, &Step::kind);
+  };
+  if (count_statements(before_.subspan(old)) <= count_statements(std::span(after_.steps).subspan(now)))
+    return "";
+  const bool is_lost = std::ranges::any_of(targets(before_, order, Flow::Order::after), [&](Sign target) {
+    return done.contains(target) && !to_come.contains(target);
+  });
+  return is_lost ? "a statement is gone that would have undone one before the call" : "";
+}
+
+std::optional<PlaceMatching::Place> PlaceMatching::find_place_before_next(std::size_t old) const {
+  const auto is_block = [](const Step& step) {
+    return step.is_loop() || step.kind == Step::then_block || step.kind == Step::else_block ||
+           step.kind == Step::end;
+  };
+  // What stands between is new, and so has not run.
+  std::size_t next = old + 1;
+  while (next < before_.size() && !alignment_.match(next) && !is_block(before_[next])) ++next;
+  std::size_t last = old;
+  while (last > 0 && !alignment_.match(last) && !is_block(before_[last])) --last;
+  const std::optional<std::size_t> done = alignment_.match(last);
+  if (!done) return std::nullopt;
+  const std::size_t end =
+      next < before_.size() ? alignment_.match(next).value_or(after_.steps.size()) : after_.steps.size();
+  // A frame can only stand at a call: the last that has run, or else the first of the new ones.
+  for (std::size_t now = *done;
+       now < end && (now == *done || (!is_block(after_.steps[now]) && !alignment_.is_taken(now))); ++now) {
+    if (after_.steps[now].kind == Step::call_statement && pair_loops(old, now)) return Place{now, ""};
+  }
+  return std::nullopt;
 }
 
 PlaceMatching::Place PlaceMatching::find_place(std::size_t old, bool has_same_shape) const {
@@ -130,11 +184,14 @@ PlaceMatching::Place PlaceMatching::find_place(std::size_t old, bool has_same_sh
       before_[old].kind == after_.steps[old].kind)
     now = old;
   if (!now)
-    return {0, alignment_.has_namesakes(old)
-                   ? "the call that it waits in can no longer be told from others like it"
-                   : "the call that it waits in is gone"};
+    return {0,
+            alignment_.has_namesakes(old)
+                ? "the call that it waits in can no longer be told from others like it"
+                : "the call that it waits in is gone",
+            !alignment_.has_namesakes(old)};
   if (!pair_loops(old, *now)) return {*now, "the call is in a loop that is new"};
-  return {*now, find_crossing(old, *now)};
+  const std::string crossing = find_crossing(old, *now);
+  return {*now, crossing, false, !crossing.empty()};
 }
 
 PlaceMatching::Locals PlaceMatching::find_locals(std::size_t old, Names old_names, std::size_t now,

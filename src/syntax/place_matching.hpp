@@ -19,6 +19,9 @@ class PlaceMatching {
     std::size_t step = 0;
     /// Why the task cannot carry on, as the end of "the function has changed: ..."; empty if it can.
     std::string obstacle;
+    bool is_gone = false;
+    /// Whether the obstacle is only in the statements around the call.
+    bool has_crossing = false;
   };
   struct Locals {
     std::vector<LocalSource> sources;
@@ -32,6 +35,8 @@ class PlaceMatching {
   /// `old` is a call or a generic `for`. With `has_same_shape`, the two functions differ only in the text of
   /// their strings, so a call that nothing tells apart keeps its place.
   Place find_place(std::size_t old, bool has_same_shape = false) const;
+  /// For a call that is gone: the call after which the next statement that both functions share comes.
+  std::optional<Place> find_place_before_next(std::size_t old) const;
   /// The names are those of the locals that Lua has in registers at the two steps.
   Locals find_locals(std::size_t old, std::span<const std::string_view> old_names, std::size_t now,
                      std::span<const std::string_view> new_names) const;
@@ -39,6 +44,7 @@ class PlaceMatching {
  private:
   std::optional<std::vector<std::size_t>> pair_loops(std::size_t old, std::size_t now) const;
   std::string find_crossing(std::size_t old, std::size_t now) const;
+  std::string find_lost_undoing(std::size_t old, std::size_t now) const;
 
   std::span<const Step> before_;
   const FunctionOutline& after_;

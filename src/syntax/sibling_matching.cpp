@@ -65,7 +65,20 @@ struct Leader {
   bool is_clear() const { return best - second >= clear_lead; }
 };
 
+/// A hash of these signs of a function, with its name. Nothing if they are all 0.
+std::optional<std::uint64_t> place_of(const FunctionSigns& function, Sign branch, Sign target,
+                                      Sign more = 0) {
+  if (branch == 0 && target == 0) return std::nullopt;
+  return Hash().add(function.name).add(branch).add(target).add(more).value();
+}
+
 }  // namespace
+
+struct SiblingMatching::Leftovers {
+  std::vector<std::size_t> places;
+  std::optional<LikelyRivals> rivals;
+  std::multimap<std::uint64_t, std::size_t> by_sign;
+};
 
 std::uint64_t name_and_setting(const FunctionSigns& function) {
   return Hash().add(function.name).add(function.is_declared ? 0 : function.setting).value();
@@ -122,6 +135,11 @@ void SiblingMatching::match_unique(const Key& key) {
 }
 
 void SiblingMatching::match_exactly() {
+  // One that is only tuned stays in its place, though a neighbour may have had its new numbers.
+  match_unique([](const FunctionSigns& function) {
+    return place_of(function, function.branch, function.target,
+                    function.body_without_numbers ^ name_and_setting(function));
+  });
   // Twins are the same code, so their order will do, unless one of them may have been edited.
   const auto all_signs = [](const FunctionSigns& function) {
     return Hash().add(name_and_setting(function)).add(function.body).value();
@@ -174,11 +192,19 @@ bool SiblingMatching::match_alike() {
   return has_found;
 }
 
-void SiblingMatching::match_by_setting() {
+void SiblingMatching::match_by_place(const Key& key) {
+  for (const Group& group : open_groups(key)) {
+    if (group.before.size() == 1 && group.after.size() == 1 &&
+        likeness(*before_[group.before[0]], *after_[group.after[0]]) >= some_likeness)
+      pair(group.before[0], group.after[0]);
+  }
+}
+
+void SiblingMatching::match_by_setting(const Key& key) {
   const std::vector<std::size_t> olds = open_places(is_old_open_);
   const std::vector<std::size_t> news = open_places(is_new_open_);
   const bool weighs_bodies = can_compare_all();
-  for (const Group& group : open_groups(name_and_setting)) {
+  for (const Group& group : open_groups(key)) {
     if (group.before.size() != 1 || group.after.size() != 1) continue;
     const FunctionSigns& old = *before_[group.before[0]];
     const FunctionSigns& now = *after_[group.after[0]];
@@ -196,22 +222,68 @@ void SiblingMatching::match_by_setting() {
 
 void SiblingMatching::match_edited() {
   constexpr int most_rounds = 4;
+  match_by_place([](const FunctionSigns& function) {
+    return place_of(function, function.branch, function.target, name_and_setting(function));
+  });
   if (!can_compare_all())
     match_unique([](const FunctionSigns& function) {
       return function.sketch.empty() ? std::nullopt : std::optional(function.body_without_numbers);
     });
   // A pair that is settled no longer competes with the rest.
   for (int round = 0; round < most_rounds && match_alike();) ++round;
-  match_by_setting();
+  match_by_place([](const FunctionSigns& function) { return place_of(function, 0, function.target); });
+  match_by_place([](const FunctionSigns& function) { return place_of(function, function.branch, 0); });
+  match_by_setting([](const FunctionSigns& function) {
+    return place_of(function, function.branch, function.target, name_and_setting(function));
+  });
+  match_by_setting(name_and_setting);
+}
+
+void SiblingMatching::match_twins() {
+  const auto text_of = [](const FunctionSigns& function) {
+    return Hash().add(function.name).add(function.body).value();
+  };
+  std::map<std::uint64_t, std::size_t> by_text;
+  for (std::size_t now = 0; now < after_.size(); ++now) by_text.emplace(text_of(*after_[now]), now);
+  std::map<std::uint64_t, int> old_texts;
+  for (const FunctionSigns* old : before_) ++old_texts[text_of(*old)];
+  for (const std::size_t old : open_places(is_old_open_)) {
+    const FunctionSigns& own = *before_[old];
+    std::vector<std::size_t> rivals = own.is_declared ? std::vector<std::size_t>() : candidates(old);
+    const auto same = by_text.find(text_of(own));
+    if (rivals.empty() && !own.is_declared && same != by_text.end()) rivals = {same->second};
+    const auto is_twin = [&](std::size_t now) {
+      return text_of(*after_[now]) == text_of(*after_[rivals[0]]);
+    };
+    if (rivals.empty() || !std::ranges::all_of(rivals, is_twin)) continue;
+    const FunctionSigns& now = *after_[rivals[0]];
+    // Twins that were edited alike.
+    const bool is_edit = old_texts[text_of(own)] > 1 && name_and_setting(now) == name_and_setting(own) &&
+                         likeness(own, now) >= some_likeness && !old_texts.contains(text_of(now)) &&
+                         same == by_text.end();
+    if (text_of(now) != text_of(own) && !is_edit) continue;
+    matches_[old] = rivals[0];
+    twins_.insert(old);
+  }
 }
 
 std::vector<std::size_t> SiblingMatching::candidates(std::size_t old) const {
-  std::vector<std::size_t> found = open_places(is_new_open_);
-  std::erase_if(found, [&](std::size_t now) {
-    return name_and_setting(*before_[old]) != name_and_setting(*after_[now]) &&
-           before_[old]->body != after_[now]->body && likeness(*before_[old], *after_[now]) < some_likeness;
-  });
-  return found;
+  if (!leftovers_) {
+    leftovers_ = std::make_shared<Leftovers>(Leftovers{open_places(is_new_open_), {}, {}});
+    if (!can_compare_all()) leftovers_->rivals.emplace(after_, leftovers_->places);
+    for (const std::size_t now : leftovers_->places)
+      leftovers_->by_sign.insert({{name_and_setting(*after_[now]), now}, {after_[now]->body, now}});
+  }
+  std::set<std::size_t> found;
+  for (const std::size_t now :
+       leftovers_->rivals ? leftovers_->rivals->of(*before_[old]) : leftovers_->places) {
+    if (likeness(*before_[old], *after_[now]) >= some_likeness) found.insert(now);
+  }
+  for (const std::uint64_t sign : {name_and_setting(*before_[old]), before_[old]->body}) {
+    for (auto [entry, end] = leftovers_->by_sign.equal_range(sign); entry != end; ++entry)
+      found.insert(entry->second);
+  }
+  return {found.begin(), found.end()};
 }
 
 }  // namespace moonstate::detail

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <set>
 #include <span>
 
 #include "syntax/outline.hpp"
@@ -26,6 +28,11 @@ class SiblingMatching {
   /// By a clear likeness of body, and then by name and setting.
   void match_edited();
 
+  /// Last: where all that an old function could be have one text, it is any of them.
+  void match_twins();
+  /// Whether its match may be another's too.
+  bool is_twin(std::size_t old) const { return twins_.contains(old); }
+
   /// The place of an old function among the new.
   std::optional<std::size_t> match(std::size_t old) const { return matches_[old]; }
   /// For one without a match: the new ones that have some claim to it.
@@ -44,7 +51,8 @@ class SiblingMatching {
   void match_unique(const Key& key);
   void pair(std::size_t old, std::size_t now);
   bool match_alike();
-  void match_by_setting();
+  void match_by_place(const Key& key);
+  void match_by_setting(const Key& key);
   bool can_compare_all() const;
 
   Functions before_;
@@ -52,6 +60,10 @@ class SiblingMatching {
   std::vector<bool> is_old_open_;
   std::vector<bool> is_new_open_;
   std::vector<std::optional<std::size_t>> matches_;
+  std::set<std::size_t> twins_;
+  /// For `candidates`, once all passes are done.
+  struct Leftovers;
+  mutable std::shared_ptr<Leftovers> leftovers_;
 };
 
 /// A declared name stands for its setting.

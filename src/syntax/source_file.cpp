@@ -19,8 +19,9 @@ const Outline& SourceFile::outline() const {
     try {
       FileSyntax syntax;
       outline_ = read_outline(text_, &syntax);
-      vocabulary_ = vocabulary_of(syntax);
-    } catch (const Error&) {  // NOLINT(*-empty-catch): Lua gives the error, if the file is ever run.
+      vocabulary_ = vocabulary_of(syntax, outline_);
+    } catch (const Error& error) {
+      failure_ = error.what();
     }
   });
   return outline_;

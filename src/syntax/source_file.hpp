@@ -18,7 +18,9 @@ class SourceFile {
   const std::string& hash() const { return hash_; }
   /// It is read at first use. Empty if the text is no Lua.
   const Outline& outline() const;
-  /// Likewise.
+  /// Why it is no Lua.
+  const std::string& failure() const { return outline(), failure_; }
+  /// It is read with the outline.
   const Vocabulary& vocabulary() const;
   /// It is large, so it is read anew. Empty if the text is no Lua.
   FileSyntax syntax() const;
@@ -30,6 +32,7 @@ class SourceFile {
   std::string hash_;
   mutable std::once_flag is_read_;
   mutable Outline outline_;
+  mutable std::string failure_;
   mutable Vocabulary vocabulary_;
 };
 

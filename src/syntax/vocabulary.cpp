@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/hash.hpp"
+#include "syntax/set_ups.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -140,7 +141,7 @@ Word wording_of(const Phrase& phrase, const std::unordered_map<Word, Word>& inst
   return to_word(hash);
 }
 
-Vocabulary vocabulary_of(const FileSyntax& syntax) {
+Vocabulary vocabulary_of(const FileSyntax& syntax, const Outline& outline) {
   Vocabulary vocabulary;
   std::vector<const Phrase::Item*> by_token(syntax.tokens.size());
   const std::vector<Phrase> phrases = phrases_of(syntax);
@@ -157,6 +158,12 @@ Vocabulary vocabulary_of(const FileSyntax& syntax) {
   tally_literal_tokens(syntax, literals);
   tally_constant_expressions(syntax, literals);
   tally_fields_of_records(syntax, literals);
+  for (const Subject& subject : find_subjects(syntax)) {
+    for (const SetUp& set_up : subject.set_ups) {
+      literals.add(word_of(outline, subject, set_up));
+      literals.add(word_of_any(set_up));
+    }
+  }
   vocabulary.words = std::move(words.tally);
   vocabulary.literals = std::move(literals.tally);
   return vocabulary;

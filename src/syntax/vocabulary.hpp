@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "syntax/literals.hpp"
+#include "syntax/outline.hpp"
 
 namespace moonstate::detail {
 
@@ -26,6 +27,7 @@ using Tally = std::vector<std::pair<Word, std::uint32_t>>;
 /// What a save knows of a file's words and literals. It cannot be turned back into code.
 struct Vocabulary {
   Tally words;
+  /// And set-ups.
   Tally literals;
   /// For each function, a hash of its own tokens: see `wording_of`.
   std::vector<Word> wordings;
@@ -44,6 +46,6 @@ struct Phrase {
 std::vector<Phrase> phrases_of(const FileSyntax& syntax);
 /// The hash that a function would have if each key of `instead` were its value.
 Word wording_of(const Phrase& phrase, const std::unordered_map<Word, Word>& instead = {});
-Vocabulary vocabulary_of(const FileSyntax& syntax);
+Vocabulary vocabulary_of(const FileSyntax& syntax, const Outline& outline);
 
 }  // namespace moonstate::detail

@@ -69,7 +69,8 @@ BOOST_AUTO_TEST_CASE(callbacks_are_matched_wherever_they_stand) {
 }
 
 BOOST_AUTO_TEST_CASE(a_call_keeps_its_place_while_others_come_and_go) {
-  BOOST_TEST(place_in("«¦say('new')» walk(1) wait(«2¦5») «say('old')¦»", 1) == "2");
+  BOOST_TEST(place_in("«¦say('new')» walk(1) wait(«2¦5») «sing('old')¦»", 1) == "2");
+  BOOST_TEST(contains(place_in("«¦pay(12)» wait(2) «pay(10)¦»", 0), "never run"));
   BOOST_TEST(contains(place_in("«wait(2)¦say('hi')»", 0), "gone"));
   BOOST_TEST(contains(place_in("«wait(2)¦while true do wait(2) end»", 0), "loop"));
 }
