@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <moonstate/error.hpp>
+#include <span>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -69,9 +70,11 @@ void CodeCatalog::add(const std::string& file, ChunkFacts facts) {
   alias_globals_.merge(facts.alias_globals);
   late_files_.insert(file);
   files_[file] = added;
-  for (const FunctionCode& code : added->functions) {
+  for (FunctionCode& code : added->functions) {
     by_prototype_[code.facts.prototype] = &code;
     added->by_line.emplace(code.facts.line, &code);
+    code.title = code.facts.title.empty() ? code.name : file + ":" + code.facts.title;
+    if (code.title != code.name) added->by_title.emplace(code.title, &code);
   }
 }
 
@@ -117,9 +120,17 @@ const FileCode& CodeCatalog::file(std::string_view path) {
 }
 
 const FunctionCode* CodeCatalog::find_named(std::string_view name) {
-  const std::vector<FunctionCode>& all = file(file_of_function(name)).functions;
-  const auto found = std::ranges::find(all, name, &FunctionCode::full_name);
-  return found == all.end() ? nullptr : &*found;
+  const auto& by_title = file(file_of_function(name)).by_title;
+  if (by_title.count(name) == 1) return by_title.find(name)->second;
+  const auto& by_name = file(file_of_function(name)).by_name;
+  for (const std::string_view own : {name, name.substr(0, name.rfind('#'))}) {
+    const auto named = by_name.find(own);
+    for (const FunctionCode* code :
+         named == by_name.end() ? std::span<const FunctionCode* const>() : named->second.all) {
+      if (code->full_name() == name) return code;
+    }
+  }
+  return nullptr;
 }
 
 const CallSite* CodeCatalog::site(const FunctionCode& function, std::int64_t at) {

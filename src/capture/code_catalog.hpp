@@ -23,6 +23,8 @@ struct FunctionCode {
   /// Its place among the functions of its file, and so in that file's outline.
   std::size_t index = 0;
   FunctionFacts facts;
+  /// Its `name` for people.
+  std::string title = {};
 
   std::string full_name() const { return nth == 0 ? name : name + "#" + std::to_string(nth); }
 };
@@ -43,6 +45,8 @@ struct FileCode {
   std::string failure;
   std::map<std::string, Namesakes, std::less<>> by_name;
   std::multimap<int, const FunctionCode*> by_line;
+  /// Those whose titles are not their names.
+  std::multimap<std::string_view, const FunctionCode*> by_title;
   /// Locals that it sets to something that it did not make there.
   std::set<std::string, std::less<>> alias_locals;
 };
@@ -75,7 +79,7 @@ class CodeCatalog {
   /// The function of a file that has the same code as one which was compiled apart. Null if none has.
   const FunctionCode* find_same_code(std::string_view path, const Prototype* prototype);
   const FileCode& file(std::string_view path);
-  /// By its `$fn`, and among namesakes `#` and its `$nth`. Null if there is none.
+  /// By its title; or by its `$fn`, and among namesakes `#` and its `$nth`. Null if there is none.
   const FunctionCode* find_named(std::string_view name);
   /// Null unless a function can wait at that instruction.
   const CallSite* site(const FunctionCode& function, std::int64_t at);

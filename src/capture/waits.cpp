@@ -21,11 +21,15 @@ Datum write_sites(Graph& graph, const FunctionOutline& function, const std::map<
     std::vector<Datum> locals;
     std::vector<Datum> closes;
     for (const std::string& name : site.locals) locals.push_back(graph.intern(name));
+    std::vector<Datum> distant;
+    for (const CallSite::FarTarget& target : site.far_targets)
+      distant.push_back(Datum::of_integer(target.place + 1));
     for (const int place : site.closes) closes.push_back(Datum::of_integer(place + 1));
     places.push_back(field(
         std::to_string(at),
         graph.add_record({field(key::step, Datum::of_integer(static_cast<std::int64_t>(steps[site.ordinal]))),
-                          field(key::locals, list(locals)), field(key::close, list(closes))})));
+                          field(key::locals, list(locals)), field(key::close, list(closes)),
+                          field(key::distant, list(distant))})));
   }
   return graph.add_record(places);
 }

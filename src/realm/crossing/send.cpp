@@ -67,7 +67,7 @@ std::size_t list_nodes(Delivery& delivery, const Makers& makers) {
     } else if (is_private_closure(view, makers, id)) {
       const FunctionCode& code = *view.captured.origins.code_of(id);
       define_refused(graph, id,
-                     {fmt::format("it is {}, which stays in its state", describe_function(code.name)),
+                     {fmt::format("it is {}, which stays in its state", describe_function(code.title)),
                       "put it in a module", code.file, code.facts.line});
     }
     for_each_child(graph, id, [&](Edge, NodeId child) { walk.reach(child); });

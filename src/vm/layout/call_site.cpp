@@ -36,6 +36,34 @@ CallSite site_of_operation(const Prototype& function, int at) {
   return site;
 }
 
+/// Adds the register, and that of its table, if it holds a key that an instruction would hold in a shorter
+/// function.
+void note_far_key(const Prototype& function, int here, int reg, int writer, CallSite& site) {
+  using lua54::Instruction;
+  using lua54::Op;
+
+  const Instruction load(function, writer);
+  if (load.op() != Op::load_constant || load.bx() <= lua54::last_near_constant ||
+      function.constants[load.bx()].tag != Raw::short_string)
+    return;
+  for (int at = 0; at < here; ++at) {
+    const Instruction jump(function, at);
+    if (jump.op() == Op::jump && jump.target(at) == writer + 1) return;
+  }
+  for (int at = here + 1; at < function.code_size && !Instruction(function, at).writes(reg); ++at) {
+    const Instruction store(function, at);
+    if (store.op() != Op::set_table || store.b() != reg) continue;
+    const Instruction table(function, std::max(writer - 1, 0));
+    if (table.op() == Op::get_upvalue && table.a() == store.a() && table.a() >= std::ssize(site.locals))
+      site.far_targets.push_back(
+          {table.a(), std::string(lua54::text_of(function.upvalues[table.b()].name)), true});
+    site.far_targets.push_back(
+        {reg,
+         std::string(lua54::text_of(lua54::object_in<lua54::String>(function.constants[load.bx()].bits)))});
+    return;
+  }
+}
+
 /// What follows from the instruction alone.
 std::optional<CallSite> bare_site(const Prototype& function, int at) {
   using enum CallSite::Kind;
@@ -125,6 +153,7 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
     while (writer > 0 && !Instruction(*function, writer).writes(reg)) --writer;
     if (writer > 0 && Instruction(*function, writer - 1).op() == Op::load_false_and_skip)
       site.outcomes.push_back(reg);
+    if (writer >= 0) note_far_key(*function, here, reg, writer, site);
   }
   // A tail call has closed its upvalues already.
   if (site.is_tail_call) site.captured.clear();

@@ -46,6 +46,15 @@ struct CallSite {
   std::vector<int> tables;
   /// Those beyond the locals that hold the outcome of a comparison.
   std::vector<int> outcomes;
+  /// Past a function's 255th constant, Lua holds the key of an assignment in a register, and so a table that
+  /// is an upvalue.
+  struct FarTarget {
+    int place = 0;
+    /// The key, or the name of the upvalue.
+    std::string text;
+    bool is_upvalue = false;
+  };
+  std::vector<FarTarget> far_targets;
   /// Registers to be closed, ascending.
   std::vector<int> closes;
   /// Locals that a closure in their own scope captures: only these may be open upvalues.

@@ -1,6 +1,7 @@
 #include "vm/layout/chunk_facts.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/hash.hpp"
 #include "vm/layout/instruction.hpp"
@@ -16,8 +17,12 @@ using lua54::text_of;
 /// Reads from a function's instructions what its source called things.
 class NameReader {
  public:
-  explicit NameReader(const Prototype& function)
-      : function_(function), locals_(function.register_count), last_search_(function.register_count) {
+  /// Past the 255th constant, a key is in a register. Saves name functions as if it could not be read there.
+  explicit NameReader(const Prototype& function, bool reads_far_keys = false)
+      : function_(function),
+        reads_far_keys_(reads_far_keys),
+        locals_(function.register_count),
+        last_search_(function.register_count) {
     std::vector<const LocalInfo*> in_scope;
     for (const LocalInfo* info = function.locals; info != function.locals + function.local_count; ++info) {
       while (!in_scope.empty() && in_scope.back()->end <= info->start) in_scope.pop_back();
@@ -66,6 +71,8 @@ class NameReader {
       const Instruction next(function_, at);
       if (next.stores_in_table() && !next.k() && next.c() == reg) {
         if (next.op() == Op::set_global) return global(next.a(), next.b());
+        if (const auto key = next.op() == Op::set_table ? far_key(at, next.b()) : std::nullopt)
+          return field_of(origin(at, next.a(), 0), *key);
         return origin(at, next.a(), 0) + (next.op() == Op::set_field ? "." + constant(next.b()) : "[]");
       }
       if (next.op() == Op::set_upvalue && next.a() == reg) return upvalue(next.b());
@@ -91,10 +98,27 @@ class NameReader {
       case Op::get_global: return global(writer.b(), writer.c());
       case Op::move: return origin(made, writer.b(), depth + 1);
       case Op::get_field: return origin(made, writer.b(), depth + 1) + "." + constant(writer.c());
+      case Op::get_table: {
+        const auto key = far_key(made, writer.c());
+        return key ? field_of(origin(made, writer.b(), depth + 1), *key) : "?";
+      }
       case Op::self:
-        return origin(made, writer.b(), depth + 1) + ":" + (writer.k() ? constant(writer.c()) : "?");
+        return origin(made, writer.b(), depth + 1) + ":" +
+               (writer.k() ? constant(writer.c()) : far_key(made, writer.c()).value_or("?"));
       default: return "?";
     }
+  }
+
+  std::optional<std::string> far_key(int at, int reg) {
+    if (!reads_far_keys_ || local(at, reg) != nullptr) return std::nullopt;
+    const Instruction load(function_, last_writer(at, reg));
+    return load.op() == Op::load_constant && function_.constants[load.bx()].tag == Raw::short_string
+               ? std::optional(constant(load.bx()))
+               : std::nullopt;
+  }
+
+  static std::string field_of(const std::string& table, const std::string& key) {
+    return table == "_ENV" ? key : table + "." + key;
   }
 
   /// It stops where the last search began, or each item of a long constructor would search back to its start.
@@ -118,6 +142,7 @@ class NameReader {
   };
 
   const Prototype& function_;
+  bool reads_far_keys_;
   /// By register, in the order in which their scopes begin.
   std::vector<std::vector<const LocalInfo*>> locals_;
   std::vector<Search> last_search_;
@@ -203,7 +228,7 @@ class ChunkReader {
       ++facts_.locals[std::string(text_of(local->name))];
       lasting_.insert(local);
     }
-    read_function(chunk_, "", {{"_ENV", true}});
+    read_function(chunk_, "", "", {{"_ENV", true}});
     return std::move(facts_);
   }
 
@@ -216,14 +241,17 @@ class ChunkReader {
   }
 
   /// Recurses as the functions nest, which Lua's compiler bounds.
-  std::uint64_t read_function(const Prototype& function, const std::string& name,
+  std::uint64_t read_function(const Prototype& function, const std::string& name, const std::string& title,
                               const std::vector<UpvalueFacts>& upvalues) {
     const std::size_t index = facts_.functions.size();
     facts_.functions.push_back({&function, name, 0, hash_code(function, false), upvalues, function.first_line,
-                                function.parameter_count, function.is_vararg != 0, function.register_count});
+                                function.parameter_count, function.is_vararg != 0, function.register_count,
+                                title});
     Hash fingerprint;
     fingerprint.add(hash_code(function, true));
     NameReader names(function);
+    std::optional<NameReader> titles;
+    if (function.constant_count > lua54::last_near_constant) titles.emplace(function, true);
     for (int at = 0; at < function.code_size; ++at) {
       const Instruction instruction(function, at);
       if (instruction.op() != Op::closure) continue;
@@ -240,7 +268,9 @@ class ChunkReader {
         inner_upvalues.push_back({own, file_level});
       }
       fingerprint.add(read_function(
-          inner, (name.empty() ? "" : name + "/") + names.destination(at, instruction.a()), inner_upvalues));
+          inner, (name.empty() ? "" : name + "/") + names.destination(at, instruction.a()),
+          (title.empty() ? "" : title + "/") + (titles ? *titles : names).destination(at, instruction.a()),
+          inner_upvalues));
     }
     return facts_.functions[index].fingerprint = fingerprint.value();
   }

@@ -29,6 +29,9 @@ struct FunctionFacts {
   int parameters = 0;
   bool is_vararg = false;
   int registers = 0;
+  /// Its `name` as people know it. The two differ only past a function's 255th constant, and saves hold the
+  /// other.
+  std::string title = {};
 };
 
 struct ChunkFacts {

@@ -63,6 +63,9 @@ enum class Op : std::uint8_t {
   extra_argument = 82,
 };
 
+/// An instruction can hold no later one as a key.
+inline constexpr int last_near_constant = 255;
+
 class Instruction {
  public:
   Instruction(const Function& function, int at) : word_(function.code[at]) {}
