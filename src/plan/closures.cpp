@@ -81,7 +81,7 @@ Plan::Upvalue ClosurePlanner::plan_upvalue(NodeId id, const FunctionCode& code, 
             : "require the module at the top level";
     plan.refusals.push_back({Code::upvalue_missing, work_.path_to(id), code.file, code.facts.line,
                              fmt::format("{} now uses the upvalue '{}', which the save does not have",
-                                         describe_function(code.name), upvalue.name),
+                                         describe_function(code.title), upvalue.name),
                              fix});
   }
   plan.lost.try_emplace(id, Plan::Lost{refusal->second, Comeback::by_code});

@@ -43,7 +43,7 @@ std::optional<Problem> CoroutinePlanner::staleness_of_frame(Datum frame, const F
   const FrameRoute* route = router_.find(frame, match, is_same);
   if (route == nullptr ? is_same : route->obstacle.empty()) return std::nullopt;
   return Problem{Code::task_stale, "", code->file, route != nullptr ? route->line : code->facts.line,
-                 fmt::format("waits inside {}, which has changed: {}", describe_function(code->name),
+                 fmt::format("waits inside {}, which has changed: {}", describe_function(code->title),
                              route != nullptr ? route->obstacle : router_.why_no_route(frame))};
 }
 
@@ -273,7 +273,11 @@ void CoroutinePlanner::follow_route(const FrameRoute& route, Plan::Frame& frame)
   if (frame.registers.size() != route.old_registers) fail_for_frame("the number of registers is wrong");
   std::vector<Datum>& registers = work_.plan.moved_registers.emplace_back();
   for (const std::optional<std::size_t> source : route.sources) {
-    const Datum value = source ? frame.registers[*source] : Datum();
+    const auto upvalue = route.upvalues.find(registers.size());
+    const Datum value = source ? frame.registers[*source]
+                        : upvalue == route.upvalues.end()
+                            ? Datum()
+                            : inside_cell(document_, document_.get(frame.function, upvalue->second));
     const bool is_severed =
         inside_cell(document_, value) != value && !has_register(route.site->captured, registers.size());
     if (is_severed && !route.site->is_tail_call) severed_cells_.emplace_back(value.node(), frame.code);
@@ -294,7 +298,7 @@ void CoroutinePlanner::refuse_severed_cells() {
     work_.plan.refusals.push_back(
         {Code::upvalue_missing, path, code->file, code->facts.line,
          fmt::format("{}: a saved closure shares a local of {}, whose new code no longer shares it", path,
-                     describe_function(code->name)),
+                     describe_function(code->title)),
          "keep that closure inside the function"});
   }
 }

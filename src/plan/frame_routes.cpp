@@ -1,11 +1,19 @@
 #include "plan/frame_routes.hpp"
 
+#include <utility>
+
 #include "document/keys.hpp"
 #include "document/outline_text.hpp"
 #include "graph/expect.hpp"
 
 namespace moonstate::detail {
 namespace {
+
+std::string chunk_of_text(std::string_view text) {
+  std::string chunk = "return '";
+  for (const char byte : text) chunk += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  return chunk + "'";
+}
 
 /// Whether the locals to be closed are the old ones, in their order.
 bool keeps_closes(const FrameRoute& route, const std::vector<std::size_t>& old_closes) {
@@ -23,6 +31,8 @@ FrameRouter::OldSite FrameRouter::read_site(Datum waits, Datum site, Datum frame
     old.locals.push_back(expect_text(document_, name, "a local's name"));
   for (const Datum place : expect_list(document_, document_.get(site, key::close), "`close`"))
     old.closes.push_back(static_cast<std::size_t>(expect_integer(place, "a `close`")) - 1);
+  for (const Datum place : expect_list(document_, document_.get(site, key::distant), "`far`"))
+    old.distant.insert(static_cast<std::size_t>(expect_integer(place, "a `far`")) - 1);
   old.registers = expect_list(document_, document_.get(frame, key::registers), "`registers`").size();
   old.is_vararg = !document_.get(waits, key::vararg).is_nil();
   const bool is_place =
@@ -36,7 +46,14 @@ FrameRouter::OldSite FrameRouter::read_site(Datum waits, Datum site, Datum frame
 FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const FunctionCode& code,
                               const FunctionOutline& now, bool has_same_shape) {
   const PlaceMatching& matching = old.matching.value();
-  const PlaceMatching::Place place = matching.find_place(from.step, has_same_shape);
+  PlaceMatching::Place place = matching.find_place(from.step, has_same_shape);
+  const auto earlier =
+      work_.terms.is_reload && place.is_gone ? matching.find_place_before_next(from.step) : std::nullopt;
+  place = earlier.value_or(place);
+  // To start again would repeat more.
+  if (work_.terms.is_reload && place.has_crossing)
+    work_.plan.report.noted.push_back(
+        fmt::format("a task carries on in {}, though {}", code.title, std::exchange(place.obstacle, "")));
   if (!place.obstacle.empty()) return {place.obstacle, code.facts.line};
   const Step& before = old.steps[from.step];
   const Step& after = now.steps[place.step];
@@ -49,14 +66,22 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
 
   FrameRoute found{"", after.line, work_.traits.code->site(code, *at), *at, from.registers};
   const CallSite& site = *found.site;
-  const std::size_t unfinished = from.registers - from.locals.size();
-  if (unfinished + site.locals.size() != static_cast<std::size_t>(site.registers) ||
-      (unfinished != 0 && before.begun != after.begun))
+  // The registers of what its statement has begun: the old ones that carry over, and the new ones that the
+  // code gives.
+  const std::size_t new_count = static_cast<std::size_t>(site.registers) - site.locals.size();
+  const bool has_crossed = !earlier && from.registers - from.locals.size() != new_count;
+  std::vector<std::size_t> unfinished;
+  for (std::size_t each = from.locals.size(); each < from.registers && !earlier; ++each) {
+    if (!has_crossed || !from.distant.contains(each)) unfinished.push_back(each);
+  }
+  const auto far_targets = has_crossed ? std::span(site.far_targets) : std::span<const CallSite::FarTarget>();
+  if (unfinished.size() + far_targets.size() != new_count ||
+      (!earlier && (has_crossed || new_count != 0) && before.begun != after.begun))
     return stale("the half-done expression around the call is another");
   if (code.facts.is_vararg && !from.is_vararg)
     return stale("it now takes `...`, which the save does not have");
-  // A tail call has closed the locals that closures share.
-  if (before.kind == Step::tail_call && !site.captured.empty())
+  // A tail call has closed the locals that closures share. Lua makes none while something is to be closed.
+  if (before.kind == Step::tail_call && from.closes.empty() && !site.captured.empty())
     return stale("the call is no longer its last act");
 
   const std::vector<std::string_view> names(site.locals.begin(), site.locals.end());
@@ -68,8 +93,20 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
       literals.emplace_back(found.sources.size(), fmt::format("return {}", local.literal));
     found.sources.push_back(local.old);
   }
+  for (auto next = unfinished.begin(); std::ssize(found.sources) < site.registers;) {
+    const auto target =
+        std::ranges::find(far_targets, std::ssize(found.sources), &CallSite::FarTarget::place);
+    if (target != far_targets.end() && target->is_upvalue)
+      found.upvalues[found.sources.size()] = target->text;
+    if (target != far_targets.end() && !target->is_upvalue)
+      literals.emplace_back(found.sources.size(), chunk_of_text(target->text));
+    found.sources.push_back(target != far_targets.end() || next == unfinished.end() ? std::nullopt
+                                                                                    : std::optional(*next++));
+  }
   found.literals = literals;
-  for (std::size_t each = from.locals.size(); each < from.registers; ++each) found.sources.emplace_back(each);
+  if (earlier)
+    work_.plan.report.noted.push_back(
+        fmt::format("a task's call is gone, so it carries on after {}:{}", code.file, after.line));
   return keeps_closes(found, from.closes) ? found : stale("its <close> locals are others");
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "plan/functions.hpp"
 #include "syntax/place_matching.hpp"
 
@@ -18,6 +20,8 @@ struct FrameRoute {
   std::vector<std::optional<std::size_t>> sources;
   /// The chunks that give those their values, unless that is nil.
   std::span<const std::pair<int, std::string>> literals;
+  /// The registers that take the values of upvalues, with the names of those.
+  std::map<std::size_t, std::string_view> upvalues;
 };
 
 /// Lays a save's outline of a function beside today's, and puts the result in terms of registers.
@@ -43,6 +47,8 @@ class FrameRouter {
     std::vector<std::size_t> closes;
     std::size_t registers = 0;
     bool is_vararg = false;
+    /// The registers of its `far_targets`.
+    std::set<std::size_t> distant = {};
   };
 
   OldSite read_site(Datum waits, Datum site, Datum frame, const OldFunction& function) const;

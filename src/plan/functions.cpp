@@ -20,6 +20,10 @@ Problem function_is_gone(CodeCatalog& catalog, std::string_view name) {
           "keep a function of that name in that file"};
 }
 
+std::string name_with_nth(std::string_view name, std::int64_t nth) {
+  return nth == 0 ? std::string(name) : fmt::format("{}#{}", name, nth);
+}
+
 /// Without an outline, a function is sought only among those that have its `$fn`.
 FunctionMatch match_among_namesakes(CodeCatalog& catalog, const FunctionEvidence& evidence) {
   const std::string path(file_of_function(evidence.name));
@@ -96,6 +100,14 @@ bool FunctionFinder::is_new(const FunctionCode& code) {
   return !is_taken(code);
 }
 
+/// Where a `$fn` does not have an old function's declared name, the outline does.
+std::string FunctionFinder::title_of(const FunctionEvidence& evidence, std::size_t index) const {
+  const std::string path(file_of_function(evidence.name));
+  const std::vector<FunctionSigns>& functions = terms_.outline->program().at(path).functions;
+  return has_lost_its_name(evidence.name, functions[index]) ? path + ":" + declared_name(functions, index)
+                                                            : std::string(evidence.name);
+}
+
 void FunctionFinder::settle(NodeId closure, const FunctionCode& code) {
   by_node_.set(closure, &settled_.try_emplace({&code, nullptr}, FunctionMatch{&code}).first->second);
 }
@@ -103,7 +115,12 @@ void FunctionFinder::settle(NodeId closure, const FunctionCode& code) {
 bool FunctionFinder::fits(NodeId closure, const FunctionCode& there, bool has_written_key) {
   const FunctionMatch& match = find(closure);
   if (match.code != nullptr) return match.code == &there;
-  if (there.name != document_.text(document_.get(Datum::of_node(closure), Tag::fn))) return false;
+  const std::string_view name = document_.text(document_.get(Datum::of_node(closure), Tag::fn));
+  const bool has_title = match.was != nullptr && has_lost_its_name(name, *match.was);
+  if (has_title
+          ? title_of({name, ""}, document_.get(Datum::of_node(closure), Tag::index).bits()) != there.title
+          : name != there.name && name != there.title)
+    return false;
   if (std::ranges::count(match.candidates, &there) == 0 && (!has_written_key || is_taken(there)))
     return false;
   by_node_.set(
@@ -122,9 +139,10 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
   };
   if (result.old_body) {
     notes.push_back(fmt::format("{} follows its name to a new body; its old body is now at {}",
-                                describe_function(evidence.name), place_of(*result.old_body)));
+                                describe_function(title_of(evidence, index)), place_of(*result.old_body)));
   }
-  if (const FunctionCode* code = result.found ? code_at(*result.found) : nullptr) return {code};
+  if (const FunctionCode* code = result.found ? code_at(*result.found) : nullptr)
+    return {code, {}, nullptr, {}, result.is_twin};
   std::vector<const FunctionCode*> candidates;
   for (const FunctionAt& candidate : result.candidates) candidates.push_back(code_at(candidate));
   // Where the source leaves several, the compiled code may still tell.
@@ -132,7 +150,7 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
   const auto named = by_name.find(evidence.name);
   const FunctionCode* alike = named == by_name.end() ? nullptr : function_by_shape(named->second, evidence);
   if (alike != nullptr && std::ranges::count(candidates, alike) != 0) return {alike};
-  if (result.candidates.empty()) return {nullptr, function_is_gone(*catalog_, evidence.name)};
+  if (result.candidates.empty()) return {nullptr, function_is_gone(*catalog_, title_of(evidence, index))};
   std::vector<std::string> places;
   for (const FunctionAt& candidate : result.candidates) {
     if (places.size() <= most_listed)
@@ -142,7 +160,7 @@ FunctionMatch FunctionFinder::match_in_outline(const FunctionEvidence& evidence,
   const FunctionCode* first = code_at(result.candidates[0]);
   return {nullptr,
           {Code::function_ambiguous, "", result.candidates[0].file, first == nullptr ? 0 : first->facts.line,
-           fmt::format("{} has changed, and {} ({}); {}", describe_function(evidence.name),
+           fmt::format("{} has changed, and {} ({}); {}", describe_function(title_of(evidence, index)),
                        places.size() == 1 ? "only may be the function that is now in its place"
                                           : fmt::format("fits {} functions", result.candidates.size()),
                        fmt::join(places, ", "), fix),
@@ -163,6 +181,13 @@ FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evide
   if (expect_integer(index, "`$index`") < 0 || index.bits() >= functions.size())
     fail_invalid("an `$index` is not in the outline");
   FunctionMatch found = match_in_outline(evidence, index.bits());
+  // In a twin, a name may stand for a global.
+  const auto is_upvalue = [&](Datum key) {
+    return !key.is(Kind::string) ||
+           std::ranges::count(found.code->facts.upvalues, document_.text(key), &UpvalueFacts::name) != 0;
+  };
+  if (found.is_twin && !std::ranges::all_of(document_.keys(closure.node()), is_upvalue))
+    found = {nullptr, function_is_gone(*catalog_, evidence.name)};
   found.was = &functions[index.bits()];
   return found;
 }
@@ -184,16 +209,20 @@ void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEviden
   const LoadTerms& terms = terms_;
   const std::string path(file_of_function(evidence.name));
   if (offer_file_rename(match.problem, terms, *catalog_, path) || path == evidence.name) return;
-  std::vector<const FunctionCode*> unclaimed;
-  for (const FunctionCode& code : catalog_->file(path).functions) {
-    if (match.was != nullptr && code.index != 0 && !is_taken(code) &&
-        std::ranges::count(code.name, '/') == std::ranges::count(evidence.name, '/'))
-      unclaimed.push_back(&code);
+  if (match.was == nullptr)
+    return offer_rename(match.problem, terms, name_with_nth(evidence.name, evidence.nth), path + ":NEW_NAME");
+  const auto [unclaimed, is_new] = unclaimed_.try_emplace({path, std::ranges::count(evidence.name, '/')});
+  for (const FunctionCode& code : is_new ? catalog_->file(path).functions : std::span<const FunctionCode>()) {
+    if (code.index != 0 && !is_taken(code) && std::ranges::count(code.name, '/') == unclaimed->first.second)
+      unclaimed->second.push_back(&code);
   }
-  offer_rename(
-      match.problem, terms,
-      evidence.nth == 0 ? std::string(evidence.name) : fmt::format("{}#{}", evidence.name, evidence.nth),
-      unclaimed.size() == 1 ? unclaimed[0]->full_name() : path + ":NEW_NAME");
+  const auto index = static_cast<std::size_t>(match.was - terms.outline->program().at(path).functions.data());
+  const std::string title = title_of(evidence, index);
+  const FunctionCode* sole = unclaimed->second.size() == 1 ? unclaimed->second[0] : nullptr;
+  offer_rename(match.problem, terms, title == evidence.name ? name_with_nth(title, evidence.nth) : title,
+               sole == nullptr                             ? path + ":NEW_NAME"
+               : catalog_->find_named(sole->title) == sole ? sole->title
+                                                           : sole->full_name());
 }
 
 const FunctionMatch& FunctionFinder::find(NodeId closure) {

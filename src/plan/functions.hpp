@@ -20,6 +20,8 @@ struct FunctionMatch {
   const FunctionSigns* was = nullptr;
   /// Those between which the evidence is split.
   std::vector<const FunctionCode*> candidates;
+  /// Whether its own place is gone, and `code` is another with the same text.
+  bool is_twin = false;
 };
 
 /// The function that a rename gives to a closure, whose `$fn` still has to find its outline.
@@ -72,6 +74,7 @@ class FunctionFinder {
   FunctionMatch match(Datum closure, const FunctionEvidence& evidence);
   const FunctionCode* match_renamed(const RenamedFunction& rename, const FunctionEvidence& evidence,
                                     const FunctionMatch& unaided);
+  std::string title_of(const FunctionEvidence& evidence, std::size_t index) const;
   void offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence);
   FunctionMatch match_in_outline(const FunctionEvidence& evidence, std::size_t index);
 
@@ -86,6 +89,8 @@ class FunctionFinder {
   NodeMap<const FunctionMatch*> by_node_;
   std::optional<FunctionMatching> matching_;
   std::set<std::string> matched_files_;
+  /// By a file and a depth, the functions that no old one is known to be.
+  std::map<std::pair<std::string, std::ptrdiff_t>, std::vector<const FunctionCode*>> unclaimed_;
 };
 
 }  // namespace moonstate::detail

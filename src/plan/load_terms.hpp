@@ -14,6 +14,8 @@ struct LoadTerms {
   const SavedOutline* outline = nullptr;
   /// Where a rename must be put to mend this save.
   std::string migration_file;
+  /// In a hot reload, a task whose call is gone carries on at what came after that.
+  bool is_reload = false;
 };
 
 }  // namespace moonstate::detail

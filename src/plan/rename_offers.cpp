@@ -26,4 +26,11 @@ bool offer_file_rename(Problem& problem, const LoadTerms& terms, const CodeCatal
   return true;
 }
 
+std::string lua_migration_file(const LoadTerms& terms) {
+  std::string file = terms.migration_file;
+  if (const std::size_t ending = file.find(".json"); ending != std::string::npos)
+    file.replace(ending, 5, ".lua");
+  return file;
+}
+
 }  // namespace moonstate::detail

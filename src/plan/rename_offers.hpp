@@ -14,4 +14,7 @@ void offer_rename(Problem& problem, const LoadTerms& terms, std::string_view fro
 bool offer_file_rename(Problem& problem, const LoadTerms& terms, const CodeCatalog& catalog,
                        const std::string& file);
 
+/// Where a Lua migration must be put to mend this save.
+std::string lua_migration_file(const LoadTerms& terms);
+
 }  // namespace moonstate::detail
