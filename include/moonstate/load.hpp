@@ -32,6 +32,8 @@ struct Patch {
   std::set<std::string> added;
   std::set<std::string> removed;
   std::set<std::string> changed = {};
+  /// Scripts that an earlier patch had removed, and that are back with their data. They are not in `added`.
+  std::set<std::string> returned = {};
 };
 
 /// What a load or a reload did beyond restoring, one line for each case.

@@ -121,10 +121,22 @@ LoadReport Load::commit() {
   effects_.release();
 
   for (StagedState& state : loader.states) state.filler().end_stale_tasks();
-  for (const auto& state : stack) {
-    // A reload empties transient globals as a load does.
-    if (!is_reload || has_transients(*state)) Runner::dispatch(*state, "loaded", patch);
-    if (is_reload) Runner::dispatch(*state, "reloaded");
+  for (std::size_t index = 0; index < stack.size(); ++index) {
+    Realm& state = *stack[index];
+    bool is_dispatched = false;
+    const auto dispatch = [&] {
+      is_dispatched = true;
+      // A reload empties transient globals as a load does.
+      if (!is_reload || has_transients(state)) Runner::dispatch(state, "loaded", patch);
+      if (is_reload) Runner::dispatch(state, "reloaded");
+    };
+    try {
+      loader.sharing_changes(index, dispatch);
+    } catch (const Error& error) {
+      // The load stands by now.
+      runner_.report(ScriptError(error));
+      if (!is_dispatched) dispatch();
+    }
   }
   for (StagedState& state : loader.states) state.filler().start_tasks();
   return std::move(loader.report);

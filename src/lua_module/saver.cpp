@@ -123,13 +123,14 @@ Snapshot snapshot_in(lua_State* L, const SaverBox& box) {
 void push_report(lua_State* L, const LoadReport& report) {
   nlohmann::json data = {{"lines", report.lines()}};
   if (report.patch) {
-    nlohmann::json& patch = data["patch"] = {{"version", report.patch->version},
-                                             {"added", nlohmann::json::object()},
-                                             {"removed", nlohmann::json::object()}};
-    for (const std::string& file : report.patch->added) patch["added"][file] = true;
-    for (const std::string& file : report.patch->removed) patch["removed"][file] = true;
-    patch["changed"] = nlohmann::json::object();
-    for (const std::string& file : report.patch->changed) patch["changed"][file] = true;
+    nlohmann::json& patch = data["patch"] = {{"version", report.patch->version}};
+    for (const auto& [name, files] : {std::pair("added", &Patch::added),
+                                      {"removed", &Patch::removed},
+                                      {"changed", &Patch::changed},
+                                      {"returned", &Patch::returned}}) {
+      patch[name] = nlohmann::json::object();
+      for (const std::string& file : *report.patch.*files) patch[name][file] = true;
+    }
   }
   Value(std::move(data)).push(L);
 }

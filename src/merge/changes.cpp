@@ -6,6 +6,7 @@
 #include "graph/content.hpp"
 #include "graph/importer.hpp"
 #include "graph/path.hpp"
+#include "merge/literal_values.hpp"
 #include "merge/module_records.hpp"
 #include "merge/refusals.hpp"
 
@@ -115,8 +116,7 @@ class Changer {
   }
 
   void settle_imports() {
-    std::uint32_t last_rank = 0;
-    for (const Birth& birth : graph_.births) last_rank = std::max(last_rank, birth.rank);
+    std::uint32_t last_rank = last_rank_in(graph_);
     graph_.births.resize(graph_.size());
     std::ranges::stable_sort(importer_.added, {},
                              [&](const auto& entry) { return context_.origins.stamp(entry.second); });

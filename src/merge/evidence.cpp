@@ -5,21 +5,9 @@
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/record_id.hpp"
+#include "merge/literal_values.hpp"
 
 namespace moonstate::detail {
-namespace {
-
-std::optional<Literal> literal_of(const Graph& graph, Datum value) {
-  switch (value.kind()) {
-    case Kind::boolean: return value.boolean();
-    case Kind::integer: return value.integer();
-    case Kind::number: return value.number();
-    case Kind::string: return std::string(graph.text(value));
-    default: return std::nullopt;
-  }
-}
-
-}  // namespace
 
 Evidence::Evidence(const Side& old_side, const Side& new_side, const SourceChange& source,
                    const Chance& chance, bool is_repeatable)

@@ -189,6 +189,11 @@ class DifferenceFinder {
   }
 
   void judge(Difference entry) {
+    // That play has removed an entry goes dormant too, or it would be there again when its source is.
+    const bool is_removed_twice = entry.now.is_nil() && entry.fresh.is_nil() &&
+                                  entry.place.key.is(Kind::string) && !is_of_source(entry.place.holder) &&
+                                  context_.source.is_known() && is_key_spelled(entry);
+    if (is_removed_twice) return found_.push_back(std::move(entry));
     if (pairing_.is_same(entry.now, entry.fresh)) return;
     const bool is_untouched = state_.is_same(entry.now, entry.was);
     const bool is_removed = entry.fresh.is_nil() && entry.place.key != Tag::cell;
@@ -238,7 +243,7 @@ bool MergeContext::has_lost_function(Datum old) const {
   return old.is_node() && state.was[old.node()] != no_node && pairing.partner(old.node()) == no_node &&
          has_function(state.graph, old, [&](NodeId closure) {
            const FunctionMatch& match = state.functions.find(closure);
-           return match.code == nullptr;
+           return match.code == nullptr || match.is_twin;
          });
 }
 

@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "document/keys.hpp"
+#include "document/sections.hpp"
 #include "graph/content.hpp"
+#include "graph/path.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -66,6 +68,32 @@ NodeLinks find_old_objects(const SavedState& state, std::span<const ModuleRecord
   return was;
 }
 
+/// An origin has only what its module made. What a run writes into older tables is undone, so it is reported.
+void report_outer_writes(SavedState& state, const NewRuns& runs,
+                         std::span<const std::pair<NodeId, NodeId>> old_objects, const SourceChange& source,
+                         LoadReport& report) {
+  constexpr int depth = 3;
+  NodeMap<bool> is_record;
+  for (const auto& [label, value] : state.roots) is_record.set(value.node(), label != root::shared);
+  state.set_paths();
+  PathFinder paths(state.graph);
+  for (const auto& [present, saved] : old_objects) {
+    if (is_record[saved] || state.was[saved] != no_node || !runs.graph.is_table(present)) continue;
+    for (const auto [key, value] : runs.graph.entries(Datum::of_node(present))) {
+      const bool is_new = value.is_node() ? runs.captured.origins.stamp(value.node()) > runs.last_old_stamp
+                                          : source.has_name(runs.graph.text_or_empty(key));
+      const Datum before = state.graph.at(saved, runs.graph, key);
+      if (!is_new || key.is_node() ||
+          content_hash(runs.graph, value, depth) == content_hash(state.graph, before, depth))
+        continue;
+      const std::string path = paths.path_to(saved);
+      if (!path.empty() && path.find("<(") == std::string::npos)
+        report.not_arrived.push_back(path + step_for_key(runs.graph, key) +
+                                     ": a module that play required writes it, and has run already");
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::pair<NodeId, NodeId>> find_saved_objects(const SavedState& state,
@@ -112,6 +140,7 @@ Merged merge_late_modules(SavedState& state, const NodeMap<std::uint64_t>& stamp
                      no_chance,
                      runs.is_repeatable,
                      find_saved_objects(state, stamps, runs.captured.origins)};
+  report_outer_writes(state, runs, boot.old_objects, source, report);
   Merged merged = merge(state, boot, source, terms, report);
   // The objects that it has been loaded into stay, since scripts have seen those.
   NodeLinks partners;

@@ -81,12 +81,22 @@ void recall_modules_of_boot(SavedState& state, const Baseline& boot) {
   recall_modules(state, modules);
 }
 
-std::vector<ModuleRecord> find_changed_modules(const SavedState& state,
-                                               const std::set<std::string>& orphaned) {
+std::vector<ModuleRecord> find_changed_modules(const SavedState& state, const std::set<std::string>& orphaned,
+                                               const SourceChange& source, bool has_tuned_data) {
+  std::set<Word> changed;
+  for (const ModuleRecord& module : has_tuned_data ? list_modules(state) : std::vector<ModuleRecord>()) {
+    if (source.outline.has_changed(module.file)) changed.insert(word_of(FileSyntax::string, module.name));
+  }
+  const auto names_changed_module = [&](const SourceFile& file) {
+    return !changed.empty() && std::ranges::any_of(file.vocabulary().words, [&](const auto& word) {
+      return changed.contains(word.first);
+    });
+  };
   std::vector<ModuleRecord> modules = list_modules(state);
   std::erase_if(modules, [&](const ModuleRecord& module) {
     const auto file = state.functions.terms().outline->today.file(module.file);
-    return !file || (module.source.empty() ? !orphaned.contains(module.name) : module.source == file->hash());
+    return !file || (module.source.empty() ? !orphaned.contains(module.name)
+                                           : module.source == file->hash() && !names_changed_module(*file));
   });
   return modules;
 }

@@ -27,9 +27,10 @@ void recall_modules(SavedState& state, std::span<const ModuleRecord> modules);
 
 /// The same for those that today's boot requires.
 void recall_modules_of_boot(SavedState& state, const Baseline& boot);
-/// After a merge: the late modules whose files have changed, and the orphaned ones.
-std::vector<ModuleRecord> find_changed_modules(const SavedState& state,
-                                               const std::set<std::string>& orphaned);
+/// After a merge: the late modules whose files have changed, and the orphaned ones. If it `has_tuned_data`,
+/// also those that name a changed module, since they may have computed from that.
+std::vector<ModuleRecord> find_changed_modules(const SavedState& state, const std::set<std::string>& orphaned,
+                                               const SourceChange& source, bool has_tuned_data);
 /// Has what an orphaned module made count as play's from now on.
 void forget_origin(SavedState& state, const ModuleRecord& module);
 

@@ -85,7 +85,7 @@ const Stray* find_successor(const MergeContext& context, const Difference& entry
 }  // namespace
 
 std::string path_of(const MergeContext& context, const Difference& difference, PathFinder& paths) {
-  const std::string path = paths.path_to(difference.place.holder);
+  std::string path = paths.path_to(difference.place.holder);
   const Datum key = difference.place.key.is_nil() ? difference.fresh_place.key : difference.place.key;
   if (path.empty() || key.is_nil() || key == Tag::data) return path;
   if (context.ownership.label_of(difference.place.holder) == root::loaded)
@@ -129,10 +129,8 @@ std::vector<Problem> find_refusals(const MergeContext& context, const Strays& st
     refused.insert(entry.place.name);
     Problem& problem = refusals.emplace_back(Problem{Code::change_dropped, path});
     if (successor == nullptr) {
-      std::string file = terms.migration_file;
-      if (const std::size_t ending = file.find(".json"); ending != std::string::npos)
-        file.replace(ending, 5, ".lua");
-      problem.fix = fmt::format("convert it in {}: return function(globals) ... end", file);
+      problem.fix =
+          fmt::format("convert it in {}: return function(globals) ... end", lua_migration_file(terms));
       problem.message = fmt::format("{} is play's and is {}, but the patch makes it {}; {}", path,
                                     describe(context.state.graph, entry.now),
                                     describe(context.boot.graph, entry.fresh), problem.fix);

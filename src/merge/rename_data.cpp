@@ -4,6 +4,7 @@
 #include "document/sections.hpp"
 #include "graph/content.hpp"
 #include "merge/renaming.hpp"
+#include "merge/shelving.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -30,6 +31,14 @@ class DataRenamer {
       if (event != renames_.events.end()) graph_.set(task.value, key::event, graph_.intern(event->second));
     }
     rename_locals();
+    for (const Datum entry : list_shelved(state_)) {
+      const Datum holder = graph_.get(entry, key::holder);
+      const Names& names = holder.is_nil()                                        ? renames_.locals
+                           : holder == Datum::of_node(state_.root(root::globals)) ? renames_.globals
+                                                                                  : keys;
+      const auto name = names.find(graph_.text_or_empty(graph_.get(entry, key::place)));
+      if (name != names.end()) graph_.set(entry, key::place, graph_.intern(name->second));
+    }
     return std::move(problems_);
   }
 

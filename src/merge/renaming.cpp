@@ -8,6 +8,7 @@
 #include "graph/function_name.hpp"
 #include "graph/record_id.hpp"
 #include "merge/module_records.hpp"
+#include "merge/shelving.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -96,9 +97,31 @@ void join_records(SavedState& state, Datum record, Datum into) {
 
 /// Keys change last and all at once, since two records may swap theirs.
 struct RenamedRecords {
+  struct Home {
+    NodeId holder;
+    Datum key, record;
+  };
+  /// By a file, and an id or a key.
+  std::map<std::string, std::map<std::string, std::vector<Home>>> homes;
   NodeMap<bool> is_renamed;
   std::map<NodeId, Renames::Names> keys;
 };
+
+std::map<std::string, std::vector<RenamedRecords::Home>> list_homes(const SavedState& state,
+                                                                    const std::string& file) {
+  const Graph& graph = state.graph;
+  std::map<std::string, std::vector<RenamedRecords::Home>> homes;
+  for (const auto& [holder, slot] : list_slots_of_file(state, file)) {
+    const NodeId then = state.was[holder] == no_node ? holder : state.was[holder];
+    const RenamedRecords::Home home{holder, graph.slot_key(then, slot), graph.slots(then)[slot]};
+    const Datum id = identity_of(graph, home.record).value;
+    for (const std::string& name :
+         std::set{id.is(Kind::integer) ? std::to_string(id.integer()) : std::string(graph.text_or_empty(id)),
+                  std::string(graph.text_or_empty(home.key))})
+      homes[name].push_back(home);
+  }
+  return homes;
+}
 
 void rename_record(SavedState& state, const std::string& label, const Renames& renames,
                    RenamedRecords& done) {
@@ -108,22 +131,12 @@ void rename_record(SavedState& state, const std::string& label, const Renames& r
     return name.substr(name.find(Renames::record_mark) + Renames::record_mark.size());
   };
   const std::string from = id_in(label), to = id_in(renamed);
-  struct Home {
-    NodeId holder;
-    Datum key, record;
-  };
-  std::map<std::string, std::vector<Home>> homes;
-  for (const auto& [holder, slot] : list_slots_of_file(state, renames.follow(file_of_function(label)).name)) {
-    const NodeId then = state.was[holder] == no_node ? holder : state.was[holder];
-    const Home home{holder, graph.slot_key(then, slot), graph.slots(then)[slot]};
-    const Datum id = identity_of(graph, home.record).value;
-    const std::set<std::string> names = {
-        id.is(Kind::integer) ? std::to_string(id.integer()) : std::string(graph.text_or_empty(id)),
-        std::string(graph.text_or_empty(home.key))};
-    for (const std::string& name : names) {
-      if ((name == from || name == to) && !done.is_renamed[home.record.node()]) homes[name].push_back(home);
-    }
-  }
+  using Home = RenamedRecords::Home;
+  const std::string file = renames.follow(file_of_function(label)).name;
+  if (!done.homes.contains(file)) done.homes[file] = list_homes(state, file);
+  auto& homes = done.homes[file];
+  for (const std::string& name : {from, to})
+    std::erase_if(homes[name], [&](const Home& home) { return done.is_renamed[home.record.node()]; });
   const bool is_join = !homes[to].empty() && from != to && !renames.follow(renamed).is_own;
   if (!homes[from].empty() && is_join) return join_records(state, homes[from][0].record, homes[to][0].record);
   for (const Home& home : homes[from]) {
@@ -145,7 +158,7 @@ void rename_record(SavedState& state, const std::string& label, const Renames& r
 }  // namespace
 
 std::string rename_function(const Graph& graph, NodeId closure, const Renames& renames,
-                            RenamedFunctions& renamed) {
+                            const SavedOutline* outline, RenamedFunctions& renamed) {
   const std::string_view name = graph.text_or_empty(graph.get(Datum::of_node(closure), Tag::fn));
   const std::string_view file = file_of_function(name);
   const Datum nth = graph.get(Datum::of_node(closure), Tag::nth);
@@ -159,7 +172,20 @@ std::string rename_function(const Graph& graph, NodeId closure, const Renames& r
     renamed[closure] = {followed.name + std::string(is_own ? "" : name.substr(end)), is_own};
     break;
   }
-  return renames.follow(file).name + std::string(name.substr(file.size()));
+  // Past a function's 255th constant, only the source has the names of the functions in it.
+  const std::string path = renames.follow(file).name;
+  const Datum index = graph.get(Datum::of_node(closure), Tag::index);
+
+  if (!renamed.contains(closure) && index.is(Kind::integer) && outline != nullptr &&
+      outline->has_changed(path)) {
+    const std::vector<FunctionSigns>& olds = outline->program().at(path).functions;
+    const bool is_declared = index.bits() < olds.size() && has_lost_its_name(name, olds[index.bits()]);
+    const Renames::Followed followed =
+        is_declared ? renames.follow(fmt::format("{}:{}", file, declared_name(olds, index.bits())))
+                    : Renames::Followed();
+    if (followed.is_own) renamed[closure] = {followed.name, true};
+  }
+  return path + std::string(name.substr(file.size()));
 }
 
 void rename_code(SavedState& state, const Renames& renames) {
@@ -169,7 +195,8 @@ void rename_code(SavedState& state, const Renames& renames) {
   for (const NodeId id : state.list_nodes()) {
     if (graph.has(id, Tag::fn))
       graph.set_entries(id, std::array{Field{Tag::fn, graph.intern(rename_function(
-                                                          graph, id, renames, state.functions.renamed))}});
+                                                          graph, id, renames, state.functions.terms().outline,
+                                                          state.functions.renamed))}});
   }
   if (const Datum outline = outline_in(graph); outline.is_node()) rename_keys(graph, outline.node(), now);
   for (const std::string_view label : {root::loaded, root::modules}) {
@@ -182,6 +209,13 @@ void rename_code(SavedState& state, const Renames& renames) {
     const Datum file = graph.get(module.value, key::file);
     if (file.is(Kind::string))
       graph.set(module.value, key::file, graph.intern(now(std::string(graph.text(file)))));
+  }
+  for (const Datum entry : list_shelved(state)) {
+    for (const std::string_view member : {key::script, key::place}) {
+      const Datum name = graph.get(entry, member);
+      if (name.is(Kind::string) && graph.get(entry, key::holder).is_nil())
+        graph.set(entry, member, graph.intern(now(std::string(graph.text(name)))));
+    }
   }
   for (const auto& [label, value] : std::exchange(state.roots, {}))
     state.roots.emplace(label.starts_with('(') ? label : now(label), value);

@@ -11,7 +11,7 @@ void rename_records(SavedState& state, const Renames& renames);
 
 /// Notes today's name of a closure's function, where a rename gives one. Returns its `$fn` with today's file.
 std::string rename_function(const Graph& graph, NodeId closure, const Renames& renames,
-                            RenamedFunctions& renamed);
+                            const SavedOutline* outline, RenamedFunctions& renamed);
 
 /// A rename that would make one of two things of play's.
 struct Join {

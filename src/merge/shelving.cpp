@@ -36,8 +36,7 @@ class Shelver {
   void shelve(const Removal& removal, LoadReport& report) {
     std::vector<NodeId> objects;
     std::vector<std::pair<NodeId, std::string>> held;
-    bool has_changes =
-        !state_.is_same(removal.now, removal.was) && !is_live(removal.now) && !removal.now.is_nil();
+    bool has_changes = !state_.is_same(removal.now, removal.was) && !is_live(removal.now);
     list_objects(removal, objects, held, has_changes);
     if (!has_changes && held.empty()) return;
     std::ranges::sort(objects);
@@ -233,6 +232,39 @@ void label_foreseen(SavedState& state, const NodeLinks& partners, const NodeMap<
     });
   }
   if (!labels.empty()) state.set_entries(state.table_at_root(root::stand_ins), labels);
+}
+
+std::set<std::string> track_absent_scripts(SavedState& state, const Roots& boot) {
+  Graph& graph = state.graph;
+  const NodeId dormant = state.table_at_root(root::dormant);
+  std::vector<Datum> entries(graph.items(dormant).begin(), graph.items(dormant).end());
+  std::set<std::string> returned;
+  bool has_changed = std::erase_if(entries, [&](Datum entry) {
+                       const std::string_view file = graph.text_or_empty(graph.get(entry, key::script));
+                       return boot.contains(file) && (returned.emplace(file), true);
+                     }) != 0;
+  for (const auto& [label, value] : state.roots) {
+    if (!root::is_environment(label) || boot.contains(label) || !state.record.value.is_nil()) continue;
+    entries.push_back(graph.add_record({{graph.intern(key::script), graph.add_string(label)}}));
+    has_changed = true;
+  }
+  if (!has_changed) return returned;
+  state.detach(dormant);
+  graph.define(dormant, entries, {});
+  return returned;
+}
+
+std::vector<Datum> list_shelved(const SavedState& state) {
+  std::set<NodeId> met;
+  std::vector<Datum> entries;
+  for (const std::string_view label : {root::dormant, root::stand_ins}) {
+    for (const Field& field :
+         state.graph.entries(state.root(label) == no_node ? Datum() : Datum::of_node(state.root(label)))) {
+      const Datum entry = label == root::dormant ? field.value : state.graph.get(field.value, key::home);
+      if (is_table(state.graph, entry) && met.insert(entry.node()).second) entries.push_back(entry);
+    }
+  }
+  return entries;
 }
 
 std::vector<Removal> unshelve(SavedState& state) {

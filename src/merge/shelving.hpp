@@ -3,6 +3,8 @@
 // again.
 #pragma once
 
+#include <set>
+
 #include "merge/difference.hpp"
 
 namespace moonstate::detail {
@@ -28,6 +30,11 @@ void shelve(SavedState& state, const SourceChange& source, const NodeLinks& part
 /// the labels off.
 void label_foreseen(SavedState& state, const NodeLinks& partners, const NodeMap<bool>& is_content,
                     std::span<const Removal> removals);
+
+/// Remembers the scripts that today's boot lacks, since their `enter` has run. Returns those that are back.
+std::set<std::string> track_absent_scripts(SavedState& state, const Roots& boot);
+/// What is dormant, and the homes of stand-ins.
+std::vector<Datum> list_shelved(const SavedState& state);
 
 /// Before a merge: puts everything back in its home, as boot had left it and as play had.
 std::vector<Removal> unshelve(SavedState& state);

@@ -64,7 +64,9 @@ void SourceChange::compare(const std::string& path) {
     for (const auto& [word, count] : after.*tally) changes[word] += count;
   }
   for (const auto& [word, change] : changes) {
-    if (change != 0) (change < 0 ? lost_ : gained_).insert(word);
+    if (change == 0) continue;
+    (change < 0 ? lost_ : gained_).insert(word);
+    net_changes_[word] += change;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "document/saved_outline.hpp"
@@ -31,6 +32,10 @@ class SourceChange {
   bool has_lost(Word word) const { return lost_.contains(word); }
   bool has_gained(Word word) const { return gained_.contains(word); }
 
+  /// For a word of `Vocabulary::literals`: whether the old source had it, and whether the whole source has it
+  /// more often.
+  bool had_literal(Word word) const { return old_literals_.contains(word); }
+  bool has_more_of(Word word) const { return net_changes_.contains(word) && net_changes_.at(word) > 0; }
   /// Whether the old source, or today's, gives one of these targets that literal.
   bool spells(bool is_old, std::span<const std::string> targets, const Literal& value) const;
 
@@ -59,6 +64,7 @@ class SourceChange {
 
   bool is_known_ = false;
   std::unordered_set<Word> old_words_, words_, old_literals_, literals_, lost_, gained_;
+  std::unordered_map<Word, std::int64_t> net_changes_;
   std::map<std::string, File> files_;
   Usage usage_;
 };

@@ -12,12 +12,12 @@ namespace {
 
 class Renamer {
  public:
-  Renamer(const Graph& document, const Renames& renames, const SourceTree& today,
+  Renamer(const Graph& document, const Renames& renames, const SavedOutline& outline,
           const KeepsGlobal& keeps_global, RenameNotes& notes)
       : old_(document),
         new_(document),
         renames_(renames),
-        today_(today),
+        outline_(outline),
         keeps_global_(keeps_global),
         notes_(notes) {}
 
@@ -83,7 +83,7 @@ class Renamer {
     const std::string_view file = file_of_function(name);
     const std::string file_now = now(file);
     set_text(closure, old_.find_slot(closure.node(), old_, Tag::fn),
-             rename_function(old_, closure.node(), renames_, notes_.functions));
+             rename_function(old_, closure.node(), renames_, &outline_, notes_.functions));
     // Only a late module's locals are saved with its closures.
     if (!late_files_.contains(file)) return;
     rename_keys(closure, [&](std::string_view local) {
@@ -154,7 +154,7 @@ class Renamer {
     const std::string renamed = now(record);
     const std::string from = record.substr(file_of_function(record).size() + Renames::record_mark.size());
     const std::string to = renamed.substr(file_of_function(renamed).size() + Renames::record_mark.size());
-    const auto file = today_.file(std::string(file_of_function(renamed)));
+    const auto file = outline_.today.file(std::string(file_of_function(renamed)));
     Walk walk(old_);
     const auto reach = [&](Datum value) {
       if (value.is_node() && old_.is_table(value.node()) && !old_.has(value.node(), Tag::boot))
@@ -209,7 +209,7 @@ class Renamer {
   const Graph& old_;
   Graph new_;
   const Renames& renames_;
-  const SourceTree& today_;
+  const SavedOutline& outline_;
   const KeepsGlobal& keeps_global_;
   RenameNotes& notes_;
   NodeMap<bool> is_renamed_;
@@ -220,9 +220,9 @@ class Renamer {
 
 }  // namespace
 
-Graph rename(const Graph& document, const Renames& renames, const SourceTree& today,
+Graph rename(const Graph& document, const Renames& renames, const SavedOutline& outline,
              const KeepsGlobal& keeps_global, RenameNotes& notes) {
-  return Renamer(document, renames, today, keeps_global, notes).run();
+  return Renamer(document, renames, outline, keeps_global, notes).run();
 }
 
 }  // namespace moonstate::detail

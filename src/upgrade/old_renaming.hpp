@@ -20,7 +20,7 @@ using KeepsGlobal = std::function<bool(std::string_view state, std::string_view 
 
 /// The document as it would be, had the game that saved it used today's names. Its nodes keep their numbers.
 /// The names of a renamed record start at a root such as `lib/items.lua:#blade`.
-Graph rename(const Graph& document, const Renames& renames, const SourceTree& today,
+Graph rename(const Graph& document, const Renames& renames, const SavedOutline& outline,
              const KeepsGlobal& keeps_global, RenameNotes& notes);
 
 }  // namespace moonstate::detail

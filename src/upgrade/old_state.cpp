@@ -345,10 +345,10 @@ std::unique_ptr<SavedState> upgrade_state(const Document& document, std::size_t 
   Graph saved = document.graph();
   unfold_loans(saved);
   RenameNotes notes;
-  const SourceTree& today = terms.load.outline->today;
+  const SavedOutline& outline = *terms.load.outline;
   WholeState whole{
       {},
-      terms.renames.is_empty() ? saved : rename(saved, terms.renames, today, terms.keeps_global, notes),
+      terms.renames.is_empty() ? saved : rename(saved, terms.renames, outline, terms.keeps_global, notes),
       state_nodes(saved)[index],
       {}};
   whole.record = StateRecord::read(whole.graph, whole.self);
@@ -382,7 +382,7 @@ std::unique_ptr<SavedState> upgrade_state(const Document& document, std::size_t 
   tables.fill_in(is_untouched);
   named.complete_all();
   tables.note_lost_classes();
-  add_late_origins(*state, today);
+  add_late_origins(*state, outline.today);
   add_late_locals(*state);
   return state;
 }

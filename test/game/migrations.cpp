@@ -54,7 +54,8 @@ BOOST_AUTO_TEST_SUITE(game_tests)
 BOOST_AUTO_TEST_CASE(renames_chain_from_version_to_version) {
   BOOST_TEST(with_renames(renamed_gold, R"("gold": "money")", R"("money": "coins")") == "5\tnil|");
   BOOST_TEST(with_renames(renamed_gold, R"("gold": "money")") ==
-             R"(migrations/2.json: "gold" is renamed to "money", a global that the game does not have)");
+             R"(migrations/2.json: "gold" is renamed to "money", a global that the game does not have; )"
+             R"(if a later version has removed it, list it under "removed")");
   BOOST_TEST(
       with_renames(
           {{"main.lua", "a, b = 0, 0 function enter() a, b = 1, 2 end function update() print(a, b) end"}},

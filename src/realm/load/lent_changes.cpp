@@ -1,5 +1,7 @@
 #include "realm/load/lent_changes.hpp"
 
+#include <set>
+
 #include "apply/apply.hpp"
 #include "base/fail.hpp"
 #include "base/hash.hpp"
@@ -22,14 +24,17 @@ Loans::Entries list_entries(const SavedState& state, std::map<NodeId, std::int64
   for (const auto& [table, place] : places) {
     const auto add = [&, id = table, own = place](Datum key, std::span<const Datum> values) {
       Hash identity, likeness;
+      std::vector<std::int64_t> held;
       for (const Datum value : values) {
         const auto lent = value.is_node() ? places.find(value.node()) : places.end();
         const bool is_object = value.is_node() && !graph.has(value.node(), Tag::name);
+        if (lent != places.end()) held.push_back(lent->second);
         identity.add(is_object ? value.node() : content_hash(graph, value, 0));
         likeness.add(lent != places.end() ? static_cast<std::uint64_t>(lent->second)
                                           : content_hash(graph, value, 0));
       }
-      entries[{own, content_hash(graph, key, 0)}] = {id, key, identity.value(), likeness.value()};
+      entries[{own, content_hash(graph, key, 0)}] = {id, key, identity.value(), likeness.value(),
+                                                     std::move(held)};
     };
     // Also where there are none, which so tells that the table is there.
     add({}, graph.items(table));
@@ -54,6 +59,30 @@ struct Stages {
   const Loans::Entries& after;
 };
 
+/// The places of the tables that play has changed above, and of those that hold them.
+std::set<std::int64_t> find_played_places(const Loans::Entries& lent, const Loans::Entries& borrowed) {
+  std::set<std::int64_t> played;
+  std::multimap<std::int64_t, std::int64_t> holders;
+  for (const auto& [place, entry] : borrowed) {
+    if (entry.likeness != entry_at(lent, place).likeness) played.insert(place.first);
+  }
+  for (const auto& [place, entry] : lent) {
+    if (!borrowed.contains(place)) played.insert(place.first);
+    for (const std::int64_t held : entry.held) holders.emplace(held, place.first);
+  }
+  for (std::vector<std::int64_t> queue(played.begin(), played.end()); !queue.empty();) {
+    auto [holder, end] = holders.equal_range(queue.back());
+    for (queue.pop_back(); holder != end; ++holder) {
+      if (played.insert(holder->second).second) queue.push_back(holder->second);
+    }
+  }
+  return played;
+}
+
+std::string path_of_entry(const Graph& graph, PathFinder& paths, const Loans::Entry& entry) {
+  return paths.path_to(entry.table) + (entry.key.is_nil() ? "" : step_for_key(graph, entry.key));
+}
+
 /// Calls `visit(place, entry, was_alike)` for each entry of a table of both that has changed only below.
 template <typename Visit>
 void for_each_change(const Graph& graph, const Stages& below, const Stages& above, Visit visit) {
@@ -64,28 +93,6 @@ void for_each_change(const Graph& graph, const Stages& below, const Stages& abov
     if (below.has_changed(place) && !above.has_changed(place) && above.after.contains({place.first, items}))
       visit(place, entry, entry_at(below.before, place).likeness == entry_at(above.before, place).likeness);
   }
-}
-
-void refuse_conflicts(StagedState& below, StagedState& above) {
-  const Graph& graph = below.saved().graph;
-  below.saved().set_paths();
-  PathFinder paths(graph);
-  std::vector<Problem> problems;
-  for_each_change(
-      graph, {below.loans.before_migrations.lent, below.loans.after_migrations.lent},
-      {above.loans.before_migrations.borrowed, above.loans.after_migrations.borrowed},
-      [&](const LoanKey&, const Loans::Entry& entry, bool was_alike) {
-        if (was_alike) return;
-        const std::string path =
-            paths.path_to(entry.table) + (entry.key.is_nil() ? "" : step_for_key(graph, entry.key));
-        const std::string fix = "have the migration change it through game.shared, in every state";
-        problems.push_back(
-            {Code::change_dropped, path, "", 0,
-             fmt::format("a migration has changed {}, but the state '{}' has changed its copy too; {}", path,
-                         above.realm->runtime->name, fix),
-             fix});
-      });
-  if (!problems.empty()) throw Error(std::move(problems));
 }
 
 /// What is handed up is a list of `{table, key, value}`. One without a key is of the metatable; one whose key
@@ -151,17 +158,50 @@ Loans list_loans(const SavedState& state) {
   return {list_entries(state, std::move(lent)), list_entries(state, std::move(borrowed))};
 }
 
-void carry_lent_changes(StagedState& below, StagedState& above) {
-  refuse_conflicts(below, above);
+void refuse_lent_conflicts(StagedState& below, StagedState& above) {
+  const Graph& graph = below.saved().graph;
+  below.saved().set_paths();
+  PathFinder paths(graph);
+  std::vector<Problem> problems;
+  for_each_change(
+      graph, {below.loans.before_migrations.lent, below.loans.after_migrations.lent},
+      {above.loans.before_migrations.borrowed, above.loans.after_migrations.borrowed},
+      [&](const LoanKey&, const Loans::Entry& entry, bool was_alike) {
+        if (was_alike) return;
+        const std::string path = path_of_entry(graph, paths, entry);
+        const std::string fix = "have the migration change it through game.shared, in every state";
+        problems.push_back(
+            {Code::change_dropped, path, "", 0,
+             fmt::format("a migration has changed {}, but the state '{}' has changed its copy too; {}", path,
+                         above.realm->runtime->name, fix),
+             fix});
+      });
+  if (!problems.empty()) throw Error(std::move(problems));
+}
+
+void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report) {
+  below.saved().set_paths();
+  PathFinder paths(below.saved().graph);
+  const std::set<std::int64_t> played =
+      find_played_places(below.loans.as_saved.lent, above.loans.as_saved.borrowed);
   const Graph& graph = below.saved().graph;
   std::vector<std::pair<std::int64_t, Datum>> carried;
   const Loans lender = list_loans(below.saved());
   const Loans borrower = list_loans(above.saved());
-  for_each_change(graph, {below.loans.as_saved.lent, lender.lent},
-                  {above.loans.as_saved.borrowed, borrower.borrowed},
-                  [&](const LoanKey& place, const Loans::Entry& entry, bool was_alike) {
-                    if (was_alike) carried.emplace_back(place.first, entry.key);
-                  });
+  for_each_change(
+      graph, {below.loans.as_saved.lent, lender.lent}, {above.loans.as_saved.borrowed, borrower.borrowed},
+      [&](const LoanKey& place, const Loans::Entry& entry, bool was_alike) {
+        const Loans::Entry now = entry_at(lender.lent, place);
+        const std::set<std::int64_t> still_held(now.held.begin(), now.held.end());
+        const auto is_lost = [&](std::int64_t held) {
+          return played.contains(held) && !still_held.contains(held);
+        };
+        if (was_alike && std::ranges::none_of(entry_at(below.loans.as_saved.lent, place).held, is_lost))
+          return void(carried.emplace_back(place.first, entry.key));
+        report.not_arrived.push_back(fmt::format("{}: play has changed it in the state '{}'",
+                                                 path_of_entry(graph, paths, entry),
+                                                 above.realm->runtime->name));
+      });
   if (carried.empty()) return;
 
   const auto list_changes = [&](lua_State* L) {

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "merge/saved_state.hpp"
+
+#include <moonstate/load.hpp>
 
 namespace moonstate::detail {
 
@@ -20,6 +23,8 @@ struct Loans {
     /// state.
     std::uint64_t identity = 0;
     std::uint64_t likeness = 0;
+    /// The places of the lent tables that it holds.
+    std::vector<std::int64_t> held = {};
   };
   /// By the table's place, which is 0 for `game.shared` itself, and a hash of the key.
   using Entries = std::map<std::pair<std::int64_t, std::uint64_t>, Entry>;
@@ -30,8 +35,9 @@ struct Loans {
 
 Loans list_loans(const SavedState& state);
 
-/// Carries each entry that has changed only below, and that play had not changed above. Fails where play had,
-/// and a migration has changed the other.
-void carry_lent_changes(StagedState& below, StagedState& above);
+/// Fails where play has changed an entry above, and a migration has changed it below.
+void refuse_lent_conflicts(StagedState& below, StagedState& above);
+/// Carries each entry that has changed only below since `as_saved`, and that play had not changed above.
+void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report);
 
 }  // namespace moonstate::detail

@@ -83,11 +83,9 @@ nlohmann::json patch_as_data(const LoadReport& report) {
   for (const Problem& problem : report.problems)
     problems.push_back(
         {{"code", name_of(problem.code)}, {"path", problem.path}, {"message", problem.message}});
-  return {{"version", report.patch->version},
-          {"added", as_set(report.patch->added)},
-          {"removed", as_set(report.patch->removed)},
-          {"changed", as_set(report.patch->changed)},
-          {"problems", std::move(problems)}};
+  return {{"version", report.patch->version},           {"added", as_set(report.patch->added)},
+          {"removed", as_set(report.patch->removed)},   {"changed", as_set(report.patch->changed)},
+          {"returned", as_set(report.patch->returned)}, {"problems", std::move(problems)}};
 }
 
 Loader::Loader(LoadSite& site, const Document& document, const Program& program, const LoadRules& rules)
@@ -122,7 +120,8 @@ std::vector<Problem> Loader::boot_states() {
   std::vector<Problem> refusals;
   std::vector<Realm*> booted;
   for (std::size_t index = 0; index < saved_.states().size(); ++index) {
-    const LoadTerms terms{rules_.stale_tasks, &saved_.outline(index), migrations_.next_file()};
+    const LoadTerms terms{rules_.stale_tasks, &saved_.outline(index), migrations_.next_file(),
+                          rules_.is_reload};
     try {
       booted.push_back(states.emplace_back(site_, saved_, index, terms, report).realm.get());
     } catch (const Error& error) {
@@ -156,6 +155,9 @@ void Loader::plan_states(std::vector<Problem> refusals) {
     const bool is_patched = document_.version() != program_.manifest().version;
     std::ranges::move(state.prepare(is_patched, {has_scripts, {}, migrations_.removed()}),
                       std::back_inserter(refusals));
+    for (const std::string& file : state.returned_scripts) {
+      if (report.patch && report.patch->added.erase(file) != 0) report.patch->returned.insert(file);
+    }
   }
   if (refusals.empty() && (!rules_.is_strict || report.problems.empty())) return;
   for (const StagedState& state : states) {
@@ -179,9 +181,24 @@ void Loader::migrate() {
     }
     for (StagedState& state : states) state.merge_after_migrations();
   }
-  for (std::size_t above = 1; report.patch && above < states.size(); ++above)
-    carry_lent_changes(states[above - 1], states[above]);
+  for (std::size_t above = 1; report.patch && above < states.size(); ++above) {
+    refuse_lent_conflicts(states[above - 1], states[above]);
+    carry_lent_changes(states[above - 1], states[above], report);
+  }
   for (StagedState& state : states) state.end_merges();
+}
+
+void Loader::sharing_changes(std::size_t state, const std::function<void()>& work) {
+  if (!report.patch || state + 1 == states.size()) return work();
+  if (state == 0) {
+    for (StagedState& each : states) {
+      each.read_back();
+      each.loans.as_saved = list_loans(each.saved());
+    }
+  }
+  work();
+  states[state].read_back();
+  carry_lent_changes(states[state], states[state + 1], report);
 }
 
 void Loader::settle_stand_ins() {

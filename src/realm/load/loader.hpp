@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <moonstate/load.hpp>
 
 #include "realm/load/migrations.hpp"
@@ -30,6 +31,10 @@ class Loader {
  public:
   /// Stages the whole load, or throws. The first three must outlive it.
   Loader(LoadSite& site, const Document& document, const Program& program, const LoadRules& rules);
+
+  /// Runs `work` in one of the states after the load. What it does to `game.shared` there reaches the state
+  /// above.
+  void sharing_changes(std::size_t state, const std::function<void()>& work);
 
   std::deque<StagedState> states;
   LoadReport report;

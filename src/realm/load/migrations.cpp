@@ -56,13 +56,20 @@ Renames::Names read_renames(const nlohmann::ordered_json& object) {
   return renamed;
 }
 
-bool has_record(const Graph& graph, std::string_view id) {
-  for (NodeId node = 0; node < graph.size(); ++node) {
-    const Datum own = identity_of(graph, Datum::of_node(node)).value;
-    if (own.is(Kind::integer) ? std::to_string(own.integer()) == id : graph.text_or_empty(own) == id)
-      return true;
+/// The ids of the records that the states have booted with, and the words of a file.
+std::set<std::string> list_record_names(std::span<Realm* const> booted, std::string_view text) {
+  std::set<std::string> names;
+  for (const Realm* state : booted) {
+    const Graph& graph = state->boot.value().baseline->graph();
+    for (NodeId node = 0; node < graph.size(); ++node) {
+      const Datum id = identity_of(graph, Datum::of_node(node)).value;
+      names.insert(id.is(Kind::integer) ? std::to_string(id.integer())
+                                        : std::string(graph.text_or_empty(id)));
+    }
   }
-  return false;
+  for (const Token& token : tokenize(text))
+    names.emplace(token.kind == Token::Kind::string ? token.contents() : token.text);
+  return names;
 }
 
 }  // namespace
@@ -143,14 +150,24 @@ bool Migrations::exists(const std::string& name, std::span<Realm* const> booted)
   if (!file || kind == Renames::Kind::file || file->outline().empty()) return file != nullptr;
   if (kind == Renames::Kind::member) {
     return booted.empty() || booted[0]->catalog.find_named(name) != nullptr ||
+
            std::ranges::count(file->outline()[0].locals, name.substr(path.size() + 1), &Local::name) != 0;
   }
   const std::string id = name.substr(path.size() + Renames::record_mark.size());
-  return std::ranges::any_of(
-             booted, [&](const Realm* state) { return has_record(state->boot->baseline->graph(), id); }) ||
-         std::ranges::any_of(tokenize(*program_.text(path)), [&](const Token& token) {
-           return (token.kind == Token::Kind::string ? token.contents() : token.text) == id;
-         });
+  if (!record_names_.contains(path)) record_names_[path] = list_record_names(booted, *program_.text(path));
+  return record_names_[path].contains(id);
+}
+
+/// Whether a migration after that step of the renames accounts for a name, so that the step needs no edit.
+bool Migrations::has_gone_since(const std::string& name, std::size_t step) const {
+  const auto mentions = [&](const Script& script) {
+    const auto file = program_.file(script.file);
+    return script.next_step > step && file &&
+           std::ranges::any_of(file->syntax().tokens, [&](const Token& token) {
+             return (token.kind == Token::Kind::string ? token.contents() : token.text) == name;
+           });
+  };
+  return removed_.contains(name) || std::ranges::any_of(scripts_, mentions);
 }
 
 void Migrations::check_renames(std::span<Realm* const> booted) const {
@@ -160,9 +177,10 @@ void Migrations::check_renames(std::span<Realm* const> booted) const {
       const std::string end = Renames::kind_of(to) >= Renames::Kind::global
                                   ? renames_.follow_global(to, step + 1)
                                   : renames_.follow(to, step + 1).name;
-      if (exists(end, booted)) continue;
+      if (exists(end, booted) || has_gone_since(end, step)) continue;
       problems.push_back({Code::other, "", steps_[step].file, 0,
-                          fmt::format("{}: \"{}\" is renamed to \"{}\", {} that the game does not have",
+                          fmt::format("{}: \"{}\" is renamed to \"{}\", {} that the game does not have; if a "
+                                      "later version has removed it, list it under \"removed\"",
                                       steps_[step].file, from, end, words_for(end))});
     }
   }

@@ -44,6 +44,7 @@ class Migrations {
   };
 
   void read(const std::string& file, std::string_view text);
+  bool has_gone_since(const std::string& name, std::size_t step) const;
   bool exists(const std::string& name, std::span<Realm* const> booted) const;
 
   const Program& program_;
@@ -53,6 +54,8 @@ class Migrations {
   std::set<std::string, std::less<>> removed_;
   std::vector<Script> scripts_;
   std::vector<std::string> lines_;
+  /// By file, for `exists`.
+  mutable std::map<std::string, std::set<std::string>> record_names_;
 };
 
 }  // namespace moonstate::detail

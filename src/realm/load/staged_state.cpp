@@ -4,6 +4,9 @@
 #include "document/keys.hpp"
 #include "merge/inferred_renames.hpp"
 #include "merge/late_merge.hpp"
+#include "merge/missed_set_ups.hpp"
+#include "merge/new_upvalues.hpp"
+#include "merge/shelving.hpp"
 #include "plan/stand_ins.hpp"
 #include "realm/host_undo.hpp"
 #include "realm/load/late_modules.hpp"
@@ -111,6 +114,8 @@ void StagedState::take_as_saved() {
 
 std::vector<Problem> StagedState::take_patch() {
   const Boot& boot = realm->boot.value();
+  expect_readable_files();
+  returned_scripts = track_absent_scripts(*saved_, boot.baseline->roots());
   note_new_scripts();
   note_former_names(game_.data_renames(index_, 0),
                     source_.emplace(*terms_.outline, files_of(boot), record().name));
@@ -120,10 +125,25 @@ std::vector<Problem> StagedState::take_patch() {
 
   Merged merged = merge_with_boot();
   merge_terms_.added = std::move(merged.added);
-  if (saved_->record.value.is_nil()) changed_modules = find_changed_modules(*saved_, merged.orphaned_modules);
+  std::set<std::string, std::less<>> repeated_files = saved_->record.code.repeated_files;
+  repeated_files.insert(boot.origins.repeated_files.begin(), boot.origins.repeated_files.end());
+  supply_new_upvalues(*saved_, source(), repeated_files);
+  if (saved_->record.value.is_nil())
+    changed_modules =
+        find_changed_modules(*saved_, merged.orphaned_modules, source(), !report_.followed.empty());
   for (const ModuleRecord& module : changed_modules) filler().expect_new_locals(module.file);
   filler().take_new_baseline(merged);
   return std::move(merged.refusals);
+}
+
+/// The merge would take a file without an outline for one that says nothing.
+void StagedState::expect_readable_files() const {
+  for (const auto& [path, code] : realm->catalog.files()) {
+    const auto file = terms_.outline->today.file(path);
+    if (file && file->outline().empty() && !code->functions.empty() && !file->failure().empty())
+      fail(Code::script_error, "{}: Lua compiles it, but moonstate cannot read it to follow a patch: {}",
+           path, file->failure());
+  }
 }
 
 /// What a new script would have done in a new game.
@@ -131,8 +151,8 @@ void StagedState::note_new_scripts() const {
   const Baseline& boot = *realm->boot.value().baseline;
   for (const ScriptFile& script : realm->runtime->scripts) {
     const NodeId environment = boot.root(script.file);
-    if (terms_.outline->lacks(script.file) && environment != no_node &&
-        boot.graph().find_slot(environment, "enter"))
+    if (terms_.outline->lacks(script.file) && !returned_scripts.contains(script.file) &&
+        environment != no_node && boot.graph().find_slot(environment, "enter"))
       report_.not_arrived.push_back(
           script.file + ": a new script's `enter` does not run; it can set itself up in `loaded`");
   }
@@ -184,6 +204,8 @@ Merged StagedState::merge_with_boot() {
   Merged merged = merge(*saved_, fresh, source(), merge_terms_, report_);
 
   for (Join& join : joins) merged.refusals.push_back(std::move(join.problem));
+  if (!merge_terms_.is_before_migrations && merged.refusals.empty())
+    merged.refusals = give_missed_set_ups(*saved_, source(), merged.partners, merge_terms_.removed, report_);
   return merged;
 }
 

@@ -41,6 +41,7 @@ class StagedState {
   const std::shared_ptr<Realm> realm;
   /// The late modules that have changed, and those that boot no longer requires.
   std::vector<ModuleRecord> changed_modules;
+  std::set<std::string> returned_scripts;
   struct {
     Loans as_saved, before_migrations, after_migrations;
   } loans;
@@ -52,6 +53,7 @@ class StagedState {
   std::vector<Problem> take_patch();
   void learn_chance();
   Merged merge_with_boot();
+  void expect_readable_files() const;
   void note_new_scripts() const;
   void edit(const std::function<void(Present&)>& change);
 

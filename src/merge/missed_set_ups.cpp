@@ -1,0 +1,245 @@
+#include "merge/missed_set_ups.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "capture/state_traits.hpp"
+#include "document/keys.hpp"
+#include "document/sections.hpp"
+#include "graph/content.hpp"
+#include "merge/instances.hpp"
+#include "merge/literal_values.hpp"
+#include "plan/rename_offers.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+class SetUpGiver {
+ public:
+  SetUpGiver(SavedState& state, const SourceChange& source, const NewSetUps& set_ups,
+             const NodeLinks& partners, const std::set<std::string, std::less<>>& removed, LoadReport& report)
+      : state_(state),
+        graph_(state.graph),
+        source_(source),
+        set_ups_(set_ups),
+        instances_(state, source, set_ups, partners),
+        removed_(removed),
+        report_(report),
+        paths_(state.graph) {}
+
+  std::vector<Problem> run() {
+    std::vector<const Site*> sites;
+    for (const Site& site : set_ups_.sites()) {
+      if (!site.news.empty()) sites.push_back(&site);
+    }
+    // Where several would set one field, what made the object counts, and then what is known to have run.
+    const auto rank = [](const Site* site) {
+      return site->is_constructor || site->subject.kind == Subject::Kind::made ? 0
+             : site->has_run_to != 0                                           ? 1
+                                                                               : 2;
+    };
+    std::ranges::stable_sort(sites, {}, rank);
+    for (const Site* site : sites) {
+      const std::vector<Instances::Found> objects = instances_.of(*site);
+      for (auto set_up = site->news.rbegin(); set_up != site->news.rend() && !objects.empty(); ++set_up) {
+        if (is_due(*site, *set_up)) settle(*site, *set_up, objects);
+      }
+    }
+    give();
+    return std::move(refusals_);
+  }
+
+ private:
+  using Site = NewSetUps::Site;
+  struct Gift {
+    std::string_view name;
+    std::shared_ptr<const LiteralValue> value;
+  };
+
+  bool is_due(const Site& site, const SetUp& set_up) const {
+    const FileSyntax& syntax = site.file->syntax;
+    const bool is_to_come = site.subject.kind != Subject::Kind::made && site.has_run_to != 0 &&
+                            syntax.places[set_up.value.end - 1].step >= site.has_run_to;
+    const bool is_transient = set_up.role == FileSyntax::global && state_.root(root::transient) != no_node &&
+                              graph_.find_slot(state_.root(root::transient), set_up.name);
+    return !is_to_come && !is_transient && !syntax.tokens[set_up.value.first].is("nil") &&
+           set_ups_.is_read(site, set_up) && !set_ups_.is_set_on_load(site, set_up);
+  }
+
+  /// The table or the cell that lacks it; or none.
+  NodeId find_lack(const Site& site, const SetUp& set_up, NodeId object) const {
+    if (set_up.role == FileSyntax::file_local) {
+      const NodeId cell = state_.root(fmt::format("{}:{}", site.file->path, set_up.name));
+      return cell != no_node && inside_cell(graph_, Datum::of_node(cell)).is_nil() ? cell : no_node;
+    }
+    const Datum metatable = graph_.get(Datum::of_node(object), Tag::meta);
+    const bool is_own_function = set_up.role == FileSyntax::global &&
+                                 state_.root(site.file->path) != no_node &&
+                                 graph_.find_slot(state_.root(site.file->path), set_up.name);
+    const bool is_transient = !graph_.get(graph_.get(metatable, transient_key), set_up.name).is_nil();
+    // Play has removed one that boot gave it.
+    const bool has_had = state_.was[object] != no_node && graph_.find_slot(state_.was[object], set_up.name);
+    return graph_.find_slot(object, set_up.name) || is_own_function || is_transient || has_had ? no_node
+                                                                                               : object;
+  }
+
+  /// Whether the patch may only have moved it here, as from a field to a global.
+  bool may_have_moved(const SetUp& set_up) const {
+    return std::ranges::any_of(std::array{FileSyntax::global, FileSyntax::file_local, FileSyntax::field},
+                               [&](FileSyntax::Role role) {
+                                 return role != set_up.role && source_.had(word_of(role, set_up.name)) &&
+                                        !source_.has(word_of(role, set_up.name));
+                               });
+  }
+
+  /// A field of play's that the source no longer names, and that the new one may be another name for.
+  std::string find_former_name(NodeId object, const SetUp& set_up, const LiteralValue& value) const {
+    const FileSyntax::Role role = set_up.role == FileSyntax::field ? FileSyntax::field : FileSyntax::global;
+    for (const auto [key, held] : graph_.fields(object)) {
+      const std::string name(graph_.text_or_empty(key));
+      const bool is_gone = !name.empty() && !source_.has_name(name) &&
+                           (!source_.is_known() || source_.had(word_of(role, name)));
+      if (!is_gone || removed_.contains(role == FileSyntax::field ? "." + name : name)) continue;
+      const std::optional<Literal> literal = literal_of(graph_, held);
+      const auto type_of = [](const Literal& own) {
+        return std::holds_alternative<double>(own) ? Literal(std::int64_t{0}).index() : own.index();
+      };
+      const bool is_alike = literal ? value.scalar && type_of(*literal) == type_of(*value.scalar)
+                                    : !value.scalar && is_table(graph_, held);
+      const bool is_plays = literal ? literal != value.scalar && set_ups_.is_assigned_again(set_up)
+                                    : is_alike && !graph_.slots(held.node()).empty();
+      if (is_alike && is_plays) return name;
+    }
+    return "";
+  }
+
+  void settle(const Site& site, const SetUp& set_up, std::span<const Instances::Found> objects) {
+    std::optional<LiteralValue> literal =
+        LiteralReader(state_, source_.usage(), site.file->path, site.file->syntax).read(set_up.value);
+    if (NewSetUps::is_changed_later(site, set_up) || may_have_moved(set_up) ||
+        set_ups_.is_tasks_own_affair(site, set_up))
+      literal.reset();
+    const auto value = literal ? std::make_shared<const LiteralValue>(std::move(*literal)) : nullptr;
+    const bool is_birth = site.is_constructor || site.subject.kind == Subject::Kind::made;
+    // Another function that assigns it may have run since; and where nothing tests it, a nil could only fail.
+    const bool is_last_word = is_birth || site.has_run_to != 0 || set_ups_.is_witness(site, set_up);
+    const bool is_harmless = !set_ups_.can_bear_nil_somewhere(set_up) && (is_birth || !site.olds.empty());
+    std::vector<NodeId> given, left, failing;
+    for (const auto [object, is_sure] : objects) {
+      const NodeId holder = find_lack(site, set_up, object);
+      if (holder == no_node || settled_.contains({holder, set_up.name})) continue;
+      const bool is_given = value && ((is_sure && is_last_word) || (is_harmless && !is_birth));
+      if (is_given || is_sure) settled_.emplace(holder, set_up.name);
+      if (is_given) {
+        given.push_back(holder);
+      } else if ((is_sure || is_birth) &&
+                 (set_up.role != FileSyntax::field || instances_.look_up(object, set_up.name).is_nil())) {
+        (is_sure || is_harmless ? failing : left).push_back(holder);
+      }
+    }
+    const NewSetUps::Use* use = failing.empty() ? nullptr : set_ups_.find_failing_use(site, set_up);
+    if (use != nullptr) return refuse(site, set_up, failing, *use);
+    left.insert(left.end(), failing.begin(), failing.end());
+    if (!left.empty())
+      report_.not_arrived.push_back(fmt::format("{}: {} is nil, since {} has not run for it",
+                                                describe_all(left, set_up), set_up.name,
+                                                place_of(site, set_up)));
+    for (const NodeId holder : given) {
+      if (const std::string former = find_former_name(holder, set_up, *value); !former.empty())
+        return refuse_rename(holder, set_up, former);
+      gifts_[holder].push_back({set_up.role == FileSyntax::file_local ? "" : set_up.name, value});
+    }
+    if (!given.empty())
+      report_.followed.push_back(fmt::format("{}: given {}, as {} now sets it", describe_all(given, set_up),
+                                             set_up.name, place_of(site, set_up)));
+  }
+
+  static int line_of(const Site& site, const SetUp& set_up) {
+    return site.file->syntax.tokens[set_up.token].line;
+  }
+  static std::string place_of(const Site& site, const SetUp& set_up) {
+    return fmt::format("{}:{}", site.file->path, line_of(site, set_up));
+  }
+
+  std::string describe_all(std::span<const NodeId> holders, const SetUp& set_up) {
+    const std::string first =
+        set_up.role == FileSyntax::field ? paths_.path_to(holders[0]) : state_.record.name;
+    return holders.size() == 1 ? first : fmt::format("{} and {} more", first, holders.size() - 1);
+  }
+
+  void refuse(const Site& site, const SetUp& set_up, std::span<const NodeId> holders,
+              const NewSetUps::Use& use) {
+    const std::string& function = site.function().signs.name;
+    const std::string class_name = !site.subject.classes.empty()
+                                       ? std::string(site.subject.classes[0])
+                                       : function.substr(0, function.find_last_of(".:"));
+    const bool has_class =
+        set_up.role == FileSyntax::field && graph_.has(holders[0], Tag::meta) && class_name != function;
+    const std::string body =
+        has_class ? fmt::format("for _, object in ipairs(game.instances({})) do object.{} = ... end",
+                                class_name, set_up.name)
+        : set_up.role == FileSyntax::global ? fmt::format("globals.{} = ...", set_up.name)
+                                            : "...";
+    const std::string fix = set_up.role == FileSyntax::file_local
+                                ? "set it in `loaded`"
+                                : fmt::format("set it in `loaded`, or in {}: return function(globals) {} end",
+                                              lua_migration_file(state_.functions.terms()), body);
+    refusals_.push_back(
+        {Code::field_missing, fmt::format("{}.{}", describe_all(holders.first(1), set_up), set_up.name),
+         site.file->path, line_of(site, set_up),
+         fmt::format("{}: the save lacks {}, which {} now computes and on which {}:{} would fail; {}",
+                     describe_all(holders, set_up), set_up.name, place_of(site, set_up), use.file->path,
+                     use.line(), fix),
+         fix});
+  }
+
+  void refuse_rename(NodeId holder, const SetUp& set_up, const std::string& former) {
+    const std::string_view mark = set_up.role == FileSyntax::field ? "." : "";
+    const std::string path = fmt::format("{}.{}", describe_all({&holder, 1}, set_up), former);
+    Problem& problem = refusals_.emplace_back(Problem{Code::change_dropped, path});
+    problem.message =
+        fmt::format("{} is play's and is gone from the game, whose functions now use {}", path, set_up.name);
+    offer_rename(problem, state_.functions.terms(), fmt::format("{}{}", mark, former),
+                 fmt::format("{}{}", mark, set_up.name));
+    problem.message += fmt::format(R"(; if not, list "{}{}" under "removed" there)", mark, former);
+  }
+
+  /// Last, since all before points into the graph.
+  void give() {
+    std::uint32_t last_rank = last_rank_in(graph_);
+    for (const auto& [holder, gifts] : gifts_) {
+      std::vector<Field> entries;
+      for (const Gift& gift : gifts)
+        entries.push_back({gift.name.empty() ? Datum(Tag::cell) : graph_.intern(gift.name),
+                           add_value(graph_, *gift.value, last_rank)});
+      state_.set_entries(holder, entries);
+    }
+  }
+
+  SavedState& state_;
+  Graph& graph_;
+  const SourceChange& source_;
+  const NewSetUps& set_ups_;
+  Instances instances_;
+  const std::set<std::string, std::less<>>& removed_;
+  LoadReport& report_;
+  PathFinder paths_;
+  std::set<std::pair<NodeId, std::string_view>> settled_;
+  std::map<NodeId, std::vector<Gift>> gifts_;
+  std::vector<Problem> refusals_;
+};
+
+}  // namespace
+
+std::vector<Problem> give_missed_set_ups(SavedState& state, const SourceChange& source,
+                                         const NodeLinks& partners,
+                                         const std::set<std::string, std::less<>>& removed,
+                                         LoadReport& report) {
+  const NewSetUps set_ups(state, source);
+  if (set_ups.sites().empty()) return {};
+  state.set_paths();
+  return SetUpGiver(state, source, set_ups, partners, removed, report).run();
+}
+
+}  // namespace moonstate::detail

@@ -1,0 +1,323 @@
+#include "merge/new_set_ups.hpp"
+
+#include <algorithm>
+
+#include "document/keys.hpp"
+#include "document/outline_text.hpp"
+#include "graph/content.hpp"
+#include "graph/walk.hpp"
+#include "syntax/place_matching.hpp"
+
+namespace moonstate::detail {
+namespace {
+
+std::string_view own_name(const FunctionOutline& function) {
+  return std::string_view(function.signs.name).substr(function.signs.name.find_last_of(".:") + 1);
+}
+
+bool is_named(const FunctionOutline& function, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, own_name(function)) != 0;
+}
+
+/// The step of today's function at which a frame waits; 0 if that cannot be told.
+std::size_t waiting_step(const Graph& graph, Datum frame, const FunctionOutline& function) {
+  const Datum waits = outline_entry(graph, graph.get(frame, key::function), key::waits);
+  const Datum at = graph.get(frame, key::at);
+  const Datum step = graph.get(
+      graph.get(graph.get(waits, key::at), std::to_string(at.is(Kind::integer) ? at.integer() : -1)),
+      key::step);
+  const std::vector<Step> steps = read_steps(graph.text_or_empty(graph.get(waits, key::steps)));
+  if (!step.is(Kind::integer) || step.bits() >= steps.size()) return 0;
+  const PlaceMatching::Place place = PlaceMatching(steps, function).find_place(step.bits());
+  return place.obstacle.empty() ? place.step : 0;
+}
+
+}  // namespace
+
+NewSetUps::NewSetUps(SavedState& state, const SourceChange& source) : state_(state), source_(source) {
+  const SavedOutline& outline = source.outline;
+  std::set<std::string> paths = source.running;
+  for (std::string& path : outline.files()) paths.insert(std::move(path));
+  const auto is_patched = [&](const std::string& path) {
+    return outline.has_changed(path) || outline.lacks(path);
+  };
+  for (const std::string& path : paths) {
+    if (is_patched(path)) add_file(path);
+  }
+  if (std::ranges::all_of(sites_, [](const Site& site) { return site.news.empty(); })) {
+    sites_.clear();
+    return;
+  }
+  for (const std::string& path : paths) {
+    if (!is_patched(path)) add_file(path);
+  }
+  find_uses();
+  find_roles();
+  find_changed_fields();
+}
+
+void NewSetUps::add_file(const std::string& path) {
+  const auto source = source_.outline.today.file(path);
+  if (!source || source->outline().empty()) return;
+  const File& file = files_.emplace_back(File{path, source, source->syntax()});
+  for (Subject& subject : find_subjects(file.syntax)) {
+    Site& site = sites_.emplace_back(Site{&file, std::move(subject), {}, {}});
+    for (const SetUp& set_up : site.subject.set_ups)
+      (is_new(site, set_up) ? site.news : site.olds).push_back(set_up);
+  }
+}
+
+bool NewSetUps::is_new(const Site& site, const SetUp& set_up) const {
+  if (!source_.outline.has_changed(site.file->path) && !source_.outline.lacks(site.file->path)) return false;
+  // An older format cannot tell, so there `find_uses` does.
+  if (!source_.is_known()) return true;
+  return !source_.had_literal(word_of(site.file->source->outline(), site.subject, set_up)) &&
+         source_.has_more_of(word_of_any(set_up)) && !source_.former_names.contains(set_up.name);
+}
+
+void NewSetUps::find_uses() {
+  std::set<std::string_view> names;
+  for (const Site& site : sites_) {
+    for (const SetUp& set_up : site.news.empty() ? std::span<const SetUp>() : site.subject.set_ups)
+      names.insert(set_up.name);
+  }
+  for (const File& file : files_) {
+    for (const NilUse& use : find_nil_uses(file.syntax, names))
+      uses_[{file.syntax.places[use.token].role, file.syntax.tokens[use.token].text}].push_back({use, &file});
+  }
+  if (source_.is_known()) return;
+  // Without the old words, a name is new if the save has it nowhere and no function could have removed it.
+  std::set<std::string_view> saved;
+  for (ShapeId shape = 0; shape < state_.graph.shape_count(); ++shape) {
+    for (const Datum key : state_.graph.shape_keys(shape)) saved.insert(state_.graph.text_or_empty(key));
+  }
+  for (Site& site : sites_) {
+    for (const SetUp& set_up : std::exchange(site.news, {})) {
+      const bool is_old = saved.contains(set_up.name) || can_bear_nil_somewhere(set_up);
+      (is_old ? site.olds : site.news).push_back(set_up);
+    }
+  }
+}
+
+std::map<NewSetUps::FunctionKey, std::size_t> NewSetUps::find_started() const {
+  const Graph& graph = state_.graph;
+  std::map<std::string_view, const File*> by_path;
+  for (const File& file : files_) by_path[file.path] = &file;
+  const auto key_of = [&](Datum closure) {
+    const FunctionCode* code =
+        is_closure(graph, closure) ? state_.functions.find(closure.node()).code : nullptr;
+    const File* file = code == nullptr ? nullptr : by_path[code->file];
+    return file == nullptr || code->index >= file->source->outline().size() ? FunctionKey()
+                                                                            : FunctionKey(file, code->index);
+  };
+  std::map<FunctionKey, std::size_t> started;
+  std::set<std::pair<FunctionKey, std::uint64_t>> met;
+  for (const NodeId id : state_.list_nodes()) {
+    for (const auto [place, frame] : graph.entries(graph.get(Datum::of_node(id), Tag::frames))) {
+      const FunctionKey function = key_of(graph.get(frame, key::function));
+      if (function.first == nullptr || !met.emplace(function, graph.get(frame, key::at).bits()).second)
+        continue;
+      std::size_t& step = started[function];
+      step = std::max(step, waiting_step(graph, frame, function.first->source->outline()[function.second]));
+    }
+  }
+  for (const auto& [label, table] : state_.roots) {
+    const FunctionKey enter = label == root::globals || root::is_environment(label)
+                                  ? key_of(graph.get(table, "enter"))
+                                  : FunctionKey();
+    if (enter.first != nullptr) started.emplace(enter, to_its_end);
+  }
+  return started;
+}
+
+void NewSetUps::add_callees(std::map<FunctionKey, std::size_t>& functions, bool of_self) const {
+  std::map<std::pair<const File*, std::string_view>, std::vector<FunctionKey>> by_name;
+  std::map<FunctionKey, std::vector<const FileSyntax::Call*>> calls;
+  for (const File& file : files_) {
+    const Outline& outline = file.source->outline();
+    for (std::size_t index = 1; index < outline.size(); ++index) {
+      for (const File* scope : {&file, static_cast<const File*>(nullptr)})
+        by_name[{scope, own_name(outline[index])}].emplace_back(&file, index);
+    }
+    const std::vector<std::size_t> returns = find_early_returns(file.syntax);
+    for (const FileSyntax::Call& call : file.syntax.calls) {
+      const FileSyntax::Place& place = file.syntax.places[call.token];
+      const bool is_method = call.token >= 3 && file.syntax.tokens[call.token - 2].is(":");
+      if (place.block == 0 && call.token < returns[place.function] &&
+          outline[place.function].steps[call.step].kind != Step::call &&
+          (!of_self || (is_method && file.syntax.tokens[call.token - 3].is("self"))))
+        calls[{&file, place.function}].push_back(&call);
+    }
+  }
+  for (std::vector<std::pair<FunctionKey, std::size_t>> queue(functions.begin(), functions.end());
+       !queue.empty();) {
+    const auto [caller, end] = queue.back();
+    queue.pop_back();
+    for (const FileSyntax::Call* call : calls[caller]) {
+      const std::vector<FunctionKey>& in_file = by_name[{caller.first, call->callee}];
+      const std::vector<FunctionKey>& callees =
+          in_file.empty() && !of_self ? by_name[{nullptr, call->callee}] : in_file;
+      if (call->step < end && callees.size() == 1 && functions.emplace(callees[0], to_its_end).second)
+        queue.emplace_back(callees[0], to_its_end);
+    }
+  }
+}
+
+void NewSetUps::find_roles() {
+  std::map<FunctionKey, std::size_t> started = find_started();
+  std::map<FunctionKey, std::size_t> constructors, repeating;
+  std::set<FunctionKey> makers;
+  for (const Site& site : sites_) {
+    if (site.subject.has_metatable) makers.emplace(site.file, site.subject.function);
+  }
+  for (const File& file : files_) {
+    const Outline& outline = file.source->outline();
+    for (std::size_t index = 1; index < outline.size(); ++index) {
+      if (makers.contains({&file, index}) ||
+          is_named(outline[index], {"new", "init", "_init", "__init", "initialize", "constructor", "ctor"}))
+        constructors.emplace(FunctionKey(&file, index), to_its_end);
+      if (is_named(outline[index], {"update", "draw"}))
+        repeating.emplace(FunctionKey(&file, index), to_its_end);
+    }
+  }
+  add_callees(started, false);
+  add_callees(constructors, true);
+  add_callees(repeating, false);
+  for (Site& site : sites_) {
+    const FunctionKey function(site.file, site.subject.function);
+    // Where a function makes the object, its own `self` is the class.
+    site.is_constructor = site.subject.role == FileSyntax::inner_local &&
+                          (site.subject.kind != Subject::Kind::made || site.subject.path.size() > 1) &&
+                          constructors.contains(function) && !makers.contains(function);
+    site.has_run_to = started.contains(function) ? started[function] : 0;
+    // What each tick sets needs no help.
+    if (repeating.contains(function) && site.has_run_to == 0 && !site.is_constructor &&
+        site.subject.kind != Subject::Kind::made)
+      site.news.clear();
+  }
+}
+
+void NewSetUps::find_changed_fields() {
+  std::set<std::pair<const File*, std::size_t>> births;
+  for (const Site& site : sites_) {
+    for (const SetUp& set_up : site.subject.set_ups) {
+      if (site.is_constructor || site.subject.kind == Subject::Kind::made)
+        births.emplace(site.file, set_up.token);
+    }
+  }
+  for (const File& file : files_) {
+    for (const FileSyntax::Assignment& assignment : file.syntax.assignments) {
+      const std::size_t last = assignment.target.end - 1;
+      if (!assignment.is_in_constructor && last != assignment.target.first && !births.contains({&file, last}))
+        changed_fields_.insert(file.syntax.last_name(assignment.target));
+    }
+  }
+}
+
+bool NewSetUps::add_the_same(const Site& a, const Site& b) {
+  const auto tokens_of = [](const Site& site, const SetUp& set_up) {
+    return std::span(site.file->syntax.tokens)
+        .subspan(set_up.value.first, set_up.value.end - set_up.value.first);
+  };
+  return std::ranges::equal(a.news, b.news, [&](const SetUp& ours, const SetUp& theirs) {
+    return ours.name == theirs.name &&
+           std::ranges::equal(tokens_of(a, ours), tokens_of(b, theirs), {}, &Token::text, &Token::text);
+  });
+}
+
+std::span<const NewSetUps::Use> NewSetUps::uses_of(const SetUp& set_up) const {
+  const auto found = uses_.find({set_up.role, set_up.name});
+  return found == uses_.end() ? std::span<const Use>() : found->second;
+}
+
+bool NewSetUps::is_read(const Site& site, const SetUp& set_up) const {
+  const bool is_of_new_script =
+      source_.outline.lacks(site.file->path) && state_.roots.contains(site.file->path);
+  return std::ranges::any_of(uses_of(set_up), [&](const Use& use) {
+    return use.kind != NilUse::Kind::assigns && (!is_of_new_script || use.file == site.file);
+  });
+}
+
+bool NewSetUps::is_tasks_own_affair(const Site& site, const SetUp& set_up) const {
+  return site.subject.kind == Subject::Kind::variables && site.has_run_to != 0 &&
+         site.has_run_to != to_its_end && std::ranges::all_of(uses_of(set_up), [&](const Use& use) {
+           return use.kind == NilUse::Kind::assigns ||
+                  (use.kind == NilUse::Kind::bears && use.file == site.file &&
+                   use.function() == site.subject.function);
+         });
+}
+
+bool NewSetUps::is_assigned_again(const SetUp& set_up) const {
+  return std::ranges::count_if(uses_of(set_up), [](const Use& use) {
+           return use.kind == NilUse::Kind::assigns || use.kind == NilUse::Kind::steps;
+         }) > 1;
+}
+
+bool NewSetUps::is_witness(const Site& site, const SetUp& set_up) const {
+  return std::ranges::none_of(uses_of(set_up), [&](const Use& use) {
+    return use.kind == NilUse::Kind::assigns &&
+           (use.file != site.file || use.function() != site.subject.function);
+  });
+}
+
+bool NewSetUps::can_bear_nil_somewhere(const SetUp& set_up) const {
+  return std::ranges::any_of(uses_of(set_up), [](const Use& use) { return use.kind == NilUse::Kind::bears; });
+}
+
+const NewSetUps::Use* NewSetUps::find_failing_use(const Site& site, const SetUp& set_up) const {
+  for (const Use& use : uses_of(set_up)) {
+    const bool is_after_wait = use.file == site.file && use.function() == site.subject.function &&
+                               site.has_run_to != 0 &&
+                               use.file->syntax.places[use.token].step > site.has_run_to;
+    if (use.kind != NilUse::Kind::fails && (use.kind != NilUse::Kind::fails_unless_set || !is_after_wait))
+      continue;
+    if (!source_.outline.has_changed(use.file->path) && !source_.outline.lacks(use.file->path)) continue;
+    // An old use of that name was for other objects.
+    const auto change = source_.files().find(use.file->path);
+    if (change == source_.files().end() ||
+        std::ranges::count(change->second.before.wordings,
+                           use.file->source->vocabulary().wordings[use.function()]) == 0)
+      return &use;
+  }
+  return nullptr;
+}
+
+bool NewSetUps::is_set_on_load(const Site& site, const SetUp& set_up) const {
+  std::set<std::string_view> met;
+  std::vector<std::string_view> queue;
+  for (const Use& use : uses_of(set_up)) {
+    // That `loaded` makes new objects does nothing for the old ones.
+    const bool is_of_new_object = use.file == site.file && use.token == set_up.token &&
+                                  (site.is_constructor || site.subject.kind == Subject::Kind::made);
+    if ((use.kind == NilUse::Kind::assigns || use.kind == NilUse::Kind::steps) && !is_of_new_object)
+      queue.push_back(own_name(use.file->source->outline()[use.function()]));
+  }
+  for (const Usage::Relation& callers = source_.usage().callers; !queue.empty();) {
+    const std::string_view name = queue.back();
+    queue.pop_back();
+    if (name == "loaded" || (name == "reloaded" && state_.functions.terms().is_reload)) return true;
+    if (const auto own = callers.find(name); own != callers.end() && met.insert(name).second)
+      queue.insert(queue.end(), own->second.begin(), own->second.end());
+  }
+  return false;
+}
+
+bool NewSetUps::is_changed_later(const Site& site, const SetUp& set_up) {
+  const FileSyntax& syntax = site.file->syntax;
+  const bool is_table = syntax.tokens[set_up.value.first].is("{");
+  for (std::size_t at = set_up.value.end;
+       !site.subject.path.empty() || site.subject.kind == Subject::Kind::variables; ++at) {
+    const FileSyntax::Place& place = syntax.places[at];
+    if (syntax.tokens[at].kind == Token::Kind::end || place.function < site.subject.function) break;
+    if (place.function != site.subject.function) continue;
+    if (syntax.tokens[at].is("end") && place.step == site.function().steps.size()) break;
+    if (site.has_run_to != 0 && site.subject.kind != Subject::Kind::made && place.step > site.has_run_to)
+      break;
+    const bool is_own = syntax.tokens[at].is(set_up.name) && place.role == set_up.role &&
+                        (set_up.role != FileSyntax::field || syntax.tokens[at - 1].is("."));
+    if (is_own && (is_table || syntax.tokens[at + 1].is("="))) return true;
+  }
+  return false;
+}
+
+}  // namespace moonstate::detail

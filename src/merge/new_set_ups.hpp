@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+
+#include "merge/saved_state.hpp"
+#include "merge/source_change.hpp"
+#include "syntax/nil_uses.hpp"
+#include "syntax/set_ups.hpp"
+
+namespace moonstate::detail {
+
+/// The set-ups that a patch has added to functions, and what the source says of each. It knows no objects.
+class NewSetUps {
+ public:
+  static constexpr std::size_t to_its_end = SIZE_MAX;
+
+  struct File {
+    std::string path;
+    std::shared_ptr<const SourceFile> source;
+    FileSyntax syntax;
+  };
+  struct Use : NilUse {
+    const File* file = nullptr;
+
+    std::size_t function() const { return file->syntax.places[token].function; }
+    int line() const { return file->syntax.tokens[token].line; }
+  };
+  /// A subject, with its set-ups parted into those that the old program had and the rest.
+  struct Site {
+    const File* file = nullptr;
+    Subject subject;
+    std::vector<SetUp> olds, news;
+    /// Whether its function makes each object of a class ready.
+    bool is_constructor = false;
+    /// The step before which its function is known to have run; 0 if none is.
+    std::size_t has_run_to = 0;
+
+    const FunctionOutline& function() const { return file->source->outline()[subject.function]; }
+  };
+
+  NewSetUps(SavedState& state, const SourceChange& source);
+
+  /// Those of all the files that have run. None if no set-up is new.
+  const std::vector<Site>& sites() const { return sites_; }
+
+  /// What a new script sets up counts only where that script reads it.
+  bool is_read(const Site& site, const SetUp& set_up) const;
+  bool is_assigned_again(const SetUp& set_up) const;
+  /// Whether it is a line above a wait, whose nil only the rest of that function would see, and bear.
+  bool is_tasks_own_affair(const Site& site, const SetUp& set_up) const;
+  /// Whether no function assigns a field of that name, but to a table that it makes or constructs.
+  bool is_only_given_at_birth(std::string_view name) const { return !changed_fields_.contains(name); }
+  /// Whether two sites have the same new set-ups, token for token.
+  static bool add_the_same(const Site& a, const Site& b);
+  /// Whether only that function sets it, so that where it is there, the function has run.
+  bool is_witness(const Site& site, const SetUp& set_up) const;
+  bool can_bear_nil_somewhere(const SetUp& set_up) const;
+  /// A use that the patch has written, and that would fail on a nil. Null if there is none.
+  const Use* find_failing_use(const Site& site, const SetUp& set_up) const;
+  /// Whether `loaded`, or a function that it calls, assigns it.
+  bool is_set_on_load(const Site& site, const SetUp& set_up) const;
+  /// Whether the function has changed the value again, as far as it has run.
+  static bool is_changed_later(const Site& site, const SetUp& set_up);
+
+ private:
+  using FunctionKey = std::pair<const File*, std::size_t>;
+
+  void add_file(const std::string& path);
+  bool is_new(const Site& site, const SetUp& set_up) const;
+  void find_uses();
+  std::map<FunctionKey, std::size_t> find_started() const;
+  /// Adds what those functions always call before their steps.
+  void add_callees(std::map<FunctionKey, std::size_t>& functions, bool of_self) const;
+  void find_roles();
+  void find_changed_fields();
+  std::span<const Use> uses_of(const SetUp& set_up) const;
+
+  SavedState& state_;
+  const SourceChange& source_;
+  std::deque<File> files_;
+  std::vector<Site> sites_;
+  std::set<std::string_view> changed_fields_;
+  std::map<std::pair<FileSyntax::Role, std::string_view>, std::vector<Use>> uses_;
+};
+
+}  // namespace moonstate::detail
