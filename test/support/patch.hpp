@@ -60,10 +60,28 @@ inline std::string report_of_patch(const Files& files,
   return error.empty() ? outcome + printed : error;
 }
 
+/// Puts 300 constants at the start of the patched main.lua, and of each function of it that takes nothing.
+inline Files with_many_constants(Files files) {
+  if (!files.contains("main.lua")) return files;
+  std::string constants = "«¦ do local _ = {";
+  for (int i = 0; i < 300; ++i) constants += std::to_string(i) + ".25,";
+  constants += "} end »";
+  std::string& text = files["main.lua"];
+  const std::string_view handler = "function enter()";
+  const std::size_t at = text.find(handler);
+  const bool is_in_both = at != std::string::npos && text.find("«", at) <= text.find("»", at);
+  if (is_in_both) text.insert(at + handler.size(), constants);
+  text.insert(0, constants);
+  return files;
+}
+
 /// The same, less what has followed the patch.
 inline std::string after_patch(const Files& files,
                                moonstate::StaleTasks stale_tasks = moonstate::StaleTasks::fail) {
-  return report_of_patch(files, stale_tasks, false);
+  std::string outcome = report_of_patch(files, stale_tasks, false);
+  // Past 255 constants Lua compiles in another way, which must change nothing.
+  BOOST_TEST(report_of_patch(with_many_constants(files), stale_tasks, false) == outcome);
+  return outcome;
 }
 
 inline std::string after_patch(const std::string& script,

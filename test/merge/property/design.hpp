@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -55,6 +56,10 @@ struct Design {
   std::vector<std::string> steps, probes;
   /// What starts main.lua, and what ends it.
   std::string prologue, epilogue;
+  /// What ends the constructor of units, and the function that starts the run.
+  std::string birth, start;
+  /// What the look-alike callback of each kind of unit adds.
+  std::array<std::string, 3> bonuses = {"1", "2", "3"};
 };
 
 inline std::string with_names(Design& design, std::string code) {
@@ -109,6 +114,21 @@ local function every({}period, action) $timers[{}] = {{ period = period, age = 0
 local function find(all, key, value) for _, r in pairs(all) do if r[key] == value then return r end end end
 )";
 
+inline constexpr const char* units = R"(local Unit = {{}}
+Unit.__index = Unit
+local function skill(action) return {{ action = action }} end
+function Unit.new(kind)
+  local self = setmetatable({{}}, Unit)
+  local function doubled(n) return n * 2 end
+  if kind == 1 then self.skill = skill(function() return kind + {} end)
+  elseif kind == 2 then self.skill = skill(function() return kind + {} end)
+  else self.skill = skill(function() return kind + {} end) end
+  {}
+  return self
+end
+local function start_run() run_count = 1 {} end
+)";
+
 inline std::map<std::string, std::string> program_of(Design design) {
   for (const Catalog& catalog : design.catalogs) {
     std::string& code = design["items" + catalog.suffix].initial = "{\n";
@@ -126,6 +146,8 @@ inline std::map<std::string, std::string> program_of(Design design) {
     file += fmt::format("{}${} = {}\n", it.home == Home::local ? "local " : "", it.label, it.initial);
   }
   script += fmt::format(helpers, design.timer_key == "name" ? "name, " : "", design.timer_key);
+  script +=
+      fmt::format(units, design.bonuses[0], design.bonuses[1], design.bonuses[2], design.birth, design.start);
   for (const Callback& timer : design.timers) script += code_of(timer);
   for (const Callback& listener : design.listeners) script += code_of(listener);
   script += handler("update", "tick", design.steps) + handler("observe", "", design.probes) + design.epilogue;

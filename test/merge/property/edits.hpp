@@ -138,6 +138,47 @@ inline std::string add_many_constants(Revision& revision, Dice& dice) {
   return "add 300 constants";
 }
 
+inline std::string add_constructor_field(Revision& revision, Dice& dice) {
+  const std::string field = fmt::format("born{}", revision.descriptions.size());
+  const std::string value = dice.one_in(2) ? dice.literal() : "{ " + dice.literal() + " }";
+  const std::string probe = fmt::format(
+      "for _, unit in ipairs($squad) do print('{0}', type(unit.{0}) == 'table' and unit.{0}[1] or unit.{0}) "
+      "end",
+      field);
+  revision.patched.birth += fmt::format("self.{} = {} ", field, value);
+  revision.model.birth += fmt::format("if has_{0} then self.{0} = {1} end ", field, value);
+  for (Design* design : {&revision.patched, &revision.model}) design->probes.push_back(probe);
+  revision.effects.push_back(
+      fmt::format("has_{0} = true for _, unit in ipairs($squad) do unit.{0} = {1} end", field, value));
+  return "add the field " + field + " to a constructor";
+}
+
+inline std::string add_global_to_start(Revision& revision, Dice& dice) {
+  const std::string name = fmt::format("begun{}", revision.descriptions.size());
+  const std::string statement = fmt::format("{} = {} ", name, dice.literal());
+  revision.patched.start += statement;
+  revision.model.start += fmt::format("if has_{} then {}end ", name, statement);
+  for (Design* design : {&revision.patched, &revision.model})
+    design->probes.push_back(fmt::format("print('{0}', {0})", name));
+  revision.effects.push_back(fmt::format("has_{} = true if run_count then {}end", name, statement));
+  return "add the global " + name + " to a function that has run";
+}
+
+/// Each may get the number that another had, or come to use a helper.
+inline std::string edit_look_alikes(Revision& revision, Dice& dice) {
+  if (!revision.claim("look-alikes")) return "";
+  const bool uses_helper = dice.one_in(2);
+  for (std::size_t kind = 0; kind < revision.old.bonuses.size(); ++kind) {
+    const std::string bonus =
+        fmt::format(fmt::runtime(uses_helper ? "doubled({})" : "{}"), dice.between(1, 4));
+    revision.patched.bonuses.at(kind) = bonus;
+    revision.model.bonuses.at(kind) =
+        fmt::format("(has_new_skills and {} or {})", bonus, revision.old.bonuses.at(kind));
+  }
+  revision.effects.emplace_back("has_new_skills = true");
+  return uses_helper ? "have look-alike callbacks use a helper" : "tune look-alike callbacks";
+}
+
 inline constexpr std::array home_names = {"global", "local", "module", "field"};
 
 // Nothing would tell what a variable was if it were both moved and renamed, so these two claim it.
@@ -158,10 +199,11 @@ inline std::string rename_variable(Revision& revision, Dice& dice) {
                      home_names.at(static_cast<std::size_t>(variable.home)));
 }
 
-inline constexpr std::array all = {tune_constant,   change_starting_value, add_constant,       set_field,
-                                   add_record,      remove_unused_record,  reorder_content,    add_callback,
-                                   remove_callback, draw_once_more,        add_many_constants, move_variable,
-                                   rename_variable};
+inline constexpr std::array all = {
+    tune_constant,   change_starting_value, add_constant,        set_field,
+    add_record,      remove_unused_record,  reorder_content,     add_callback,
+    remove_callback, draw_once_more,        add_many_constants,  move_variable,
+    rename_variable, add_constructor_field, add_global_to_start, edit_look_alikes};
 
 }  // namespace edit
 

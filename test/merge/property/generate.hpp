@@ -91,6 +91,12 @@ inline void add_callbacks(Design& design, Dice& dice) {
   design.steps.emplace_back("for _, action in ipairs($listeners) do action() end");
 }
 
+inline void add_units(Design& design, Dice& dice) {
+  declare(design, dice, "squad", "{}");
+  design.steps.emplace_back("if tick == 1 then start_run() end table.insert($squad, Unit.new(tick % 3 + 1))");
+  design.probes.emplace_back("for i, unit in ipairs($squad) do print('unit', i, unit.skill.action()) end");
+}
+
 inline constexpr const char* waiting_task = R"(local game = require '@moonstate/game'
 function enter() for lap = 1, 100 do game.wait(3) $tally1 = $tally1 + $rate2 print('task', lap) end end
 )";
@@ -102,6 +108,7 @@ inline Design generate(Dice& dice, bool has_task) {
   add_world(design, dice);
   add_content(design, dice, "2");
   add_callbacks(design, dice);
+  add_units(design, dice);
   if (has_task) design.epilogue = waiting_task;
   return design;
 }

@@ -1,0 +1,117 @@
+#include "support/patch.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+namespace {
+
+const std::string unit_class = "Unit = {} Unit.__index = Unit ";
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(merge_tests)
+
+BOOST_AUTO_TEST_CASE(objects_get_a_constructors_new_literals_each_with_its_own_table) {
+  BOOST_TEST(
+      report_of_patch({{"main.lua", unit_class + R"(SPEED = 4
+    function Unit.new() local self = setmetatable({hp = 1}, Unit) «¦self.pace = SPEED * 2 self.trail = {{x = -1}}» return self end
+    function enter() a, b = Unit.new(), Unit.new() end
+    function update() «¦print(a.pace, b.trail[1].x, a.trail ~= b.trail, a.trail[1] ~= b.trail[1])» end)"}}) ==
+      "followed the patch in main.a and 1 more: given trail, as main.lua:2 now sets it|"
+      "followed the patch in main.a and 1 more: given pace, as main.lua:2 now sets it|8\t-1\ttrue\ttrue|");
+}
+
+BOOST_AUTO_TEST_CASE(a_subclass_gets_what_a_method_that_its_parents_init_calls_sets) {
+  BOOST_TEST(after_patch(unit_class + R"(Boss = setmetatable({}, Unit) Boss.__index = Boss
+    function Unit:init() self.hp = 1 self:reset() end
+    function Unit:reset() «¦self.armour = 2» end
+    function enter() boss = setmetatable({}, Boss) boss:init() end
+    function update() «¦print(boss.armour, rawget(Boss, 'armour'))» end)") == "2\tnil|");
+}
+
+BOOST_AUTO_TEST_CASE(a_plain_table_gets_a_field_only_from_the_constructor_that_made_it) {
+  BOOST_TEST(after_patch(R"(
+    local function bat() return {kind = 'bat', hp = 1«¦, flies = true»} end
+    local function rat() return {kind = 'rat', hp = 1} end
+    local function point() return {x = 0, y = 0«¦, z = 0»} end
+    local function hero() return {x = 0, y = 0, name = 'Wren'} end
+    function enter() all = {bat(), rat(), point(), hero()} end
+    function update() «¦for _, each in ipairs(all) do print(each.flies, each.z) end» end)") ==
+             "true\tnil|nil\tnil|nil\t0|nil\tnil|");
+}
+
+BOOST_AUTO_TEST_CASE(what_has_not_run_or_was_removed_by_play_is_not_given) {
+  const std::string maker = unit_class +
+                            "function Unit.new() return setmetatable({hp = 1, shield = 3}, Unit) end "
+                            "function enter() u = Unit.new() u.shield = nil end ";
+  BOOST_TEST(after_patch(maker + "function Unit:poison() self.hp = 0 «¦self.is_ill = true» end function "
+                                 "update() print(u.is_ill, u.shield) end") == "nil\tnil|");
+  BOOST_TEST(after_patch(maker + "«¦function Unit.boss() return setmetatable({crown = true}, Unit) end» "
+                                 "function update() print(u.crown) end") == "nil|");
+  BOOST_TEST(
+      after_patch("function lose() lost = 1 «¦is_over = true» end function update() print(is_over) end") ==
+      "nil|");
+  BOOST_TEST(after_patch("function enter() «¦before = 1» game.wait(5) «¦after = 2» end function update() "
+                         "print(before, after) end") == "1\tnil|");
+}
+
+BOOST_AUTO_TEST_CASE(a_variable_of_a_function_that_has_run_is_given) {
+  BOOST_TEST(after_patch(R"(«¦local laps»
+    local function start() gold = 3 «¦time, laps = 0, 1» end
+    function update(tick) if not gold then start() end «¦print(time + 1, laps)» end)") == "1\t1|");
+  BOOST_TEST(after_patch(
+                 "function enter() stats = {«¦kills = 0»} end function update() «¦print(stats.kills)» end") ==
+             "0|");
+}
+
+BOOST_AUTO_TEST_CASE(a_computed_field_is_reported_or_refused_until_something_sets_it) {
+  const auto game = [](const std::string& use) {
+    return unit_class +
+           "function Unit:init(n) self.hp = n «¦self.most = n * 2» end function enter() u = setmetatable({}, "
+           "Unit) u:init(4) end " +
+           use;
+  };
+  BOOST_TEST(after_patch(game("function update() «¦print(u.most or 0)» end")) ==
+             "did not follow the patch in main.u: most is nil, since it is not known what main.lua:1 would "
+             "have set|0|");
+  const std::string failing = game("function update() «¦local most = u.most print(most + 1)» end");
+  BOOST_TEST(contains(after_patch(failing),
+                      "for _, object in ipairs(game.instances(Unit)) do object.most = ... end"));
+  const std::string mend = "for _, unit in ipairs(game.instances(Unit)) do unit.most = unit.hp * 2 end";
+  BOOST_TEST(after_patch(failing + "«¦ function loaded() " + mend + " end»") == "9|");
+  BOOST_TEST(
+      after_patch(Files{{"main.lua", failing},
+                        {"game.json", R"({"version": «1¦2»})"},
+                        {"migrations/2.lua", "«return function() end¦return function() " + mend + " end»"}})
+          .ends_with("|9|"));
+}
+
+BOOST_AUTO_TEST_CASE(a_table_that_its_constructor_fills_is_computed) {
+  BOOST_TEST(contains(after_patch(unit_class + R"(
+    function Unit:init() self.hp = 1 «¦self.bag = {} table.insert(self.bag, 'rope')» end
+    function enter() u = setmetatable({}, Unit) u:init() end function update() «¦print(#u.bag)» end)"),
+                      "the save lacks bag"));
+}
+
+BOOST_AUTO_TEST_CASE(a_new_field_never_hides_plays_value_under_a_former_name) {
+  BOOST_TEST(contains(after_patch(unit_class + R"(
+    function Unit:init() self.name = 'a' «self.gold = 0¦self.coins = 0 self.age = 'new'» end
+    function enter() u = setmetatable({}, Unit) u:init() «u.gold = 70¦» end function update() «¦u.coins = u.coins + 1» end)"),
+                      R"(put ".gold": ".coins")"));
+}
+
+BOOST_AUTO_TEST_CASE(instances_are_those_in_the_games_reach_oldest_first) {
+  BOOST_TEST(promised(unit_class + R"(Boss = setmetatable({}, {__index = Unit}) Boss.__index = Boss
+    local function unit(n, class) return setmetatable({n = n}, class or Unit) end
+    function enter()
+      local waiting, captured = unit(1), unit(2, Boss)
+      unit(3)
+      keys, get = {[unit(4)] = true}, function() return captured end
+      game.wait(5)
+      return waiting
+    end
+    function update() for _, each in ipairs(game.instances(Unit)) do print(each.n) end print(#game.instances(Boss)) end)",
+                      1) == "1|2|4|1|");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
