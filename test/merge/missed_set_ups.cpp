@@ -72,8 +72,7 @@ BOOST_AUTO_TEST_CASE(a_computed_field_is_reported_or_refused_until_something_set
            use;
   };
   BOOST_TEST(after_patch(game("function update() «¦print(u.most or 0)» end")) ==
-             "did not follow the patch in main.u: most is nil, since it is not known what main.lua:1 would "
-             "have set|0|");
+             "did not follow the patch in main.u: most is nil, since main.lua:1 has not run for it|0|");
   const std::string failing = game("function update() «¦local most = u.most print(most + 1)» end");
   BOOST_TEST(contains(after_patch(failing),
                       "for _, object in ipairs(game.instances(Unit)) do object.most = ... end"));
