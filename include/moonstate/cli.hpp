@@ -1,5 +1,6 @@
 #pragma once
 
+#include <moonstate/driver.hpp>
 #include <moonstate/options.hpp>
 
 // The whole `moonstate` command, in the CMake target `moonstate::cli`.
@@ -14,5 +15,7 @@ int command(int argc, const char* const* argv, const std::function<Options()>& m
 /// The same for a host that has one world for each of those two. `is_second` is true for the twin that is
 /// saved and loaded, and for the patched game.
 int command(int argc, const char* const* argv, const std::function<Options(bool is_second)>& make_options);
+/// The same for an engine with a Saver.
+int command(int argc, const char* const* argv, const Driver& driver);
 
 }  // namespace moonstate

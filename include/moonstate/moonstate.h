@@ -95,6 +95,13 @@ MOONSTATE_API const moonstate_problem* moonstate_problem_at(size_t index);
 
 MOONSTATE_API moonstate_code moonstate_source_folder(const char* root, moonstate_source** source);
 /* Empty, for files from an archive of your own. Adding one copies it. */
+/* For an archive of your own. `read` gives a file's bytes and their size, or NULL. `list` gives the name at
+ * an index from 0 in a folder, with a slash after that of a folder, or NULL after the last. Both results are
+ * copied at once. */
+MOONSTATE_API moonstate_code
+moonstate_source_callbacks(const char* (*read)(const char* path, size_t* size, void* context),
+                           const char* (*list)(const char* folder, size_t index, void* context),
+                           void* context, moonstate_source** source);
 MOONSTATE_API moonstate_code moonstate_source_memory(moonstate_source** source);
 MOONSTATE_API moonstate_code moonstate_source_add(moonstate_source* source, const char* path,
                                                   const char* bytes, size_t size);
@@ -145,6 +152,23 @@ MOONSTATE_API moonstate_code moonstate_options_host(moonstate_options* options,
 MOONSTATE_API moonstate_code moonstate_options_userdata(moonstate_options* options, const char* name,
                                                         moonstate_lua_function save,
                                                         moonstate_lua_function load);
+
+/* For a type that has been declared and that `luaL_newmetatable` did not make: `push` pushes its metatable.
+ */
+MOONSTATE_API moonstate_code moonstate_options_metatable(moonstate_options* options, const char* name,
+                                                         moonstate_lua_function push);
+/* Such hooks for all light userdata. */
+MOONSTATE_API moonstate_code moonstate_options_light_userdata(moonstate_options* options,
+                                                              moonstate_lua_function save,
+                                                              moonstate_lua_function load);
+/* For a saver: what becomes of a `luaL_ref` that play has taken. */
+typedef enum moonstate_references {
+  MOONSTATE_REFERENCES_REFUSE,
+  MOONSTATE_REFERENCES_SAVED,
+  MOONSTATE_REFERENCES_EXTERNAL
+} moonstate_references;
+MOONSTATE_API moonstate_code moonstate_options_references(moonstate_options* options,
+                                                          moonstate_references references);
 
 /* Snapshots, checkpoints, and saves that are on their way. */
 
@@ -241,6 +265,18 @@ MOONSTATE_API void moonstate_saver_free(moonstate_saver* saver);
 MOONSTATE_API moonstate_code moonstate_saver_continuation(moonstate_saver* saver, const char* name,
                                                           int (*function)(struct lua_State* L, int status,
                                                                           intptr_t context));
+/* What `game.external` does, for a name and for the table at an index. */
+MOONSTATE_API moonstate_code moonstate_saver_external(moonstate_saver* saver, const char* name);
+MOONSTATE_API moonstate_code moonstate_saver_external_table(moonstate_saver* saver, int index);
+/* Pushes the chunk. */
+MOONSTATE_API moonstate_code moonstate_saver_load_chunk(moonstate_saver* saver, const char* bytes,
+                                                        size_t size, const char* name);
+MOONSTATE_API moonstate_code moonstate_saver_checksum(moonstate_saver* saver, uint64_t* checksum);
+/* These use the folder of `moonstate_options_saves`. */
+MOONSTATE_API moonstate_code moonstate_saver_save(moonstate_saver* saver, const char* slot, const char* info);
+MOONSTATE_API moonstate_code moonstate_saver_load(moonstate_saver* saver, const char* slot, unsigned flags);
+/* Makes the saves and loads that scripts have asked for. Gives an array of {is_save, slot, lines, error}. */
+MOONSTATE_API moonstate_code moonstate_saver_serve(moonstate_saver* saver, bool waits, const char** served);
 MOONSTATE_API moonstate_code moonstate_saver_begin_load(moonstate_saver* saver,
                                                         const moonstate_snapshot* snapshot);
 MOONSTATE_API moonstate_code moonstate_saver_end_boot(moonstate_saver* saver);

@@ -2,6 +2,7 @@
 
 // The whole API.
 #include <moonstate/diff.hpp>
+#include <moonstate/driver.hpp>
 #include <moonstate/fastlist.hpp>
 #include <moonstate/files.hpp>
 #include <moonstate/game.hpp>

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <future>
 #include <moonstate/game.hpp>
+#include <optional>
+#include <string_view>
 
 namespace moonstate {
 
@@ -9,6 +12,16 @@ namespace detail {
 class Adoption;
 class RealmImage;
 }  // namespace detail
+
+/// What becomes of a `luaL_ref`, or an entry under a light userdata, that play has put in the registry.
+enum class References {
+  /// It refuses the save, unless it is to something that a load fills in place or that the kept table has.
+  refuse,
+  /// The engine saves the numbers itself. A load gives each number its object again.
+  saved,
+  /// They belong to the process.
+  external,
+};
 
 struct SaverOptions {
   /// Only those on saves count: the state is the engine's.
@@ -22,6 +35,19 @@ struct SaverOptions {
   /// The engine's own section of each save and checkpoint, as in a Game's Options.
   std::function<nlohmann::json()> save_host;
   std::function<void(const nlohmann::json& data)> load_host;
+  References references = References::refuse;
+  /// The folder of the slots.
+  std::filesystem::path saves = "saves";
+};
+
+/// How a script's `game.save` or `game.load` went.
+struct Served {
+  bool is_save = true;
+  std::string slot;
+  /// Empty if it succeeded.
+  std::string error;
+  /// That of a load.
+  LoadReport report;
 };
 
 /// Saves and loads an engine's own lua_State, with patches. The engine keeps its allocator, loop and binder.
@@ -49,6 +75,13 @@ class Saver {
   /// Lets a coroutine be saved while it waits with this continuation, whose context must be a plain integer.
   /// The C function's stack comes back from the save, which is untrusted, so `function` must check it.
   void continuation(std::string name, int (*function)(lua_State*, int, std::intptr_t));
+  /// Before `end_boot`: what `game.external` does, for a name or for the table at an index.
+  void external(const std::string& name);
+  void external(int index);
+  /// `luaL_loadbuffer`, for scripts that the Source lacks or has in another form. It pushes the chunk, or
+  /// throws.
+  void load_chunk(std::string_view bytes, const std::string& name);
+
   /// Optional, before the scripts load: has `math.random` give their top levels what it gave in the boot of
   /// that save.
   void begin_load(const Snapshot& save);
@@ -68,6 +101,19 @@ class Saver {
   /// unless that is an ErrorAfterLoad.
   LoadReport restore(const Snapshot& save, const LoadOptions& options = {});
 
+  /// As a Game's.
+  std::uint64_t checksum();
+
+  /// These use `SaverOptions::saves`.
+  void save(const std::string& slot, const nlohmann::json& info = nullptr);
+  [[nodiscard]] std::future<void> save_in_background(const std::string& slot,
+                                                     const nlohmann::json& info = nullptr);
+  LoadReport load(const std::string& slot, const LoadOptions& options = {});
+  Slots save_slots();
+  /// Call it when no script is running. It makes the saves and loads that scripts have asked for, and tells
+  /// of those and of their saves in the background that have ended, or with `waits` of all.
+  std::vector<Served> serve(bool waits = false);
+
   /// One value, with its closures and coroutines. What boot made goes by name, with play's changes.
   Snapshot capture(int index);
   /// Pushes it. The objects of boot's that it names become as they were then; the globals stay.
@@ -84,9 +130,10 @@ class Saver {
   /// It is exact, or it throws before it changes anything.
   void rollback(const Checkpoint& checkpoint);
 
- private:
+  /// For moonstate's own use.
   detail::Adoption& adoption() const;
 
+ private:
   std::shared_ptr<detail::Adoption> adoption_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <moonstate/diff.hpp>
+#include <moonstate/driver.hpp>
 #include <moonstate/game.hpp>
 
 // What the command does for CI and for editors, as calls for a game that needs its own engine's bindings.
@@ -65,6 +66,8 @@ struct VerifyOptions {
   std::optional<Snapshot> start;
   /// Gets the number of ticks played so far.
   std::function<void(std::int64_t)> on_progress;
+  /// To play an engine with a Saver, and no Game.
+  std::optional<Driver> driver = {};
 };
 
 /// Where a game that is saved and loaded first differs from one that is not.

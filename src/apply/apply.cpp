@@ -113,6 +113,7 @@ void Applier::make(NodeId id) {
     case fill_cell:
       if (partner == no_node) push_closure(L_, nullptr);
       [[fallthrough]];
+    case fill_asset:
     case fill_table:
     case overwrite_table: return unfilled_.push_back(id);
     case make_table: {
@@ -161,7 +162,7 @@ void Applier::fill(NodeId id) {
       action == Plan::Action::make_closure || action == Plan::Action::make_native)
     return fill_code(id);
   lua_rawgeti(L_, made_, lua_Integer{id - plan_.first} + 1);
-  if (action == Plan::Action::load_object) return fill_user_values(id);
+  if (action == Plan::Action::load_object || action == Plan::Action::fill_asset) return fill_user_values(id);
   if (action == Plan::Action::change_host_table) return change_host_entries(id);
   if (action == Plan::Action::overwrite_table) empty_table();
   if (document_.layout(id) != nullptr || action != Plan::Action::make_table) misshapen_.push_back(id);
@@ -182,6 +183,10 @@ void Applier::fill_user_values(NodeId id) {
       fail(Code::host_mismatch, "{}: its load hook made an object with too few user values",
            path_to(document_, id));
   }
+  // An asset may have had more.
+  while (plan_.actions[id] == Plan::Action::fill_asset &&
+         (lua_pushnil(L_), lua_setiuservalue(L_, -2, ++number)) != 0)
+    continue;
 }
 
 void Applier::empty_table() {

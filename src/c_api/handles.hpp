@@ -16,6 +16,7 @@ struct moonstate_source {
 struct moonstate_options {
   moonstate::Options game;
   bool ordered_pairs = false;
+  moonstate::References references = moonstate::References::refuse;
 };
 
 struct moonstate_game {

@@ -14,7 +14,9 @@ SaverOptions saver_options_in(const moonstate_options* options) {
           .ordered_pairs = options->ordered_pairs,
           .userdata = all.userdata,
           .save_host = all.save_host,
-          .load_host = all.load_host};
+          .load_host = all.load_host,
+          .references = options->references,
+          .saves = all.saves};
 }
 
 }  // namespace
@@ -40,6 +42,45 @@ void moonstate_saver_free(moonstate_saver* saver) { delete saver; }
 moonstate_code moonstate_saver_continuation(moonstate_saver* saver, const char* name,
                                             int (*function)(lua_State*, int, intptr_t)) {
   return attempt([&] { saver_in(saver).continuation(needed(name, "name"), needed(function, "function")); });
+}
+
+moonstate_code moonstate_saver_external(moonstate_saver* saver, const char* name) {
+  return attempt([&] { saver_in(saver).external(needed(name, "name")); });
+}
+
+moonstate_code moonstate_saver_external_table(moonstate_saver* saver, int index) {
+  return attempt([&] { saver_in(saver).external(index); });
+}
+
+moonstate_code moonstate_saver_load_chunk(moonstate_saver* saver, const char* bytes, size_t size,
+                                          const char* name) {
+  return attempt([&] { saver_in(saver).load_chunk({needed(bytes, "bytes"), size}, needed(name, "name")); });
+}
+
+moonstate_code moonstate_saver_checksum(moonstate_saver* saver, uint64_t* checksum) {
+  return attempt([&] {
+    uint64_t& place = *needed(checksum, "checksum");
+    place = saver_in(saver).checksum();
+  });
+}
+
+moonstate_code moonstate_saver_save(moonstate_saver* saver, const char* slot, const char* info) {
+  return attempt([&] { saver_in(saver).save(needed(slot, "slot"), json_in(info, "info")); });
+}
+
+moonstate_code moonstate_saver_load(moonstate_saver* saver, const char* slot, unsigned flags) {
+  return attempt([&] { return saver_in(saver).load(needed(slot, "slot"), load_options_in(flags)); });
+}
+
+moonstate_code moonstate_saver_serve(moonstate_saver* saver, bool waits, const char** served) {
+  return give_text(served, [&] {
+    nlohmann::json list = nlohmann::json::array();
+    for (const Served& each : saver_in(saver).serve(waits)) {
+      list.push_back({{"is_save", each.is_save}, {"slot", each.slot}, {"lines", each.report.lines()}});
+      if (!each.error.empty()) list.back()["error"] = each.error;
+    }
+    return json_out(list);
+  });
 }
 
 moonstate_code moonstate_saver_begin_load(moonstate_saver* saver, const moonstate_snapshot* snapshot) {

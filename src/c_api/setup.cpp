@@ -33,6 +33,24 @@ moonstate_code moonstate_source_folder(const char* root, moonstate_source** sour
   return give_handle(source, [&] { return Source::folder(path_in(root, "root")); });
 }
 
+moonstate_code moonstate_source_callbacks(const char* (*read)(const char*, size_t*, void*),
+                                          const char* (*list)(const char*, size_t, void*), void* context,
+                                          moonstate_source** source) {
+  return give_handle(source, [&] {
+    const auto read_file = [call = needed(read, "read"), context](const std::string& path) {
+      size_t size = 0;
+      const char* bytes = call(path.c_str(), &size, context);
+      return bytes == nullptr ? std::nullopt : std::optional(std::string(bytes, size));
+    };
+    const auto list_folder = [call = needed(list, "list"), context](const std::string& folder) {
+      std::vector<std::string> names;
+      while (const char* name = call(folder.c_str(), names.size(), context)) names.emplace_back(name);
+      return names;
+    };
+    return Source{read_file, list_folder};
+  });
+}
+
 moonstate_code moonstate_source_memory(moonstate_source** source) {
   return give_handle(source, [] { return std::nullopt; });
 }
@@ -80,6 +98,33 @@ moonstate_code moonstate_options_limits(moonstate_options* options, size_t save_
 
 moonstate_code moonstate_options_ordered_pairs(moonstate_options* options, bool is_ordered) {
   return attempt([&] { needed(options, "options")->ordered_pairs = is_ordered; });
+}
+
+moonstate_code moonstate_options_references(moonstate_options* options, moonstate_references references) {
+  return attempt([&] {
+    if (static_cast<unsigned>(references) > MOONSTATE_REFERENCES_EXTERNAL)
+      throw BadArgument("`references` is no moonstate_references");
+    needed(options, "options")->references = static_cast<References>(references);
+  });
+}
+
+moonstate_code moonstate_options_light_userdata(moonstate_options* options, moonstate_lua_function save,
+                                                moonstate_lua_function load) {
+  return change_options(options, [&](Options& game) {
+    game.userdata.push_back(saved_by("light", needed(save, "save"), needed(load, "load")));
+    game.userdata.back().is_light = true;
+  });
+}
+
+moonstate_code moonstate_options_metatable(moonstate_options* options, const char* name,
+                                           moonstate_lua_function push) {
+  return change_options(options, [&](Options& game) {
+    const auto type =
+        std::ranges::find(game.userdata, std::string_view(needed(name, "name")), &UserdataType::name);
+    if (type == game.userdata.end())
+      throw BadArgument("declare that type first, with moonstate_options_userdata");
+    type->push_metatable = [call = needed(push, "push")](lua_State* L) { call(L); };
+  });
 }
 
 moonstate_code moonstate_options_on_new_state(moonstate_options* options, void (*callback)(lua_State*, void*),

@@ -40,6 +40,10 @@ void Capture::begin(std::size_t heap_bytes, bool reads_host_tables) {
   }
   auto place = static_cast<std::uint32_t>(traits_.permanents.size());
   for (const HostTable& host : traits_.host_tables) entry_of(host.table) = permanent_flag | place++;
+  for (place = 0; place < traits_.permanents.size(); ++place) {
+    if (traits_.permanents[place].is_external)
+      entry_of(traits_.permanents[place].value) = permanent_flag | place;
+  }
 }
 
 Datum Capture::add_bare(Raw table, const std::set<std::string, std::less<>>* skipped, bool keeps_metatable) {
@@ -193,7 +197,8 @@ Datum Capture::keep_changes_to(const HostTable& host) {
 void Capture::read_table(NodeId id, Raw table) {
   const auto host = host_nodes_.empty() ? host_nodes_.end() : host_nodes_.find(id);
   const bool is_hosts = host != host_nodes_.end();
-  if (is_hosts && !reads_host_tables_) return void(origins.opaque.insert(id));
+  if (is_hosts && (!reads_host_tables_ || traits_.is_external(host->second->name)))
+    return void(origins.opaque.insert(id));
   const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
   if (bare != bare_.end() && origins.opaque.contains(id)) return;
   const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
@@ -212,6 +217,8 @@ void Capture::read_table(NodeId id, Raw table) {
     });
   };
   if (bare != bare_.end() && bare->second.skipped != nullptr) skip(*bare->second.skipped);
+  if (!traits_.external_fields.empty() && traits_.external_fields.contains(table.bits))
+    skip(traits_.external_fields.at(table.bits));
   if (rules != nullptr && !rules->transient.empty()) {
     skip(rules->transient);
     origins.with_transient_fields.push_back(id);

@@ -39,7 +39,7 @@ bool Capture::is_in_coroutine(CellId cell) const {
 /// Returns whether it is reusable.
 bool Capture::read_userdata(NodeId id, Raw userdata) {
   const bool is_reusable = traits_.save_object(heap_, userdata, graph_, id);
-  if (userdata.type != Raw::userdata || !heap_.knows_layout() || !graph_.has(id, Tag::data))
+  if (userdata.type != Raw::userdata || !heap_.knows_layout() || !graph_.has(id, Tag::type))
     return is_reusable;
   heap_.read_user_values(userdata, raw_items_);
   while (!raw_items_.empty() && raw_items_.back().type == Raw::nil) raw_items_.pop_back();

@@ -33,6 +33,9 @@ std::optional<Refusal> Capture::obstacle_in(Raw thread, const FrameView& frame, 
   const CallSite* site = traits_.code->site(*code, frame.at);
   if (site == nullptr || is_innermost)
     return Refusal{"a debug hook has suspended it", "", code->file, code->facts.line};
+  if (site->needs_debug_information)
+    return Refusal{"it waits in stripped bytecode, at a place that needs the names of its locals",
+                   "ship the file that `moonstate outline` writes", code->file};
   for (const int iterator : site->generic_loops) {
     const Raw function = heap_.slot(thread, frame.first_register + iterator);
     if (function.type == Raw::light_function &&

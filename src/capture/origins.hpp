@@ -47,6 +47,9 @@ struct Origins {
   /// The files that may have run more than once, so that no local of theirs is the file's own.
   std::set<std::string, std::less<>> repeated_files;
 
+  /// Those that scripts have required.
+  std::set<std::string, std::less<>> c_modules;
+
   NodeId end() const { return first + static_cast<NodeId>(objects.size()); }
   const Origin& object(NodeId id) const { return objects[id - first]; }
   std::uint64_t stamp(NodeId id) const { return id - first < stamps.size() ? stamps[id - first] : 0; }

@@ -45,6 +45,22 @@ const HostTable* StateTraits::find_host_table(std::string_view name) const {
   return found != host_tables.end() && found->name == name ? &*found : nullptr;
 }
 
+bool StateTraits::is_external(std::string_view name) const {
+  for (std::size_t end = name.size(); !external_paths.empty() && end != 0 && end != std::string_view::npos;
+       end = name.find_last_of("./", end - 1)) {
+    if (external_paths.contains(name.substr(0, end))) return true;
+  }
+  return false;
+}
+
+bool StateTraits::is_external(const HostTable& host) const {
+  const auto first = std::ranges::lower_bound(permanents, "(external).", std::less<>(), &Permanent::name);
+  const auto end = std::ranges::lower_bound(permanents, "(external)/", std::less<>(), &Permanent::name);
+  return is_external(host.name) || std::any_of(first, end, [&](const Permanent& permanent) {
+           return permanent.value.bits == host.table.bits;
+         });
+}
+
 const Resumable* StateTraits::find_resumable(lua_CFunction function) const {
   const auto found = std::ranges::find(resumables, function, &Resumable::function);
   return found == resumables.end() ? nullptr : &*found;

@@ -3,6 +3,8 @@
 #include <moonstate/detail/lua.hpp>
 #include <span>
 
+#include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "document/refusal.hpp"
@@ -30,6 +32,8 @@ struct Permanent {
   Raw value;
   /// Null unless it is a C function.
   lua_CFunction function = nullptr;
+  /// `game.external` has named it.
+  bool is_external = false;
 };
 
 /// The entries of the table at `index` whose keys are strings, in order of name. May raise.
@@ -80,6 +84,9 @@ class StateTraits {
   const Permanent* find_permanent(std::string_view name) const;
   const HostTable* find_host_table(std::string_view name) const;
   const Resumable* find_resumable(lua_CFunction function) const;
+  /// Whether `game.external` has named it, or something by which the base leads to it.
+  bool is_external(const HostTable& host) const;
+  bool is_external(std::string_view name) const;
   const Continuation* find_continuation(lua_KFunction function) const;
 
   /// Defines a userdata's node, with its `$type` and `$data` or as refused. Returns whether a repeated boot
@@ -102,6 +109,9 @@ class StateTraits {
   /// In order of name.
   std::vector<Permanent> permanents;
   std::vector<HostTable> host_tables;
+  /// What `game.external` was given; and by the address of each table, its fields that those name.
+  std::set<std::string, std::less<>> external_paths;
+  std::unordered_map<std::uint64_t, std::set<std::string, std::less<>>> external_fields;
   /// Null where functions and coroutines cannot be saved.
   CodeCatalog* code = nullptr;
   /// Whether objects carry a `Stamp`.

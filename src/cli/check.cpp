@@ -18,7 +18,7 @@ LoadReport load_in_game(const Source& source, const Snapshot& snapshot, const Ar
   options.print = [](std::string_view) {};
   const detail::ScratchSlots slots;
   options.saves = slots.folder();
-  return Game(source, std::move(options)).restore(snapshot);
+  return detail::Player::make(source, std::move(options), arguments.driver)->restore(snapshot);
 }
 
 Finding examine(const std::string& file, const std::optional<Source>& source, const Arguments& arguments) {
@@ -71,7 +71,7 @@ int check(const Arguments& arguments) {
   const std::optional<Source> source =
       arguments.game.empty() ? std::nullopt : std::optional(Source::folder(path_of(arguments.game)));
   // Nor is a fault of the game's.
-  if (source) const Game readable(*source);
+  if (source && !arguments.driver) const Game readable(*source);
   const bool as_json = arguments.render.format == RenderOptions::Format::json;
   nlohmann::ordered_json files = nlohmann::ordered_json::array();
   ExitStatus status = success;

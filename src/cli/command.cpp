@@ -120,7 +120,8 @@ std::vector<Vocabulary> vocabulary_of(const CLI::App& app) {
   return all;
 }
 
-int parse_and_run(int count, const char* const* words, const std::function<Options(bool)>& make_options) {
+int parse_and_run(int count, const char* const* words, const std::function<Options(bool)>& make_options,
+                  const std::optional<Driver>& driver) {
   CLI::App app("Run a game's Lua scripts, and save, load, roll back and diff their state.", "moonstate");
   app.set_version_flag("--version", "moonstate " MOONSTATE_VERSION);
   // A word that starts with a slash is a path on Windows too.
@@ -128,7 +129,7 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   app.footer(
       "Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other "
       "failure.");
-  Arguments arguments{.limits = make_options(false).limits, .make_options = make_options};
+  Arguments arguments{.limits = make_options(false).limits, .make_options = make_options, .driver = driver};
   int status = failure;
   const auto add_command = [&](const std::string& name, const char* help,
                                const std::function<int(const Arguments&)>& action,
@@ -217,6 +218,13 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
       .add_option("GAME", arguments.game, "The game's folder")
       ->required();
 
+  CLI::App& sketch =
+      add_command("outline", "Write the file with which a game that ships bytecode follows patches", outline,
+                  "inn --output inn.outline");
+  sketch.add_option("GAME", arguments.game, "The folder of its sources")->required();
+  sketch.add_option("-o,--output", arguments.save, "Where to write it (moonstate.outline in that folder)")
+      ->type_name("FILE");
+
   std::string shell;
   const auto complete = [&](const Arguments&) {
     std::cout << completion_script(shell, vocabulary_of(app));
@@ -248,13 +256,24 @@ int moonstate::command(int argc, const char* const* argv, const std::function<Op
 }
 
 int moonstate::command(int argc, const char* const* argv, const std::function<Options(bool)>& make_options) {
+  return cli::run_command(argc, argv, make_options, std::nullopt);
+}
+
+int moonstate::command(int argc, const char* const* argv, const Driver& driver) {
+  return cli::run_command(
+      argc, argv, [](bool) { return Options(); }, driver);
+}
+
+int moonstate::cli::run_command(int argc, const char* const* argv,
+                                const std::function<Options(bool)>& make_options,
+                                const std::optional<Driver>& driver) {
   detail::use_binary_streams();
 #ifdef SIGXFSZ
   // A limit on file size is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
 #endif
   try {
-    return moonstate::cli::parse_and_run(argc, argv, make_options);
+    return moonstate::cli::parse_and_run(argc, argv, make_options, driver);
   } catch (const std::bad_alloc&) {
     moonstate::cli::say("not enough memory");
   } catch (const std::exception& error) {

@@ -3,6 +3,7 @@
 #include <moonstate/moonstate.hpp>
 
 #include "base/path_text.hpp"
+#include "tools/player.hpp"
 #include "tools/scratch_slots.hpp"
 
 namespace moonstate::cli {
@@ -25,10 +26,15 @@ struct Arguments {
   /// They start as the host's.
   Limits limits;
   std::function<Options(bool is_second)> make_options;
+  std::optional<Driver> driver;
   DiffOptions diff;
   RenderOptions render;
   bool watch = false, update = false, json = false, sizes = false, strict = false, checksum = false;
 };
+
+/// Reads the flags, runs the command that they name, and tells of any failure.
+int run_command(int argc, const char* const* argv, const std::function<Options(bool)>& make_options,
+                const std::optional<Driver>& driver);
 
 int init(const Arguments& arguments);
 int run(const Arguments& arguments);
@@ -38,6 +44,7 @@ int diff(const Arguments& arguments);
 int check(const Arguments& arguments);
 int verify(const Arguments& arguments);
 int types(const Arguments& arguments);
+int outline(const Arguments& arguments);
 
 // What the commands share.
 
@@ -50,7 +57,9 @@ Options options_for(const Arguments& arguments, bool is_second = false);
 void note_order(const Snapshot& before, const Snapshot& after);
 Recording read_input(const Arguments& arguments);
 /// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
-void begin(Game& game, const Arguments& arguments);
+void begin(detail::Player& game, const Arguments& arguments);
+/// The second half of that, for any `restore`.
+void load_first(const std::function<LoadReport(const Snapshot&)>& restore, const Arguments& arguments);
 void print_changes(std::span<const Change> changes, RenderOptions options);
 
 /// By their paths from the folder, and names each.

@@ -72,7 +72,8 @@ Debugger::Debugger(const Arguments& arguments)
     : arguments_(arguments),
       input_(read_input(arguments)),
       game_(Source::folder(path_of(arguments.game)), make_options()) {
-  begin(game_, arguments);
+  arguments.load.empty() ? game_.start()
+                         : load_first([&](const Snapshot& save) { return game_.restore(save); }, arguments);
   history_.emplace(game_, arguments.history_mib << 20);
 }
 

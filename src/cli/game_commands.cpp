@@ -1,11 +1,15 @@
 #include <fmt/format.h>
+#include <moonstate/files.hpp>
 
 #include "cli/commands.hpp"
+#include "script/modules/outline_file.hpp"
+#include "script/modules/program.hpp"
 
 namespace moonstate::cli {
 
 int verify(const Arguments& arguments) {
-  VerifyOptions options{arguments.ticks.value_or(0), arguments.every, read_input(arguments), {}, {}};
+  VerifyOptions options{
+      arguments.ticks.value_or(0), arguments.every, read_input(arguments), {}, {}, arguments.driver};
   if (!arguments.load.empty()) options.start = Snapshot::read(path_of(arguments.load), arguments.limits);
   std::int64_t played = 0;
   std::int64_t drawn = -1;
@@ -37,6 +41,23 @@ int verify(const Arguments& arguments) {
   fmt::print("tick {}: {}\n", found->tick, found->message);
   if (found->changes.size() > 1) print_changes(std::span(found->changes).subspan(1), {.max_changes = 10});
   return found_something;
+}
+
+int outline(const Arguments& arguments) {
+  const detail::Program program(Source::folder(path_of(arguments.game)), true);
+  std::map<std::string, std::string> sources;
+  for (const std::string& path : program.paths()) {
+    const auto file = program.file(path);
+    if (file && !file->failure().empty())
+      throw Error(fmt::format("{}: it is no Lua source: {}", path, file->failure()));
+    if (file) sources[path] = *program.text(path);
+  }
+  if (sources.empty()) throw Error(arguments.game + ": it has no .lua files");
+  const std::filesystem::path file =
+      arguments.save.empty() ? path_of(arguments.game) / detail::outline_file_name : path_of(arguments.save);
+  write_file(file, detail::write_outline_file(sources));
+  fmt::print("wrote {}\n", detail::path_text(file));
+  return success;
 }
 
 int types(const Arguments& arguments) {

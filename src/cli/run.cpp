@@ -28,14 +28,14 @@ void reload_changes(Game& game) {
 }
 
 /// Waits for the next tick. After a stall, play goes on from now and does not race to catch up.
-void keep_pace(Game& game, bool watches, std::chrono::steady_clock::time_point& next) {
+void keep_pace(detail::Player& game, bool watches, std::chrono::steady_clock::time_point& next) {
   using namespace std::chrono;
   std::fflush(stdout);
   next = std::max(next + duration_cast<nanoseconds>(duration<double>(1 / game.tick_rate())),
                   steady_clock::now() - 100ms);
   do {  // NOLINT(*-do-while)
     std::this_thread::sleep_until(std::min(next, steady_clock::now() + 25ms));
-    if (watches) reload_changes(game);
+    if (watches) reload_changes(*game.game());
   } while (steady_clock::now() < next && was_interrupted == 0);
 }
 
@@ -90,14 +90,18 @@ int run(const Arguments& arguments) {
     if (!message.starts_with("push ") && !message.starts_with("pop ") && !message.starts_with("switch "))
       say(message);
   };
-  Game game(Source::folder(path_of(arguments.game)), std::move(options));
+  if (arguments.watch && arguments.driver)
+    throw Error("--watch is for a Game: an engine reloads its own scripts");
+  const auto player =
+      detail::Player::make(Source::folder(path_of(arguments.game)), std::move(options), arguments.driver);
+  detail::Player& game = *player;
   begin(game, arguments);
   if (is_paced) std::signal(SIGINT, interrupt);
   auto next = std::chrono::steady_clock::now();
   for (std::int64_t played = 0; played != arguments.ticks && !game.has_ended(); ++played) {
     if (is_paced) keep_pace(game, arguments.watch, next);
     if (was_interrupted != 0) break;
-    input.play_tick(game);
+    game.play_tick(input);
   }
   game.finish_saves();
   if (arguments.checksum) say(fmt::format("checksum {:016x}", game.checksum()));

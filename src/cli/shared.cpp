@@ -34,11 +34,15 @@ Recording read_input(const Arguments& arguments) {
   return input;
 }
 
-void begin(Game& game, const Arguments& arguments) {
+void begin(detail::Player& game, const Arguments& arguments) {
   if (arguments.load.empty()) return game.start();
+  load_first([&](const Snapshot& snapshot) { return game.restore(snapshot); }, arguments);
+}
+
+void load_first(const std::function<LoadReport(const Snapshot&)>& restore, const Arguments& arguments) {
   const Snapshot snapshot = Snapshot::read(path_of(arguments.load), arguments.limits);
   try {
-    for (const std::string& line : game.restore(snapshot).lines()) say(line);
+    for (const std::string& line : restore(snapshot).lines()) say(line);
   } catch (const ScriptError&) {
     throw;
   } catch (const Error& error) {

@@ -64,6 +64,7 @@ void write_boot(Graph& graph, const BootRecord& boot, std::vector<Field>& state)
 SavedCode read_code(const Graph& graph, Datum state) {
   const std::vector<std::string> repeated = read_texts(graph, state, "repeated");
   SavedCode code{{}, {repeated.begin(), repeated.end()}};
+  for (std::string& name : read_texts(graph, state, "c_modules")) code.c_modules.insert(std::move(name));
   const Datum texts = graph.get(state, "texts");
   if (texts.is_nil()) return code;
   for (const auto [id, entry] : graph.fields(expect_table(graph, texts, "`texts`"))) {
@@ -79,6 +80,7 @@ SavedCode read_code(const Graph& graph, Datum state) {
 
 void write_code(Graph& graph, const SavedCode& code, std::vector<Field>& state) {
   state.push_back(write_texts(graph, "repeated", code.repeated_files));
+  state.push_back(write_texts(graph, "c_modules", code.c_modules));
   std::vector<Field> texts;
   for (const auto& [id, loaded] : code.texts) {
     texts.push_back(

@@ -36,6 +36,8 @@ struct SavedCode {
   std::map<std::string, Text, std::less<>> texts;
   /// The files that may have run more than once.
   std::set<std::string, std::less<>> repeated_files;
+  /// Those that scripts have required, in a host's own state.
+  std::set<std::string, std::less<>> c_modules = {};
 };
 
 /// One of a save's states.

@@ -33,7 +33,7 @@ namespace root {
 inline key::Key globals = "(globals)", shared = "(shared)", kept = "(kept)", modules = "(modules)",
                 module_globals = "(module globals)", transient = "(transient)", walks = "(walks)",
                 lent = "(lent)", borrowed = "(borrowed)", hidden = "(hidden)", held = "(held)",
-                dormant = "(dormant)", stand_ins = "(stand-ins)";
+                dormant = "(dormant)", stand_ins = "(stand-ins)", engine = "(engine)";
 /// Before the name of a table that the host made, as `package.loaded` is.
 inline key::Key host_prefix = "(host) ", loaded = "(host) (loaded)";
 

@@ -1,6 +1,7 @@
 #include "game/loading.hpp"
 
 #include "base/fail.hpp"
+#include "game/externals.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -43,6 +44,11 @@ Load::Load(Runner& runner, Snapshot snapshot, std::shared_ptr<const Program> pro
       options.missing.value_or(runner.options().missing), options.strict, is_reload};
   Loader& loader = loader_.emplace(static_cast<LoadSite&>(*this), snapshot_.document(), *program_, rules);
   for (const StagedState& state : loader.states) {
+    const auto is_same_state = [&](const auto& running) {
+      return running->runtime->name == state.realm->runtime->name;
+    };
+    if (const auto running = std::ranges::find_if(runner.stack, is_same_state); running != runner.stack.end())
+      carry_externals(**running, *state.realm);
     if (has_undone_boot_) report_orphans(*state.realm);
     state.realm->host_objects_of_boot.clear();
   }

@@ -78,7 +78,7 @@ Reply State::call(const std::string& script, const std::string& name, const Valu
       protect(state.L(), [&](lua_State* L) {
         if (raw_field(L, push_registry(L, Registry::script_envs), script) != LUA_TTABLE)
           state.runtime->fail_for_script(script);
-        if (raw_field(L, -1, name) == LUA_TFUNCTION) call_as_task(L, values, reply);
+        if (replace_by_handler(L, name) || lua_isfunction(L, -1)) call_as_task(L, values, reply);
       });
     });
     return reply;

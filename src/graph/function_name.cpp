@@ -12,6 +12,12 @@ std::string_view file_of_function(std::string_view name) {
   return name.substr(0, suffix != std::string_view::npos ? suffix + 4 : name.find(':'));
 }
 
+std::string name_before_rerun(std::string_view name) {
+  const std::string_view file = file_of_function(name);
+  return fmt::format("{}.lua{}", file.substr(file.find('#', rerun_prefix.size()) + 1),
+                     name.substr(file.size()));
+}
+
 std::string describe_function(std::string_view name) {
   const std::string_view file = file_of_function(name);
   if (file.size() == name.size()) return fmt::format("the top level of {}", printable(file));

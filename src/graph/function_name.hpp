@@ -15,6 +15,10 @@ inline constexpr std::string_view loaded_text_prefix = "text#";
 inline bool is_loaded_text(std::string_view file) {
   return file.starts_with(loaded_text_prefix) && !file.ends_with(".lua");
 }
+/// In the place of a file that a host has run again with another text: `rerun#<hash>#rules` for `rules.lua`.
+inline constexpr std::string_view rerun_prefix = "rerun#";
+/// The `$fn` that such a function would have in its file.
+std::string name_before_rerun(std::string_view name);
 /// "the function 'patrol' in sentry.lua"
 std::string describe_function(std::string_view name);
 

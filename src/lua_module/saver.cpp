@@ -2,104 +2,17 @@
 #include <moonstate/saver.hpp>
 
 #include "calls.hpp"
+#include "saver_options.hpp"
 
 namespace moonstate::lua_module {
 namespace {
 
 constexpr const char* saver_type = "moonstate.Saver";
-/// The newest is part of the base, so a global may hold it. Its user value is its `userdata` option.
-constexpr const char* newest_saver = "moonstate.saver";
 
 struct SaverBox {
   Saver* saver = nullptr;
   Limits limits;
 };
-
-struct Settings {
-  const char* root = ".";
-  Limits limits;
-  bool ordered_pairs = false;
-  int stale_tasks = 0;
-  int missing = 0;
-};
-
-template <std::size_t Count>
-int choice_on_top(lua_State* L, const std::array<std::string_view, Count>& words) {
-  const auto found = std::ranges::find(words, text_in(L, -1));
-  if (found == words.end())
-    luaL_error(L, "the option '%s' cannot be '%s'", lua_tostring(L, -2), text_in(L, -1).data());
-  return static_cast<int>(found - words.begin());
-}
-
-void check_userdata_option(lua_State* L) {
-  constexpr const char* usage =
-      "the option 'userdata' maps a metatable's name to \"asset\", or to {save = f, load = f}";
-  if (!lua_istable(L, -1)) luaL_error(L, "%s", usage);
-  const int types = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, types) != 0; lua_settop(L, types + 1)) {
-    const bool has_hooks = lua_istable(L, -1) && lua_getfield(L, types + 2, "save") == LUA_TFUNCTION &&
-                           lua_getfield(L, types + 2, "load") == LUA_TFUNCTION;
-    if (lua_type(L, types + 1) != LUA_TSTRING || (!has_hooks && text_in(L, types + 2) != "asset"))
-      luaL_error(L, "%s", usage);
-  }
-}
-
-Settings read_settings(lua_State* L) {
-  Settings settings;
-  for (lua_pushnil(L); lua_next(L, 1) != 0; lua_pop(L, 1)) {
-    const std::string_view key = text_in(L, -2);
-    if (key == "root") {
-      if (lua_type(L, -1) != LUA_TSTRING) luaL_error(L, "the option 'root' must be a folder's path");
-      settings.root = lua_tostring(L, -1);
-    } else if (key == "ordered_pairs") {
-      settings.ordered_pairs = lua_toboolean(L, -1) != 0;
-    } else if (key == "stale_tasks") {
-      settings.stale_tasks = choice_on_top<3>(L, {"fail", "drop", "restart"});
-    } else if (key == "missing") {
-      settings.missing = choice_on_top<2>(L, {"fail", "keep"});
-    } else if (key == "userdata") {
-      check_userdata_option(L);
-    } else if (!read_limit(L, settings.limits)) {
-      luaL_error(L,
-                 "unknown option '%s': there are root, ordered_pairs, stale_tasks, missing, userdata, "
-                 "save_bytes and nesting",
-                 key.data());
-    }
-  }
-  return settings;
-}
-
-void push_hook(lua_State* L, const std::string& type, const char* hook) {
-  lua_getfield(L, LUA_REGISTRYINDEX, newest_saver);
-  lua_getiuservalue(L, -1, 1);
-  lua_getfield(L, -1, type.c_str());
-  lua_getfield(L, -1, hook);
-}
-
-nlohmann::json data_in(lua_State* L, int index) {
-  return lua_isnoneornil(L, index) ? nlohmann::json() : Handle::at(L, index).fields();
-}
-
-/// From the checked option on top. Never raises.
-std::vector<UserdataType> read_types(lua_State* L) {
-  std::vector<UserdataType> types;
-  for (lua_pushnil(L); lua_istable(L, -2) && lua_next(L, -2) != 0; lua_pop(L, 1)) {
-    const std::string name(text_in(L, -2));
-    const auto save = [name](lua_State* inner, int index) {
-      push_hook(inner, name, "save");
-      lua_pushvalue(inner, index);
-      lua_call(inner, 1, 1);
-      return data_in(inner, -1);
-    };
-    const auto load = [name](lua_State* inner, const nlohmann::json& data) {
-      push_hook(inner, name, "load");
-      Value(data).push(inner);
-      lua_call(inner, 1, 1);
-    };
-    types.push_back(lua_istable(L, -1) ? UserdataType::saved(name, save, load) : UserdataType::asset(name));
-  }
-  return types;
-}
 
 SaverBox& box_in(lua_State* L) {
   auto* box = static_cast<SaverBox*>(luaL_checkudata(L, 1, saver_type));
@@ -120,7 +33,7 @@ Snapshot snapshot_in(lua_State* L, const SaverBox& box) {
   return Snapshot::from_bytes(text_in(L, 2), box.limits);
 }
 
-void push_report(lua_State* L, const LoadReport& report) {
+nlohmann::json data_of(const LoadReport& report) {
   nlohmann::json data = {{"lines", report.lines()}};
   if (report.patch) {
     nlohmann::json& patch = data["patch"] = {{"version", report.patch->version}};
@@ -132,8 +45,10 @@ void push_report(lua_State* L, const LoadReport& report) {
       for (const std::string& file : *report.patch.*files) patch[name][file] = true;
     }
   }
-  Value(std::move(data)).push(L);
+  return data;
 }
+
+void push_report(lua_State* L, const LoadReport& report) { Value(data_of(report)).push(L); }
 
 int saver_begin_load(lua_State* L) {
   const SaverBox& box = box_in(L);
@@ -171,7 +86,7 @@ int saver_load(lua_State* L) {
   const SaverBox& box = box_in(L);
   luaL_checktype(L, 2, LUA_TSTRING);
   return results_of(L, [&] {
-    push_report(L, box.saver->restore(snapshot_in(L, box)));
+    push_report(L, box.saver->restore(snapshot_in(L, box), {.strict = lua_toboolean(L, 3) != 0}));
     return 1;
   });
 }
@@ -202,6 +117,74 @@ int saver_undump(lua_State* L) {
   });
 }
 
+int saver_external(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  lua_State* main = main_thread_of(L);
+  for (int at = 2; at <= lua_gettop(L); ++at)
+    luaL_argexpected(L, lua_istable(L, at) || lua_type(L, at) == LUA_TSTRING, at, "a name or a table");
+  return results_of(L, [&] {
+    for (int at = 2; at <= lua_gettop(L); ++at) {
+      lua_pushvalue(L, at);
+      lua_xmove(L, main, 1);
+      const std::shared_ptr<void> pop(nullptr, [&](void*) { lua_pop(main, 1); });
+      lua_istable(main, -1) ? box.saver->external(-1) : box.saver->external(std::string(text_in(main, -1)));
+    }
+    return 0;
+  });
+}
+
+int saver_load_chunk(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  for (const int at : {2, 3}) luaL_checktype(L, at, LUA_TSTRING);
+  lua_State* main = main_thread_of(L);
+  return results_of(L, [&] {
+    box.saver->load_chunk(text_in(L, 2), std::string(text_in(L, 3)));
+    lua_xmove(main, L, 1);
+    return 1;
+  });
+}
+
+int saver_checksum(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  return results_of(L, [&] {
+    lua_pushinteger(L, static_cast<lua_Integer>(box.saver->checksum()));
+    return 1;
+  });
+}
+
+int saver_save_slot(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  luaL_checktype(L, 2, LUA_TSTRING);
+  return results_of(L, [&] {
+    box.saver->save(std::string(text_in(L, 2)), data_in(L, 3));
+    return 0;
+  });
+}
+
+int saver_load_slot(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  luaL_checktype(L, 2, LUA_TSTRING);
+  return results_of(L, [&] {
+    push_report(L, box.saver->load(std::string(text_in(L, 2)), {.strict = lua_toboolean(L, 3) != 0}));
+    return 1;
+  });
+}
+
+int saver_serve(lua_State* L) {
+  const SaverBox& box = box_in(L);
+  return results_of(L, [&] {
+    nlohmann::json list = nlohmann::json::array();
+    for (const Served& served : box.saver->serve(lua_toboolean(L, 2) != 0)) {
+      nlohmann::json& each = list.emplace_back(data_of(served.report));
+      each["is_save"] = served.is_save;
+      each["slot"] = served.slot;
+      if (!served.error.empty()) each["error"] = served.error;
+    }
+    Value(std::move(list)).push(L);
+    return 1;
+  });
+}
+
 int collect_saver(lua_State* L) {
   delete std::exchange(static_cast<SaverBox*>(luaL_checkudata(L, 1, saver_type))->saver, nullptr);
   return 0;
@@ -228,6 +211,12 @@ int new_saver(lua_State* L) {
                                            {"load", saver_load},
                                            {"dump", saver_dump},
                                            {"undump", saver_undump},
+                                           {"external", saver_external},
+                                           {"load_chunk", saver_load_chunk},
+                                           {"checksum", saver_checksum},
+                                           {"save_slot", saver_save_slot},
+                                           {"load_slot", saver_load_slot},
+                                           {"serve", saver_serve},
                                            {nullptr, nullptr}};
     luaL_newlib(L, methods);
     lua_setfield(L, -2, "__index");
@@ -237,14 +226,11 @@ int new_saver(lua_State* L) {
   lua_setmetatable(L, 2);
   lua_pushvalue(L, 2);
   lua_setfield(L, LUA_REGISTRYINDEX, newest_saver);
-  lua_getfield(L, 1, "userdata");
-  lua_pushvalue(L, -1);
+  lua_pushvalue(L, 1);
   lua_setiuservalue(L, 2, 1);
   return results_of(L, [&] {
-    const std::string_view root = settings.root;
-    box->saver = new Saver(L, Source::folder(std::u8string(root.begin(), root.end())),
-                           {settings.limits, static_cast<StaleTasks>(settings.stale_tasks),
-                            static_cast<Missing>(settings.missing), settings.ordered_pairs, read_types(L)});
+    Source source = source_of(L, settings);
+    box->saver = new Saver(L, std::move(source), options_of(L, settings));
     lua_settop(L, 2);
     return 1;
   });

@@ -42,6 +42,12 @@ class Renames {
 
   /// Each key is of its value's kind.
   void add_step(const Names& renamed, const SourceTree& today);
+  /// With a last step, for chunks that are no files.
+  Renames with_chunks(const Names& chunks) const {
+    Renames all = *this;
+    if (!chunks.empty()) all.steps_.push_back({chunks, {}, {}});
+    return all;
+  }
   bool is_empty() const { return steps_.empty(); }
 
   struct Followed {

@@ -234,7 +234,8 @@ Plan::Frame CoroutinePlanner::plan_lua_frame(Datum saved) {
   } else {
     const std::int64_t at = expect_integer(document_.get(saved, key::at), "a frame's `at`");
     frame.site = work_.traits.code->site(*frame.code, at);
-    if (frame.site == nullptr) fail_for_frame("`at` is no place where its function can wait");
+    if (frame.site == nullptr || frame.site->needs_debug_information)
+      fail_for_frame("`at` is no place where its function can wait");
     frame.at = static_cast<int>(at);
   }
   const CallSite& site = *frame.site;

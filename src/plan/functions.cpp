@@ -175,6 +175,10 @@ FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evide
   const SavedOutline* outline = terms_.outline;
   const std::string_view file = file_of_function(evidence.name);
   const Datum index = document_.get(closure, Tag::index);
+  if (file.starts_with(rerun_prefix) && !catalog_->has(file)) {
+    const std::string name = name_before_rerun(evidence.name);
+    return match_among_namesakes(*catalog_, {name, evidence.fingerprint, evidence.nth});
+  }
   if (outline == nullptr || !outline->has_changed(file) || index.is_nil())
     return match_among_namesakes(*catalog_, evidence);
   const std::vector<FunctionSigns>& functions = outline->program().find(file)->second.functions;

@@ -34,6 +34,8 @@ struct Plan {
     make_coroutine,
     /// By its type's hook; into its partner, if it has one.
     load_object,
+    /// Its partner is an asset, and takes its user values.
+    fill_asset,
     use_cell,
     /// Its partner, or else a new cell, takes its value.
     fill_cell,

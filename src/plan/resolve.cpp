@@ -65,12 +65,17 @@ class Resolver {
     const std::string_view name =
         expect_text(document_, document_.get(Datum::of_node(id), Tag::host), "`$host`");
     if (work_.traits.find_host_table(name) == nullptr) refuse_name(id, Tag::host);
-    work_.decide(
-        id, policy_.changes_host_tables ? Plan::Action::change_host_table : Plan::Action::use_host_table);
-    if (policy_.changes_host_tables) tables_.reach_entries(id);
+    const bool is_changed = policy_.changes_host_tables && !work_.traits.is_external(name);
+    work_.decide(id, is_changed ? Plan::Action::change_host_table : Plan::Action::use_host_table);
+    if (is_changed) tables_.reach_entries(id);
   }
 
   void refuse_name(NodeId id, Tag tag) {
+    const std::string_view name = document_.text_or_empty(document_.get(Datum::of_node(id), tag));
+    if (name.starts_with("(external)."))
+      return refuse_for_host(
+          id, fmt::format("the save refers to {}, which this process does not have", spell_string(name)),
+          "make it before the load");
     refuse_for_host(
         id,
         fmt::format("the save refers to {}, which is not among the host's functions and permanents",
@@ -95,7 +100,9 @@ class Resolver {
                          spell(document_, type)),
              "keep it in the game's scripts"});
       }
-      return work_.decide(id, Plan::Action::use, partner);
+      const bool has_user_values =
+          partner != no_node && !(document_.items(id).empty() && policy_.existing->items(partner).empty());
+      return work_.decide(id, has_user_values ? Plan::Action::fill_asset : Plan::Action::use, partner);
     }
     const bool is_right = partner != no_node && policy_.is_current &&
                           (work_.partner_of(id, Raw::userdata) != no_node || policy_.is_imported[id]) &&

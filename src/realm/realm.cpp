@@ -1,5 +1,7 @@
 #include "realm/realm.hpp"
 
+#include <utility>
+
 #include "apply/apply.hpp"
 #include "graph/expect.hpp"
 #include "graph/function_name.hpp"
@@ -7,6 +9,7 @@
 #include "plan/closures.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/base_library.hpp"
+#include "script/library/externals.hpp"
 #include "script/library/plain_globals.hpp"
 #include "script/modules/loading_functions.hpp"
 #include "script/modules/module_paths.hpp"
@@ -37,6 +40,19 @@ Realm::Realm(std::shared_ptr<Runtime> its_runtime)
   natives = saved_natives;
   resumables = saved_resumables;
   if (runtime->world.options().native_order) unordered_iterator = base_next;
+  read_base();
+}
+
+void Realm::read_names() {
+  if (std::exchange(runtime->has_new_names, false)) read_base();
+  const Inspector inspector(L());
+  if (inspector.knows_layout())
+    protect(L(), [&](lua_State* inner) { read_externals(inner, inspector, *this); });
+}
+
+void Realm::read_base() {
+  permanents.clear();
+  host_tables.clear();
   const Inspector inspector(L());
   protect(L(), [&](lua_State* inner) {
     read_permanents(inner, inspector, push_registry(inner, Registry::permanents), permanents);
@@ -111,7 +127,7 @@ void Realm::release_boot_objects() {
 }
 
 SavedCode Realm::code_of(const Origins& origins) {
-  SavedCode saved{{}, origins.repeated_files};
+  SavedCode saved{{}, origins.repeated_files, origins.c_modules};
   for (const Origins::Closure& closure : origins.closures) {
     const std::string& file = closure.code->file;
     if (!is_loaded_text(file) || saved.texts.contains(file)) continue;
@@ -180,6 +196,8 @@ StateCapture Realm::capture(Graph& graph, Reach reach, int extras) {
   const HeapHeadroom headroom(runtime->vm.heap());
   const Inspector inspector(L());
   find_types();
+  read_names();
+  prepare_capture(reach);
   StateRoots roots{reach};
   for (int index = -extras; index < 0; ++index) roots.extras.push_back(inspector.at(index));
   Capture capture(inspector, graph, *this);

@@ -41,6 +41,12 @@ class Realm : public StateTraits {
   /// The result's origins are good for as long as the collector is stopped. The top `extras` values of the
   /// stack are captured too, and stay there.
   StateCapture capture(Graph& graph, Reach reach = Reach::everything, int extras = 0);
+  /// Before a capture or a load: learns the names that have come since the last time, and what the externals
+  /// are now.
+  void read_names();
+  /// After each load into it. May raise.
+  virtual void settle_load(lua_State* /*L*/) {}
+
   /// Carries out a plan, with the collector stopped. The top `results` values that `last` leaves stay on the
   /// stack.
   void apply(const Graph& document, const Plan& plan, const Origins& existing, const Step& first,
@@ -48,7 +54,7 @@ class Realm : public StateTraits {
 
   /// What must go with the functions of a capture, into a save or another state; and the way in there.
   static SavedCode code_of(const Origins& origins);
-  void take_code(const SavedCode& saved);
+  virtual void take_code(const SavedCode& saved);
   /// Lets go of the loaded texts that have been compiled to identify or restore functions. A capture compiles
   /// again those that it meets.
   void forget_texts();
@@ -102,10 +108,12 @@ class Realm : public StateTraits {
   /// Its boot is yet to come.
   explicit Realm(std::shared_ptr<Runtime> its_runtime);
   void take_baseline();
-  /// It completes each capture.
+  /// These begin and complete each capture.
+  virtual void prepare_capture(Reach /*reach*/) {}
   virtual void review(Graph& /*graph*/, StateCapture& /*captured*/) {}
 
  private:
+  void read_base();
   ChunkFacts compile(const std::string& file) const;
   const HostObjects::Entry::Bound* loadable_type(std::string_view name) const;
   const UserdataType* loadable_foreign_type(std::string_view name) const;

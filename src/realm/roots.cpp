@@ -49,7 +49,10 @@ void find_roots(lua_State* L, const Inspector& inspector, const StateTraits& tra
     find_library_globals(L, roots.transient);
     add(root::hidden, Registry::hidden);
   }
-  if (Runtime::of(L).vm.is_adopted()) add(root::held, Registry::held);
+  if (Runtime::of(L).vm.is_adopted()) {
+    add(root::held, Registry::held);
+    add(root::engine, Registry::engine);
+  }
   for (const auto& [label, table] : {std::pair(root::shared, Registry::shared),
                                      {root::kept, Registry::kept},
                                      {root::transient, Registry::transient},
@@ -61,8 +64,9 @@ void find_roots(lua_State* L, const Inspector& inspector, const StateTraits& tra
                                      {root::stand_ins, Registry::stand_ins}}) {
     if (roots.reach == Reach::everything || !root::is_out_of_sight(label)) add(label, table);
   }
-  for (const HostTable& host : traits.host_tables)
-    add_start(roots, std::string(root::host_prefix) + host.name, host.table);
+  for (const HostTable& host : traits.host_tables) {
+    if (!traits.is_external(host)) add_start(roots, std::string(root::host_prefix) + host.name, host.table);
+  }
   push_task_list(L);
   roots.tasks = inspector.at(-1);
 }

@@ -4,7 +4,11 @@
 #include "base/hash.hpp"
 #include "document/keys.hpp"
 #include "graph/content.hpp"
+#include "graph/function_name.hpp"
+#include "saver/c_modules.hpp"
+#include "saver/finalizers.hpp"
 #include "saver/stock_lua.hpp"
+#include "syntax/vocabulary.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -24,8 +28,10 @@ void for_each_reference(lua_State* L, Visit visit) {
 
 }  // namespace
 
-AdoptedState::AdoptedState(std::shared_ptr<Runtime> its_runtime, BootWatch& watch)
-    : Realm(std::move(its_runtime)), watch_(watch) {
+AdoptedState::AdoptedState(std::shared_ptr<Runtime> its_runtime, BootWatch& watch, References references)
+    : Realm(std::move(its_runtime)), chunks(*runtime, watch, catalog), hidden(references), watch_(watch) {
+  hidden.generator = watch.generator_bytes();
+  protect(L(), [this](lua_State* L) { hidden.end_base(L); });
   natives = stock_lua().natives;
   resumables = stock_lua().resumables;
   unordered_iterator = stock_lua().next;
@@ -62,7 +68,10 @@ void AdoptedState::end_hosts_boot() {
       L(), [this](lua_State* L) { list_held_values(L); }, values);
   watch_.end_boot();
   if (watch_.first_draw) boot_record.random = watch_.first_draw->to_text();
+  chunks.end_boot();
   runtime->end_boot();
+  read_names();
+  protect(L(), [this](lua_State* L) { hidden.end_boot(L, *this); });
   take_baseline();
   runtime->vm.stamps().end_boot();
   keep_boot_objects();
@@ -70,8 +79,9 @@ void AdoptedState::end_hosts_boot() {
 
 const FunctionCode* AdoptedState::identify(const HeapView& heap, Raw closure) const {
   const std::string_view name = heap.source_of(closure);
-  if (const std::string& file = watch_.file_of_chunk(name); !file.empty())
-    return code->find_same_code(file, heap.prototype_of(closure));
+  if (const FunctionCode* known = chunks.identify(heap, closure);
+      known != nullptr || !watch_.file_of_chunk(name).empty())
+    return known;
   if (const FunctionCode* loaded = Realm::identify(heap, closure)) return loaded;
   if (!runtime->program->manifest().saves_loaded_code) return nullptr;
   // Unless `load` is given a name, the text is the name.
@@ -81,14 +91,17 @@ const FunctionCode* AdoptedState::identify(const HeapView& heap, Raw closure) co
 }
 
 Refusal AdoptedState::explain_nameless(std::string_view chunk_name) const {
+  if (chunk_name.empty() || chunk_name == "=?")
+    return {"it is a function of stripped bytecode that play has loaded",
+            "run that chunk during boot, or require it from the Source"};
   if (!chunk_name.ends_with(".lua")) return Realm::explain_nameless(chunk_name);
   const std::string& file = watch_.file_of_chunk(chunk_name);
   if (file.empty())
     return {fmt::format("it is a function of the chunk {}, which is no file of {}", chunk_name,
                         runtime->program->source().label),
-            "give the Saver a Source that has that file"};
+            "give the Saver a Source that has that file, or load it with Saver::load_chunk"};
   return {fmt::format("it is a function of the chunk {}, but {} does not compile to it", chunk_name, file),
-          "load the Source's own text, unstripped", file};
+          "load it with Saver::load_chunk", file};
 }
 
 /// Nothing tells of a file that the host runs during play, but for the locals that it has made.
@@ -109,6 +122,7 @@ void AdoptedState::find_repeated_files(const Graph& graph, StateCapture& capture
   std::set<std::string> files;
   for (const auto [id, function] : origins.closures) {
     const std::string& file = function->file;
+    if (file.starts_with(rerun_prefix)) origins.repeated_files.insert(file);
     if (!file.ends_with(".lua") || origins.repeated_files.contains(file)) continue;
     bool is_repeated = files.insert(file).second && baseline != nullptr && !known.contains(file);
     for (const UpvalueFacts& upvalue : function->facts.upvalues) {
@@ -125,28 +139,39 @@ void AdoptedState::find_repeated_files(const Graph& graph, StateCapture& capture
   captured.files_run_by_path.merge(files);
 }
 
-void AdoptedState::refuse_unkept_coroutines(const Origins& origins) const {
-  std::set<std::uint64_t> saved;
-  for (const Origin& origin : origins.objects) {
-    if (origin.type == Raw::thread) saved.insert(origin.bits);
+void AdoptedState::take_code(const SavedCode& saved) {
+  Realm::take_code(saved);
+  for (const std::string& name : saved.c_modules) {
+    // A save is untrusted, so it opens only what the game itself names.
+    const auto is_named_in = [&](const std::string& path) {
+      const auto file = runtime->program->file(path);
+      return file && (file->outline().empty()
+                          ? runtime->program->text(path)->find(name) != std::string::npos
+                          : std::ranges::count(file->vocabulary().words, word_of(FileSyntax::string, name),
+                                               &Tally::value_type::first) != 0);
+    };
+    bool is_known = false;
+    protect(L(), [&](lua_State* L) { is_known = push_known_c_module(L, name); });
+    if (!is_known && std::ranges::any_of(runtime->program->paths(), is_named_in))
+      protect(L(), [&](lua_State* L) { require_c_module(L, name); });
   }
-  protect(L(), [&](lua_State* L) {
-    for_each_reference(L, [&](lua_Integer reference) {
-      lua_State* thread = lua_tothread(L, -1);
-      if (thread == nullptr || lua_status(thread) != LUA_YIELD ||
-          saved.contains(reinterpret_cast<std::uintptr_t>(thread)))
-        return;
-      fail(Code::unsaveable,
-           "cannot save the coroutine that only the registry's reference {} holds: keep it in the table of "
-           "`push_kept`",
-           reference);
-    });
+  // What a failed load is to put back.
+  read_names();
+  protect(L(), [this](lua_State* L) { hidden.copy_out(L, *this); });
+}
+
+void AdoptedState::prepare_capture(Reach reach) {
+  if (reach == Reach::values || !basis) return;
+  protect(L(), [this](lua_State* L) {
+    hidden.copy_out(L, *this);
+    if (!is_loading) hidden.refuse_what_is_left(L, *this);
   });
 }
 
 void AdoptedState::review(Graph& graph, StateCapture& captured) {
   find_repeated_files(graph, captured);
-  if (basis && !is_loading && captured.roots.contains(root::held)) refuse_unkept_coroutines(captured.origins);
+  protect(L(), [&](lua_State* L) { list_c_modules(L, captured.origins.c_modules); });
+  if (basis && !is_loading) note_finalizable(*this, graph, captured.origins);
 }
 
 }  // namespace moonstate::detail

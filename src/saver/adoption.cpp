@@ -1,17 +1,42 @@
 #include "saver/adoption.hpp"
 
 #include "base/fail.hpp"
+#include "saver/anchors.hpp"
+#include "saver/engine_tables.hpp"
 #include "saver/stock_lua.hpp"
 #include "script/library/base_library.hpp"
+#include "store/slot_files.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 const char sentinel_key = 0;
+const char anchored_key = 0;
 
 using Owner = std::shared_ptr<Adoption>;
 
+/// The light keys of the registry that have come with the Saver.
+void note_own_keys(lua_State* L) {
+  const int ours = push_note(L, "own keys");
+  lua_newtable(L);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &anchored_key);
+  for_each_entry(L, -1, [&] {
+    lua_pushboolean(L, 1);
+    lua_rawset(L, ours + 1);
+  });
+  for_each_entry(L, LUA_REGISTRYINDEX, [&] {
+    lua_pushvalue(L, -2);
+    if (!lua_islightuserdata(L, -1) || lua_rawget(L, ours + 1) != LUA_TNIL) return;
+    lua_pushboolean(L, 1);
+    lua_rawsetp(L, ours, lua_touserdata(L, ours + 3));
+  });
+}
+
 void prepare_library(lua_State* L) {
+  // Until the base has been named.
+  const int engine = push_registry(L, Registry::engine);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &anchored_key);
+  copy_entries(L, -1, engine);
   lua_pushcfunction(L, stock_lua().find);
   keep_string_find(L);
   if (Runtime::of(L).world.options().native_order) return;
@@ -26,12 +51,14 @@ void prepare_library(lua_State* L) {
 
 Adoption::Adoption(Source source, SaverOptions options)
     : options_{.limits = options.limits,
+               .saves = std::move(options.saves),
                .stale_tasks = options.stale_tasks,
                .native_order = !options.ordered_pairs,
                .save_host = std::move(options.save_host),
                .load_host = std::move(options.load_host),
                .missing = options.missing,
                .userdata = std::move(options.userdata)},
+      references_(options.references),
       program(std::make_shared<Program>(std::move(source), true)) {
   check_userdata_types(options_.userdata);
   guard_callback(options_.save_host, "save_host");
@@ -52,6 +79,11 @@ std::shared_ptr<Adoption> Adoption::make(lua_State* L, Source source, SaverOptio
   // theirs.
   Owner** sentinel = nullptr;
   protect(L, [&](lua_State* inner) {
+    // An earlier Saver's entries are not the engine's.
+    if (lua_rawgetp(inner, LUA_REGISTRYINDEX, &anchored_key) == LUA_TNIL) {
+      push_anchored_objects(inner);
+      lua_rawsetp(inner, LUA_REGISTRYINDEX, &anchored_key);
+    }
     sentinel = new (lua_newuserdatauv(inner, sizeof(Owner*), 0)) Owner*(nullptr);
     lua_createtable(inner, 0, 1);
     lua_pushcfunction(inner, finalize);
@@ -60,8 +92,9 @@ std::shared_ptr<Adoption> Adoption::make(lua_State* L, Source source, SaverOptio
     lua_rawsetp(inner, LUA_REGISTRYINDEX, &sentinel_key);
   });
   adoption->runtime = std::make_shared<Runtime>(*adoption, adoption->program, L, prepare_library);
-  adoption->state =
-      std::make_shared<AdoptedState>(adoption->runtime, adoption->watch.emplace(*adoption->runtime));
+  adoption->state = std::make_shared<AdoptedState>(
+      adoption->runtime, adoption->watch.emplace(*adoption->runtime), adoption->references_);
+  protect(L, note_own_keys);
   *sentinel = new Owner(adoption);
   return adoption;
 }
@@ -76,6 +109,20 @@ void Adoption::let_go(const char* reason) {
   ending = reason;
   runtime->is_muted = true;
   runtime->vm.disown();
+}
+
+Slots Adoption::store(bool waits) {
+  if (waits) background.wait();
+  return Slots(options_.saves, options_.limits, program->manifest().version);
+}
+
+nlohmann::json Adoption::list_slots() {
+  nlohmann::json list = nlohmann::json::array();
+  for (const Slot& slot : store().list()) {
+    list.push_back(json_of(slot));
+    if (slot.error.empty()) list.back().erase("error");
+  }
+  return list;
 }
 
 void Adoption::expect_booted(std::string_view call) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <moonstate/saver.hpp>
+#include <moonstate/slots.hpp>
 
 #include "realm/save/background.hpp"
 #include "saver/adopted_state.hpp"
@@ -18,13 +20,15 @@ class Adoption final : public World {
   // No script of a host's own can ask for these.
   void print(std::string_view /*line*/) override {}
   void report(const ScriptError& /*error*/) override {}
-  void request(Runtime& /*from*/, Request /*request*/) override {}
-  nlohmann::json list_slots() override { return nullptr; }
-  bool remove_slot(std::string_view /*slot*/) override { return false; }
-  nlohmann::json read_profile() override { return nullptr; }
-  void write_profile(const nlohmann::json& /*data*/) override {}
+  void request(Runtime& /*from*/, Request request) override { requests.push_back(std::move(request)); }
+  nlohmann::json list_slots() override;
+  bool remove_slot(std::string_view slot) override { return store().remove(slot); }
+  nlohmann::json read_profile() override { return store().profile(); }
+  void write_profile(const nlohmann::json& data) override { store().set_profile(data); }
   bool has_queued_save() const override { return false; }
 
+  /// It waits for saves in the background, unless it is for one more.
+  Slots store(bool waits = true);
   lua_State* L() const { return runtime->L(); }
   /// Fails, with the name of the call, before `end_boot`.
   void expect_booted(std::string_view call) const;
@@ -35,6 +39,7 @@ class Adoption final : public World {
 
   // Before the runtime, which uses them to its end.
   Options options_;
+  References references_;
 
  public:
   std::shared_ptr<const Program> program;
@@ -45,6 +50,10 @@ class Adoption final : public World {
   const char* ending = nullptr;
   /// A hook must not call its Saver.
   bool is_busy = false;
+  /// What scripts have asked of the slots since the engine was last at rest, and their saves that are on
+  /// their way.
+  std::deque<Request> requests;
+  std::deque<std::pair<std::string, std::future<void>>> pending_saves;
   Background background;
 };
 

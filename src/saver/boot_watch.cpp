@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-#include "base/hash.hpp"
 #include "saver/adoption.hpp"
+#include "saver/c_modules.hpp"
+#include "saver/engine_tables.hpp"
 #include "saver/stock_lua.hpp"
 #include "script/modules/module_paths.hpp"
 #include "script/modules/modules.hpp"
@@ -115,18 +116,15 @@ void BootWatch::note_chunk(lua_State* L, lua_Debug& frame) {
       !file.empty()) {
     const bool has_run = raw_field(L, push_registry(L, Registry::runs), file) != LUA_TNIL;
     note_runs(L, file, has_run ? FileRuns::repeated : FileRuns::once_in_boot);
-  } else if (!name.ends_with(".lua")) {
-    // A load repeats boot, so a chunk that is no file has a name too.
-    const int seen = push_registry(L, Registry::pending);
-    lua_getinfo(L, "f", &frame);
-    if (lua_rawgetp(L, seen, lua_topointer(L, seen + 1)) == LUA_TNIL) {
-      const auto hash = static_cast<lua_Integer>(Hash().add(name).value() >> 16);
-      const int chunks = push_registry(L, Registry::chunks);
-      lua_pushfstring(L, "load#%I#%d", hash, guarded(L, [&] { return ++runtime_.boot_loads[hash]; }));
-      lua_pushvalue(L, seen + 1);
-      lua_rawset(L, chunks);
-      lua_rawsetp(L, seen, lua_topointer(L, seen + 1));
-    }
+  }
+  // `Chunks` names each at the end of boot.
+  const int ran = push_note(L, "chunks");
+  lua_getinfo(L, "f", &frame);
+  if (lua_rawgetp(L, ran, lua_topointer(L, ran + 1)) == LUA_TNIL) {
+    lua_pushboolean(L, 1);
+    lua_rawsetp(L, ran, lua_topointer(L, ran + 1));
+    lua_pushvalue(L, ran + 1);
+    append_to(L, ran);
   }
   lua_settop(L, top);
 }
@@ -184,6 +182,14 @@ int BootWatch::watched_require(lua_State* L) {
   if (watch == nullptr || lua_type(L, 1) != LUA_TSTRING) return stock_lua().require(L);
   raw_field(L, push_registry(L, Registry::loaded), text_at(L, 1));
   if (lua_toboolean(L, -1) != 0) return stock_lua().require(L);
+  if (push_known_c_module(L, text_at(L, 1))) {
+    const int loaded = push_registry(L, Registry::loaded);
+    lua_pushvalue(L, loaded - 1);
+    set_raw_field(L, loaded, text_at(L, 1));
+    lua_pop(L, 1);
+    return 1;
+  }
+  note_registry_before(L, text_at(L, 1));
 
   // Lua's own empties the stack, so the record waits elsewhere.
   Stamps& stamps = watch->runtime_.vm.stamps();
@@ -198,7 +204,7 @@ int BootWatch::watched_require(lua_State* L) {
   set_raw_field(L, pending, text_at(L, 1));
   const int results = stock_lua().require(L);
   const int top = lua_gettop(L);
-  if (watch->push_file_of_module(L, top)) {
+  if (!adopt_c_module(L, text_at(L, 1)) && watch->push_file_of_module(L, top)) {
     lua_pushvalue(L, 1);
     raw_field(L, push_registry(L, Registry::pending), text_at(L, 1));
     lua_remove(L, -2);

@@ -21,6 +21,10 @@ class BootWatch {
   /// The Source's file for a chunk's name; empty if there is none. Never raises.
   const std::string& file_of_chunk(std::string_view name);
 
+  /// For when the Source has gained its file.
+  void forget_chunk(std::string_view name) { files_of_chunks_.erase(std::string(name)); }
+  const void* generator_bytes() const { return generator_; }
+
   /// The generator before boot's first draw, if there was one.
   std::optional<Random> first_draw;
   bool is_replaying = false;

@@ -1,8 +1,10 @@
 #include "saver/load_in_place.hpp"
 
 #include "base/fail.hpp"
+#include "graph/function_name.hpp"
 #include "realm/host_undo.hpp"
 #include "realm/load/loader.hpp"
+#include "saver/finalizers.hpp"
 #include "saver/way_back.hpp"
 
 namespace moonstate::detail {
@@ -15,7 +17,8 @@ class InPlace final : public LoadSite {
         document_(document),
         watch_(adoption.watch.value()),
         generator_(watch_.generator()),
-        way_back_(*adoption.state) {
+        way_back_(*adoption.state),
+        finalizable_(list_finalizable(adoption.L())) {
     adoption.state->is_loading = true;
   }
   InPlace(const InPlace&) = delete;
@@ -26,6 +29,12 @@ class InPlace final : public LoadSite {
     adoption_.state->is_loading = false;
     if (has_committed_) return;
     way_back_.go();
+    try {
+      if (has_changed_)
+        protect(adoption_.L(), [&](lua_State* L) { adoption_.state->hidden.copy_in(L, *adoption_.state); });
+      if (has_changed_) disarm_all_but(adoption_.L(), finalizable_);
+    } catch (const std::exception&) {  // NOLINT(*-empty-catch): the load's own error is on its way.
+    }
     watch_.set_generator(generator_);
     if (host_undo_ && !options().userdata.empty()) lua_gc(adoption_.L(), LUA_GCCOLLECT);
   }
@@ -42,6 +51,7 @@ class InPlace final : public LoadSite {
           std::vector{Problem{Code::host_mismatch, "", "", 0,
                               "the save's boot drew other random numbers than this one; " + fix, fix}});
     }
+    if (document_.has_baselines()) expect_chunks(document_.program(0).baseline->graph());
     return adoption_.state;
   }
 
@@ -51,6 +61,7 @@ class InPlace final : public LoadSite {
   }
 
   void before_change(lua_State* L, const Graph& graph, const Plan& plan, const Origins& existing) override {
+    has_changed_ = true;
     way_back_.set_aside(L, graph, plan, existing);
   }
 
@@ -60,6 +71,7 @@ class InPlace final : public LoadSite {
     const nlohmann::json loaded = may_destroy ? options().save_host() : nlohmann::json();
     has_committed_ = true;
     if (host_undo_) host_undo_->dismiss();
+    disarm_originals(*adoption_.state);
     way_back_.give_up();
     if (!may_destroy) return;
     lua_gc(adoption_.L(), LUA_GCCOLLECT);
@@ -69,6 +81,22 @@ class InPlace final : public LoadSite {
   bool has_committed() const { return has_committed_; }
 
  private:
+  /// Nothing tells what has become of a chunk that is known only by its contents.
+  void expect_chunks(const Graph& baseline) const {
+    for (NodeId id = 0; id < baseline.size(); ++id) {
+      const std::string_view file =
+          file_of_function(baseline.text_or_empty(baseline.get(Datum::of_node(id), Tag::fn)));
+      if (!file.starts_with(Chunks::by_contents) || adoption_.state->catalog.has(file)) continue;
+      const std::string fix =
+          "give the Saver a Source that has its text, or the file that `moonstate outline` writes";
+      throw Error(std::vector{Problem{Code::function_gone, "", "", 0,
+                                      "the save needs a chunk that has changed, and that is stripped or no "
+                                      "file of the Source; to follow patches, " +
+                                          fix,
+                                      fix}});
+    }
+  }
+
   /// A save of an older format has only what play changed, so it needs the boot that it had.
   bool has_same_draws(const BootRecord& then) const {
     if (!watch_.first_draw) return watch_.is_replaying;
@@ -83,6 +111,8 @@ class InPlace final : public LoadSite {
   Random generator_;
   std::optional<HostUndo> host_undo_;
   WayBack way_back_;
+  std::set<std::uint64_t> finalizable_;
+  bool has_changed_ = false;
   bool has_committed_ = false;
 };
 
@@ -103,9 +133,14 @@ LoadReport load_in_place(Adoption& adoption, const Snapshot& save, const LoadOpt
   LoadReport report;
   try {
     const LoadRules rules{options.stale_tasks.value_or(own.stale_tasks),
-                          options.missing.value_or(own.missing), options.strict, false, of_value};
+                          options.missing.value_or(own.missing),
+                          options.strict,
+                          false,
+                          of_value,
+                          adoption.state->chunks.former_names};
     report = std::move(Loader(site, document, *adoption.program, rules).report);
     site.commit();
+    if (!of_value) adoption.tick = document.tick();
   } catch (const Error& error) {
     if (site.has_committed()) throw ErrorAfterLoad(ScriptError(error), std::move(report));
     lua_settop(adoption.L(), top);

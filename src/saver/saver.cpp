@@ -7,6 +7,8 @@
 #include "realm/save/save_job.hpp"
 #include "saver/adoption.hpp"
 #include "saver/load_in_place.hpp"
+#include "script/library/externals.hpp"
+#include "store/slot_files.hpp"
 
 namespace moonstate {
 
@@ -93,6 +95,88 @@ void Saver::begin_load(const Snapshot& save) {
 void Saver::end_boot() {
   if (adoption().state->basis) fail("`end_boot` has been called already");
   adoption_->state->end_hosts_boot();
+}
+
+void Saver::external(const std::string& name) {
+  protect(adoption().L(), [&](lua_State* L) {
+    push_text(L, name);
+    game_external(L);
+  });
+}
+
+void Saver::external(int index) {
+  lua_State* L = adoption().L();
+  if (index == 0 || std::abs(index) > lua_gettop(L) || !lua_istable(L, index))
+    fail("the stack has no table at the index {}", index);
+  if (lua_checkstack(L, 1) == 0) fail("not enough memory");
+  lua_pushvalue(L, index);
+  protect(L, game_external, 1);
+}
+
+void Saver::load_chunk(std::string_view bytes, const std::string& name) {
+  adoption().state->chunks.learn(name, bytes);
+  const auto compile = [&](lua_State* L) {
+    if (luaL_loadbuffer(L, bytes.data(), bytes.size(), name.c_str()) != LUA_OK) lua_error(L);
+  };
+  protect(adoption_->L(), compile, 0, 1);
+}
+
+std::uint64_t Saver::checksum() {
+  const Busy busy(adoption(), "take a checksum");
+  return begin_saving(*adoption_, nullptr, SaveJob::Scope::checksum).checksum();
+}
+
+void Saver::save(const std::string& slot, const nlohmann::json& info) {
+  adoption().store().save(slot, capture(info));
+}
+
+std::future<void> Saver::save_in_background(const std::string& slot, const nlohmann::json& info) {
+  return save_in_background(adoption().store(false), slot, info);
+}
+
+LoadReport Saver::load(const std::string& slot, const LoadOptions& options) {
+  return restore(adoption().store().load(slot), options);
+}
+
+Slots Saver::save_slots() { return adoption().store(); }
+
+std::vector<Served> Saver::serve(bool waits) {
+  Adoption& own = adoption();
+  std::vector<Served> served;
+  const auto attempt = [&](bool is_save, const std::string& slot, const auto& work) {
+    served.push_back({is_save, slot, "", {}});
+    try {
+      work();
+    } catch (const Error& error) {
+      served.back().error = error.what();
+    }
+  };
+  for (const Request& request : std::exchange(own.requests, {})) {
+    const bool is_save = request.kind == Request::Kind::save;
+    attempt(is_save, request.name, [&] {
+      if (!is_save)
+        return void(served.back().report = restore(request.is_backup ? own.store().load_backup(request.name)
+                                                                     : own.store().load(request.name)));
+      check_rotation(request.name, request.keep);
+      if (!request.is_in_background)
+        return own.store().save(request.name, capture(request.info), static_cast<int>(request.keep));
+      const Busy busy(own, "save");
+      own.background.wait_for_room();
+      own.pending_saves.emplace_back(
+          request.name,
+          own.background.run([draft = begin_saving(own, request.info, SaveJob::Scope::everything),
+                              store = own.store(false), slot = request.name, keep = request.keep]() mutable {
+            store.save(slot, draft.finish(), static_cast<int>(keep));
+          }));
+      served.pop_back();
+    });
+  }
+  for (auto& pending = own.pending_saves;
+       !pending.empty() &&
+       (waits || pending.front().second.wait_for(std::chrono::seconds(0)) == std::future_status::ready);
+       pending.pop_front())
+    attempt(true, pending.front().first, [&] { pending.front().second.get(); });
+  return served;
 }
 
 void Saver::push_kept() {

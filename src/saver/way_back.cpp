@@ -21,7 +21,8 @@ void WayBack::set_aside(lua_State* L, const Graph& graph, const Plan& plan, cons
     if (action == change_host_table) {
       keep(L, {realm_.find_host_table(graph.text(graph.get(Datum::of_node(id), Tag::host)))->table.bits,
                Raw::table});
-    } else if ((action == fill_table || action == overwrite_table || action == fill_cell) &&
+    } else if ((action == fill_table || action == overwrite_table || action == fill_cell ||
+                action == fill_asset) &&
                plan.partners[id] != no_node) {
       keep(L, existing.object(plan.partners[id]));
     }
@@ -35,6 +36,11 @@ void WayBack::keep(lua_State* L, const Origin& object) {
   const int anchors = lua_gettop(L);
   push_raw(L, object.raw());
   object.is_cell() ? void(lua_getupvalue(L, -1, object.upvalue)) : lua_newtable(L);
+  if (object.type == Raw::userdata) {
+    for (int number = 1; lua_getiuservalue(L, anchors + 1, number) != LUA_TNONE; ++number)
+      lua_rawseti(L, anchors + 2, number);
+    lua_pop(L, 1);
+  }
   if (object.is_cell() || lua_getmetatable(L, anchors + 1) == 0) lua_pushnil(L);
   for (int part = 1; part <= 3; ++part) {
     lua_pushvalue(L, anchors + part);
@@ -42,7 +48,7 @@ void WayBack::keep(lua_State* L, const Origin& object) {
   }
   kept_.push_back({object, argument_at(L, anchors + 2), argument_at(L, anchors + 3)});
   lua_pop(L, 1);
-  if (!object.is_cell()) swap_entries(L);
+  if (object.type == Raw::table) swap_entries(L);
   if (realm_.binder_tables.contains(object.bits)) {
     for_each_entry(L, anchors + 2, [&] {
       if (lua_type(L, -2) != LUA_TLIGHTUSERDATA) return;
@@ -63,6 +69,9 @@ void WayBack::go() noexcept {
     push_raw(L, contents);
     if (object.is_cell()) {
       lua_setupvalue(L, -2, object.upvalue);
+    } else if (object.type == Raw::userdata) {
+      for (int number = 1; lua_rawgeti(L, -1, number), lua_setiuservalue(L, -3, number) != 0;) ++number;
+      lua_pop(L, 1);
     } else {
       swap_entries(L);
       lua_pop(L, 1);

@@ -5,6 +5,7 @@
 #include "script/bindings/host_functions.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/environment.hpp"
+#include "script/library/externals.hpp"
 #include "script/library/permanents.hpp"
 #include "script/library/plain_globals.hpp"
 #include "script/modules/modules.hpp"
@@ -194,6 +195,7 @@ void Runtime::check_pins() {
 
 void Runtime::end_boot() {
   check_pins();
+  protect(L(), name_external_tables);
   protect(L(), settle_library_globals);
   counters->has_booted = true;
 

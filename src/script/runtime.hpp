@@ -63,6 +63,16 @@ enum class Registry {
   boot_objects,
   /// In a host's own state, a list of the tables and functions of boot's that the host held references to.
   held,
+  /// In a host's own state: what its registry and its base hold out of scripts' sight, as `HiddenState` lists
+  /// it.
+  engine,
+  /// What a Saver knows of the engine, and does not save.
+  notes,
+  /// From each object of the base to its name; and those objects, in the order in which they were named.
+  named,
+  named_in_order,
+  /// From each path or name that `game.external` was given to `true` or its table.
+  externals,
   /// For some cursors of `walks`, the place of each key. It only saves time.
   key_places,
   /// What the host keeps for saves. It is nil until there is something, unless the state is the host's own.
@@ -154,6 +164,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::map<std::string, std::string, std::less<>> chunk_names;
   std::string chunk_prefix = "@";
   BootNotes boot_notes;
+  /// Whether `Registry::permanents` has grown since a realm last read it.
+  bool has_new_names = false;
   /// Lua's own `os.clock`, `os.date` and `os.time`.
   std::array<lua_CFunction, 3> clocks{};
   lua_CFunction exit = nullptr;

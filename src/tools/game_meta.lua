@@ -107,6 +107,10 @@ function game.transient(...) end
 ---@param ... string|table
 function game.pin(...) end
 
+---These belong to the process: no save holds them, and no load changes them. A name may have dots.
+---@param ... string|table
+function game.external(...) end
+
 ---The old name of a stand-in for something that a patch has removed; nil for any other value.
 ---@param value any
 ---@return string? name

@@ -1,9 +1,11 @@
 #include <ctime>
 #include <moonstate/tools.hpp>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "game/runner.hpp"
 #include "graph/path.hpp"
+#include "tools/player.hpp"
 #include "tools/scratch_slots.hpp"
 #include "vm/protect.hpp"
 
@@ -39,7 +41,7 @@ int skewed_date(lua_State* L) {
 
 /// Two runs within one second would otherwise agree on the time.
 void skew_clock(lua_State* L) {
-  lua_getglobal(L, "os");
+  if (lua_getglobal(L, "os") != LUA_TTABLE) return lua_pop(L, 1);
   for (const auto& [name, skewed] :
        {std::pair("time", &skewed_reading), {"clock", &skewed_reading}, {"date", &skewed_date}}) {
     lua_getfield(L, -1, name);
@@ -52,24 +54,25 @@ void skew_clock(lua_State* L) {
 /// One of the two runs.
 class Run {
  public:
-  Run(const Source& source, const std::function<Options(bool)>& make_options, bool is_twin)
-      : source_(source), make_options_(make_options), is_twin_(is_twin), game(make_game()) {}
+  Run(const Source& source, const std::function<Options(bool)>& make_options,
+      const std::optional<Driver>& driver, bool is_twin)
+      : source_(source), driver_(driver), make_options_(make_options), is_twin_(is_twin), game(make_game()) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
   /// What `loaded()` prints is no part of play.
   void save_and_load() {
-    const Snapshot saved = Snapshot::from_bytes(game.snapshot().to_bytes(limits_), limits_);
+    const Snapshot saved = Snapshot::from_bytes(game->snapshot().to_bytes(limits_), limits_);
+    const std::unique_ptr<detail::Player> old = std::exchange(game, make_game());
     // What scripts have yet to hear of their own saves is no part of one.
-    auto pending_saves = std::move(game.runner()->pending_saves);
-    game = make_game();
-    game.runner()->pending_saves = std::move(pending_saves);
-    game.restore(saved);
+    if (old->game() != nullptr)
+      game->game()->runner()->pending_saves = std::move(old->game()->runner()->pending_saves);
+    game->restore(saved);
     lines.clear();
   }
 
  private:
-  Game make_game() {
+  std::unique_ptr<detail::Player> make_game() {
     Options options = make_options_ ? make_options_(is_twin_) : Options();
     limits_ = options.limits;
     options.saves = slots_.folder();
@@ -86,10 +89,11 @@ class Run {
         if (own) own(L);
       };
     }
-    return Game(source_, std::move(options));
+    return detail::Player::make(source_, std::move(options), driver_);
   }
 
   const Source& source_;
+  const std::optional<Driver>& driver_;
   const std::function<Options(bool)>& make_options_;
   bool is_twin_;
   detail::ScratchSlots slots_;
@@ -97,7 +101,7 @@ class Run {
 
  public:
   std::vector<std::string> lines;
-  Game game;
+  std::unique_ptr<detail::Player> game;
 };
 
 std::optional<Divergence> compare_output(Run& straight, Run& twin) {
@@ -116,7 +120,8 @@ std::optional<Divergence> compare_output(Run& straight, Run& twin) {
   return std::nullopt;
 }
 
-std::optional<Divergence> compare_states(const Snapshot& straight, Game& twin, std::string_view when) {
+std::optional<Divergence> compare_states(const Snapshot& straight, detail::Player& twin,
+                                         std::string_view when) {
   const Snapshot loaded = twin.snapshot();
   std::vector<Change> changes = diff(straight, loaded);
   if (changes.empty() && straight.to_bytes() == loaded.to_bytes()) return std::nullopt;
@@ -133,34 +138,34 @@ std::optional<Divergence> verify(const Source& source, const VerifyOptions& opti
                                  const std::function<Options(bool)>& make_options) {
   if (options.ticks < 0 || options.every < 1)
     fail("verify needs 0 or more ticks, and a save every 1 or more");
-  Run straight(source, make_options, false);
-  Run twin(source, make_options, true);
+  Run straight(source, make_options, options.driver, false);
+  Run twin(source, make_options, options.driver, true);
   for (std::int64_t played = 0;; ++played) {
-    const auto play = [&](Game& game) {
+    const auto play = [&](detail::Player& game) {
       if (played != 0) {
-        options.input.play_tick(game);
+        game.play_tick(options.input);
       } else if (options.start) {
         game.restore(*options.start);
       } else {
         game.start();
       }
     };
-    play(straight.game);
-    const bool is_last = played == options.ticks || straight.game.has_ended();
+    play(*straight.game);
+    const bool is_last = played == options.ticks || straight.game->has_ended();
     std::optional<Divergence> found;
     try {
-      play(twin.game);
+      play(*twin.game);
       found = compare_output(straight, twin);
       if (!found && (played % options.every == 0 || is_last)) {
-        const Snapshot expected = straight.game.snapshot();
-        found = compare_states(expected, twin.game, "after playing it");
+        const Snapshot expected = straight.game->snapshot();
+        found = compare_states(expected, *twin.game, "after playing it");
         if (!found) twin.save_and_load();
-        if (!found) found = compare_states(expected, twin.game, "right after a load");
+        if (!found) found = compare_states(expected, *twin.game, "right after a load");
       }
     } catch (const Error& error) {
       found = {0, error.what(), {}};
     }
-    if (found) found->tick = straight.game.current_tick();
+    if (found) found->tick = straight.game->current_tick();
     if (options.on_progress) options.on_progress(played);
     if (found || is_last) return found;
   }

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "tools/player.hpp"
 #include "tools/scratch_slots.hpp"
 
 namespace moonstate {
@@ -9,8 +10,9 @@ namespace {
 
 class PatchTrial {
  public:
-  PatchTrial(const Source& patched, const Recording& input, const std::function<Options(bool)>& make_options)
-      : patched_(patched), input_(input), make_options_(make_options) {}
+  PatchTrial(const Source& patched, const VerifyOptions& options,
+             const std::function<Options(bool)>& make_options)
+      : patched_(patched), options_(options), make_options_(make_options) {}
 
   Options options_for(bool is_patched, const detail::ScratchSlots& slots) const {
     Options options = make_options_ ? make_options_(is_patched) : Options();
@@ -27,11 +29,11 @@ class PatchTrial {
     Options options = options_for(true, slots);
     options.on_error = [&](const ScriptError& error) { add(saved.tick(), error.problems()); };
     const Limits limits = options.limits;
-    Game game(patched_, std::move(options));
+    const auto game = detail::Player::make(patched_, std::move(options), options_.driver);
     try {
-      add(saved.tick(), game.restore(Snapshot::from_bytes(saved.to_bytes(limits), limits)).problems);
-      if (game.has_ended()) return;
-      input_.play_tick(game);
+      add(saved.tick(), game->restore(Snapshot::from_bytes(saved.to_bytes(limits), limits)).problems);
+      if (game->has_ended()) return;
+      game->play_tick(options_.input);
     } catch (const Error& error) {
       add(saved.tick(), error.problems());
     }
@@ -56,7 +58,7 @@ class PatchTrial {
   }
 
   const Source& patched_;
-  const Recording& input_;
+  const VerifyOptions& options_;
   const std::function<Options(bool)>& make_options_;
   std::set<std::string> seen_;
 };
@@ -67,9 +69,10 @@ PatchReport verify_patch(const Source& old, const Source& patched, const VerifyO
                          const std::function<Options(bool)>& make_options) {
   if (options.ticks < 0 || options.every < 1)
     detail::fail("verify needs 0 or more ticks, and a save every 1 or more");
-  PatchTrial trial(patched, options.input, make_options);
+  PatchTrial trial(patched, options, make_options);
   const detail::ScratchSlots slots;
-  Game game(old, trial.options_for(false, slots));
+  const auto player = detail::Player::make(old, trial.options_for(false, slots), options.driver);
+  detail::Player& game = *player;
   if (options.start) {
     game.restore(*options.start);
   } else {
@@ -86,7 +89,7 @@ PatchReport verify_patch(const Source& old, const Source& patched, const VerifyO
     if (saved) trial.try_save(*saved);
     if (options.on_progress) options.on_progress(played);
     if (is_last) return std::move(trial.report);
-    options.input.play_tick(game);
+    game.play_tick(options.input);
   }
 }
 

@@ -243,4 +243,18 @@ BOOST_AUTO_TEST_CASE(calls_out_of_order_and_a_closed_state_are_errors) {
   BOOST_TEST(contains(error_of([&] { closed.save(); }), "has been closed"));
 }
 
+BOOST_AUTO_TEST_CASE(a_save_that_a_coroutine_asks_for_is_made_when_the_engine_is_at_rest) {
+  const Scratch folder;
+  OwnEngine engine({{"main.lua", R"(game = require '@moonstate/game'
+    update = coroutine.wrap(function() for n = 1, 9 do say(n) if n < 3 then game.save('s' .. n, nil, {background = n == 2}) end wait() end end))"}},
+                   {.options = {.saves = folder / "saves"}});
+  engine.ticks(1);
+  BOOST_TEST(engine.saver->serve().at(0).error.empty());
+  engine.ticks(1);
+  BOOST_TEST(engine.saver->serve(true).at(0).slot == "s2");
+  BOOST_TEST(engine.run("say(#game.slots()) game.load('s1') game.load('none')") == "2|");
+  BOOST_TEST(contains(engine.saver->serve().at(1).error, "none"));
+  BOOST_TEST(engine.ticks(1) == "2|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,6 +6,7 @@
 #include "realm/host_undo.hpp"
 #include "realm/load/staged_state.hpp"
 #include "script/bindings/host_values.hpp"
+#include "script/tasks/scheduler.hpp"
 #include "vm/layout/collector_pause.hpp"
 
 namespace moonstate::detail {
@@ -16,7 +17,7 @@ void rehearse_loaded(Runtime& runtime, const nlohmann::json& patch) {
   for (const ScriptFile& script : runtime.scripts) {
     const auto push_call = [&](lua_State* L) {
       raw_field(L, push_registry(L, Registry::script_envs), script.name);
-      raw_field(L, -1, "loaded");
+      replace_by_handler(L, "loaded");
       push_data(L, patch);
     };
     protect(runtime.L(), push_call, 0, 2);

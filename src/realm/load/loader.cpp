@@ -94,8 +94,10 @@ Loader::Loader(LoadSite& site, const Document& document, const Program& program,
       program_(program),
       rules_(rules),
       migrations_(program, check_document(document, program, rules)),
-      saved_(document, program, migrations_.renames(), migrations_.last_renamed(),
-             std::bind_front(keeps_global, std::cref(program))) {
+      saved_(
+          document, program,
+          migrations_.renames().with_chunks(document.has_baselines() ? Renames::Names() : rules.chunk_names),
+          migrations_.last_renamed(), std::bind_front(keeps_global, std::cref(program))) {
   const Random random = Random::from_text(document.random());
   if (document.has_host_data() && !site.options().load_host)
     report_dropped(report, {Code::host_mismatch, "<host>", "", 0,

@@ -22,6 +22,8 @@ struct LoadRules {
   bool is_reload = false;
   /// The save is of one value, which the load pushes.
   bool is_of_value = false;
+  /// Today's names of the chunks that a save of an older format knows by their order.
+  Renames::Names chunk_names = {};
 };
 
 /// Fails for the save of another game, or of a newer version.

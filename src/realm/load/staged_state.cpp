@@ -71,6 +71,7 @@ StagedState::StagedState(LoadSite& site, const SavedGame& game, std::size_t inde
       terms_(std::move(terms)),
       report_(report) {
   realm->take_code(record().code);
+  realm->read_names();
 }
 
 std::set<std::string> StagedState::added_files() const {
@@ -140,9 +141,14 @@ std::vector<Problem> StagedState::take_patch() {
 void StagedState::expect_readable_files() const {
   for (const auto& [path, code] : realm->catalog.files()) {
     const auto file = terms_.outline->today.file(path);
-    if (file && file->outline().empty() && !code->functions.empty() && !file->failure().empty())
-      fail(Code::script_error, "{}: Lua compiles it, but moonstate cannot read it to follow a patch: {}",
-           path, file->failure());
+    if (!file || !terms_.outline->has_changed(path) || code->functions.empty() || file->failure().empty())
+      continue;
+    if (realm->runtime->program->text(path)->starts_with(LUA_SIGNATURE))
+      fail(Code::function_gone,
+           "{} is bytecode and has changed; to follow patches, ship the file that `moonstate outline` writes",
+           path);
+    fail(Code::script_error, "{}: Lua compiles it, but moonstate cannot read it to follow a patch: {}", path,
+         file->failure());
   }
 }
 

@@ -9,6 +9,7 @@
 #include "merge/late_merge.hpp"
 #include "plan/stand_ins.hpp"
 #include "script/bindings/host_values.hpp"
+#include "script/library/externals.hpp"
 #include "script/library/plain_globals.hpp"
 #include "script/tasks/scheduler.hpp"
 #include "script/tasks/waits.hpp"
@@ -196,13 +197,20 @@ void StateFiller::load_again(const Present& present, LoadReport& report) {
 
 void StateFiller::load(const Origins& existing, bool is_first) {
   const CollectorPause pause(realm_.L());
+  ScratchTable externals(realm_.L());
   const auto prepare = [&](lua_State* L, Applier&) {
+    externals.push(L);
+    push_external_values(L);
+    copy_entries(L, -1, lua_gettop(L) - 1);
+    lua_pop(L, 2);
     site_.before_change(L, state_.graph, plan_, existing);
     if (is_of_value()) return;
     if (is_first) forget_boot(L);
     empty_environments(L, !is_first || site_.boots_anew());
   };
   const auto finish = [&](lua_State* L, Applier& applier) {
+    externals.push(L);
+    put_back_externals(L, lua_gettop(L));
     if (is_of_value()) {
       applier.stamp_new_objects();
       const auto listed = state_.graph.items(state_.record.value.node());
@@ -210,6 +218,7 @@ void StateFiller::load(const Origins& existing, bool is_first) {
     }
     applier.stamp_all(ranks_, state_.boot_ranks, stamps);
     hide_library_globals(L);
+    realm_.settle_load(L);
     if (state_.root(root::kept) != no_node) {
       applier.push(Datum::of_node(state_.root(root::kept)));
       replace_registry(L, Registry::kept);

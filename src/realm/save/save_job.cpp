@@ -46,6 +46,7 @@ SaveJob::SaveJob(const World& world, const Program& program, std::span<const std
 void SaveJob::add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers) {
   Part& part = parts_.emplace_back(Part{state.runtime->name, state.basis});
   if (buffers && RealmCopy::is_possible(state)) {
+    state.read_names();
     part.copy = std::make_unique<RealmCopy>(state, buffers);
     part.files = list_known_files(state);
     return;

@@ -32,13 +32,19 @@ void name_host_table(lua_State* L, int table, int name) {
   lua_settop(L, names - 1);
 }
 
+bool is_process_table(std::string_view name) {
+  return name.starts_with("(registry)._CLIBS") || name.starts_with("(registry).moonstate.");
+}
+
 /// Walks the base breadth first and in the order of keys, so that a value's name is the same in every run.
 class PermanentNamer {
  public:
   PermanentNamer(lua_State* L, const ForeignTypes& foreign)
       : L_(L), foreign_(foreign), names_(push_registry(L, Registry::permanents)) {
+    luaL_checkstack(L, 2 * LUA_MINSTACK, nullptr);
+    push_registry(L, Registry::named);
     lua_newtable(L);
-    lua_newtable(L);
+    searched_ = static_cast<lua_Integer>(lua_rawlen(L, push_registry(L, Registry::named_in_order)));
   }
 
   /// Takes the value and then the name on top. Scripts can change a table, so it is named only if `is_fixed`.
@@ -48,10 +54,16 @@ class PermanentNamer {
     lua_pushvalue(L_, value);
     if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && !has_hooks(value) &&
         lua_rawget(L_, seen()) == LUA_TNIL) {
+      // Scripts can reach what an engine keeps in its registry. A weak table there is a cache.
+      const bool is_hosts =
+          type == LUA_TTABLE &&
+          (!is_fixed || (fixes_only_caches && !is_weak(value) && !is_process_table(text_at(L_, value + 1))));
       if (type != LUA_TTABLE || is_fixed) make_unique(L_, names_, value + 1);
       set(seen(), value, value + 1);
       if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
-      if (type == LUA_TTABLE && !is_fixed) name_host_table(L_, value, value + 1);
+      if (is_hosts) name_host_table(L_, value, value + 1);
+      lua_pushvalue(L_, value);
+      lua_rawseti(L_, in_order(), static_cast<lua_Integer>(lua_rawlen(L_, in_order())) + 1);
       if (type == LUA_TFUNCTION) Runtime::of(L_).key_order->rank_function(lua_topointer(L_, value));
       lua_pushvalue(L_, value);
       if (type == LUA_TTABLE) lua_rawseti(L_, queue(), ++queued_);
@@ -101,6 +113,47 @@ class PermanentNamer {
     walk();
   }
 
+  /// Offers the values that the registry has under references and light userdata, which are at `entries`.
+  void offer_anchored(int entries) {
+    const int sorted = lua_gettop(L_) + 1;
+    lua_newtable(L_);
+    const lua_Integer count = Runtime::of(L_).key_order->store_sorted(L_, entries, 0, sorted, 1);
+    for (lua_Integer i = 1; i <= count; ++i) {
+      lua_rawgeti(L_, sorted, i);
+      const bool is_cache = lua_istable(L_, -1) && is_weak(sorted + 1);
+      lua_pushfstring(L_, "(registry).<%I>", i);
+      offer(is_cache);
+    }
+    lua_settop(L_, sorted - 1);
+  }
+
+  /// Goes on into what no script can name: upvalues, user values and the metatables of userdata.
+  void walk_hidden() {
+    takes_numbers_ = true;
+    for (const int top = lua_gettop(L_); walk(), lua_rawgeti(L_, in_order(), ++searched_) != LUA_TNIL;
+         lua_settop(L_, top)) {
+      lua_pushvalue(L_, top + 1);
+      lua_rawget(L_, seen());
+      const char* name = lua_tostring(L_, top + 2);
+      if (is_moonstates_own(name)) continue;
+      const auto offer_part = [&](const char* part, int number) {
+        lua_pushfstring(L_, *part == 0 ? "%s/%s%d" : "%s/%s", name, part, number);
+        offer();
+      };
+      const char* upvalue = nullptr;
+      for (int number = 1;
+           lua_isfunction(L_, top + 1) && (upvalue = lua_getupvalue(L_, top + 1, number)) != nullptr;
+           ++number)
+        offer_part(*upvalue == '(' ? "" : upvalue, number);
+      if (lua_type(L_, top + 1) != LUA_TUSERDATA) continue;
+      if (lua_getmetatable(L_, top + 1) != 0) offer_part("metatable", 0);
+      for (int number = 1; lua_getiuservalue(L_, top + 1, number) != LUA_TNONE; ++number)
+        offer_part("", number);
+    }
+  }
+
+  bool fixes_only_caches = false;
+
   /// What play does to such an object is saved, so it is the user's and not the library's.
   void give_up_hooked_globals() {
     const int library = push_registry(L_, Registry::library_globals);
@@ -123,6 +176,14 @@ class PermanentNamer {
  private:
   int seen() const { return names_ + 1; }
   int queue() const { return names_ + 2; }
+  int in_order() const { return names_ + 3; }
+
+  bool is_weak(int table) const {
+    const int top = lua_gettop(L_);
+    const bool has_mode = lua_getmetatable(L_, table) != 0 && raw_field(L_, -1, "__mode") == LUA_TSTRING;
+    lua_settop(L_, top);
+    return has_mode;
+  }
   bool has_hooks(int value) const {
     if (lua_type(L_, value) != LUA_TUSERDATA || foreign_.metatables().empty()) return false;
     const UserdataType* type = foreign_.type_of(HeapView(), argument_at(L_, value));
@@ -146,6 +207,7 @@ class PermanentNamer {
   bool takes_numbers_ = false;
   lua_Integer queued_ = 0;
   lua_Integer walked_ = 0;
+  lua_Integer searched_ = 0;
 };
 
 void name_all(lua_State* L, const ForeignTypes& foreign) {
@@ -186,6 +248,7 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
     namer.offer(true);
   }
   // What `luaL_newmetatable` made, for hosts that bind by themselves.
+  const bool is_adopted = namer.fixes_only_caches = Runtime::of(L).vm.is_adopted();
   lua_pushvalue(L, LUA_REGISTRYINDEX);
   namer.offer_fields("(registry)", true);
   namer.walk(true);
@@ -201,6 +264,31 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
     namer.offer_fields("");
     namer.give_up_hooked_globals();
   }
+  if (!is_adopted) return;
+  // Last, so that they change no other's name.
+  namer.offer_anchored(push_registry(L, Registry::engine));
+  clear_table(L, -1);
+  namer.walk_hidden();
+}
+
+/// Gives each of `Registry::host_tables` that has none its copy.
+void copy_new_host_tables(lua_State* L, bool are_all_new) {
+  const int named = push_registry(L, Registry::named);
+  const int names = push_registry(L, Registry::host_tables);
+  for_each_entry(L, names, [&] {
+    const int table = lua_gettop(L);
+    lua_pushvalue(L, table);
+    if (lua_rawget(L, named) == LUA_TNIL && !are_all_new) return;
+    lua_pushvalue(L, table - 1);
+    lua_createtable(L, 3, 0);
+    lua_pushvalue(L, table);
+    lua_rawseti(L, -2, 1);
+    lua_newtable(L);
+    copy_entries(L, table, lua_gettop(L));
+    lua_rawseti(L, -2, 2);
+    if (lua_getmetatable(L, table) != 0) lua_rawseti(L, -2, 3);
+    lua_rawset(L, names);
+  });
 }
 
 }  // namespace
@@ -218,18 +306,24 @@ void copy_host_tables(lua_State* L) {
     push_registry(L, Registry::base);
     set_raw_field(L, names, "(base)");
   }
-  for_each_entry(L, names, [&] {
-    const int table = lua_gettop(L);
-    lua_pushvalue(L, table - 1);
-    lua_createtable(L, 3, 0);
-    lua_pushvalue(L, table);
-    lua_rawseti(L, -2, 1);
-    lua_newtable(L);
-    copy_entries(L, table, lua_gettop(L));
-    lua_rawseti(L, -2, 2);
-    if (lua_getmetatable(L, table) != 0) lua_rawseti(L, -2, 3);
-    lua_rawset(L, names);
-  });
+  copy_new_host_tables(L, true);
+}
+
+void name_more_permanents(lua_State* L) {
+  const int starts = lua_gettop(L);
+  static const ForeignTypes none;
+  PermanentNamer namer(L, none);
+  lua_pushvalue(L, starts);
+  namer.offer_fields("");
+  namer.walk_hidden();
+  copy_new_host_tables(L, false);
+  Runtime::of(L).has_new_names = true;
+  lua_settop(L, starts - 1);
+}
+
+bool is_moonstates_own(std::string_view name) {
+  return name.starts_with("(registry).moonstate.") || name.starts_with("moonstate.") ||
+         name.starts_with("@moonstate/");
 }
 
 }  // namespace moonstate::detail

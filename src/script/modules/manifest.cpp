@@ -37,6 +37,10 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
     } else if (key == "save_loaded_code") {
       if (!value.is_boolean()) fail("\"save_loaded_code\" must be true or false");
       manifest.saves_loaded_code = value.get<bool>();
+    } else if (key == "handlers") {
+      if (!value.is_object()) fail(R"("handlers" must be an object such as {{"update": "app.tick"}})");
+      for (const auto& handler : value.items())
+        manifest.handlers[handler.key()] = text_of(handler.value(), "handlers." + handler.key());
     } else if (key == "version") {
       if (!value.is_number() || number < 0 || number > 1e15 || number != std::floor(number))
         fail("\"version\" must be a whole number, 0 or more");
@@ -50,10 +54,12 @@ Manifest read_manifest(std::string_view text, bool is_for_saver) {
         check_library(manifest.libraries.emplace_back(text_of(name, "libraries[]")));
     } else if (key != "$schema" && key != "edition") {
       fail("unknown key \"{}\"{}", key,
-           suggestion(key,
-                      {"name", "version", "start", "tick_rate", "libraries", "entry", "save_loaded_code"}));
+           suggestion(key, {"name", "version", "start", "tick_rate", "libraries", "entry", "handlers",
+                            "save_loaded_code"}));
     }
   }
+  if (!manifest.handlers.empty() && manifest.entry.empty())
+    fail(R"("handlers" is for a program with an "entry")");
   return manifest;
 }
 

@@ -17,6 +17,8 @@ struct Manifest {
   /// The one file that boot runs, for an ordinary Lua program; otherwise empty.
   std::string entry;
   bool saves_loaded_code = false;
+  /// For a program with an entry: by a handler's name, the path of its function.
+  std::map<std::string, std::string, std::less<>> handlers;
 
   /// The host loads the files itself, into a state of its own.
   bool is_for_saver = false;

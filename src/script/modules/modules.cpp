@@ -100,7 +100,9 @@ void push_compiled(lua_State* L, std::string_view file) {
     const auto hosts = runtime.chunk_names.find(file);
     return hosts != runtime.chunk_names.end() ? hosts->second : runtime.chunk_prefix + std::string(file);
   });
-  if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), "t") == LUA_OK) return;
+  // An engine runs its own bytecode anyway.
+  const char* mode = Runtime::of(L).program->manifest().is_for_saver ? "bt" : "t";
+  if (luaL_loadbufferx(L, text.data(), text.size(), lua_tostring(L, -1), mode) == LUA_OK) return;
   if (text.starts_with(LUA_SIGNATURE))
     lua_pushfstring(L, "%s: %s", lua_tostring(L, -2) + 1, lua_tostring(L, -1));
   lua_error(L);

@@ -1,6 +1,7 @@
 #include "script/modules/program.hpp"
 
 #include <charconv>
+#include <lua.hpp>
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
@@ -8,6 +9,7 @@
 #include "base/path_text.hpp"
 #include "base/printable.hpp"
 #include "script/modules/module_paths.hpp"
+#include "script/modules/outline_file.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -31,6 +33,8 @@ Program::Program(Source source, bool is_for_saver) : source_(std::move(source)) 
     const std::string* json = text("game.json");
     manifest_ = about("game.json", [&] { return read_manifest(json == nullptr ? "" : *json, is_for_saver); });
     aliases_in("");
+    if (const std::string* outlines = is_for_saver ? text(outline_file_name) : nullptr)
+      outlines_ = about(outline_file_name, [&] { return read_outline_file(*outlines); });
     find_states();
   });
 }
@@ -114,10 +118,22 @@ bool Program::may_remember_absence() const {
   return ++absences_ <= most_absences;
 }
 
+std::optional<std::string> Program::present_text(const std::string& file) const {
+  std::optional<std::string> read = read_clean(source_, file);
+  const auto outline = outlines_.find(file);
+  return outline != outlines_.end() && (!read || read->starts_with(LUA_SIGNATURE)) ? outline->second
+                                                                                   : std::move(read);
+}
+
+void Program::learn(const std::string& file, std::string text) const {
+  files_[file].text = std::move(text);
+  source_files_.erase(file);
+}
+
 const std::string* Program::text(const std::string& file) const {
   auto found = files_.find(file);
   if (found == files_.end()) {
-    std::optional<std::string> read = read_clean(source_, file);
+    std::optional<std::string> read = present_text(file);
     if (!read && !may_remember_absence()) return nullptr;
     const std::size_t hash = hash_of_text(read);
     found = files_.emplace(file, File{std::move(read), hash}).first;
@@ -158,7 +174,9 @@ std::vector<std::string> Program::paths() const {
       if (entry.ends_with(".lua")) files.push_back(path);
     }
   }
+  for (const auto& outline : outlines_) files.push_back(outline.first);
   std::ranges::sort(files);
+  files.erase(std::ranges::unique(files).begin(), files.end());
   return files;
 }
 

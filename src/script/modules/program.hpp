@@ -29,6 +29,10 @@ class Program final : public SourceTree {
 
   /// Null if there is no such file. The text has no byte-order mark.
   const std::string* text(const std::string& file) const;
+  /// What the Source has for it now, whatever was read before.
+  std::optional<std::string> present_text(const std::string& file) const;
+  /// For a text that the host has run and that the Source lacks.
+  void learn(const std::string& file, std::string text) const;
   /// The path of a file that is there, in the case that the source lists it in. A file has no other name.
   std::string spelling_of(const std::string& path) const;
   /// The same, or nothing if the game has no such file. It never fails.
@@ -64,6 +68,8 @@ class Program final : public SourceTree {
   Manifest manifest_;
   mutable std::map<std::string, std::map<std::string, std::string>> aliases_;
   std::map<std::string, std::vector<ScriptFile>, std::less<>> states_;
+  /// What stands in for a Saver's files of bytecode.
+  std::map<std::string, std::string> outlines_;
   mutable std::map<std::string, File> files_;
   mutable std::map<std::string, std::shared_ptr<const SourceFile>> source_files_;
   mutable std::size_t absences_ = 0;

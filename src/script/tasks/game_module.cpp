@@ -6,6 +6,7 @@
 #include "base/near_name.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
+#include "script/library/externals.hpp"
 #include "script/runtime.hpp"
 #include "script/tasks/instances.hpp"
 #include "script/tasks/scheduler.hpp"
@@ -279,8 +280,14 @@ int finish_game_call(lua_State* L, int /*status*/, lua_KContext /*context*/) { r
 void open_saving_functions(lua_State* L) {
   static constexpr luaL_Reg functions[] = {// NOLINT(*-c-arrays)
                                            {"transient", game_transient},
+                                           {"save", request_slot<Request::Kind::save>},
+                                           {"load", request_slot<Request::Kind::load>},
+                                           {"slots", game_slots},
+                                           {"delete", game_delete},
+                                           {"profile", game_profile},
                                            {"pin", game_pin},
                                            {"missing", game_missing},
+                                           {"external", game_external},
                                            {"instances", game_instances},
                                            {nullptr, nullptr}};
   push_registry(L, Registry::loaded);
@@ -311,6 +318,7 @@ void open_game_module(lua_State* L) {
                                            {"transient", game_transient},
                                            {"pin", game_pin},
                                            {"missing", game_missing},
+                                           {"external", game_external},
                                            {"instances", game_instances},
                                            {nullptr, nullptr}};
   static constexpr luaL_Reg metamethods[] = {// NOLINT(*-c-arrays)

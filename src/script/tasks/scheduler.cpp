@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "script/library/base_library.hpp"
+#include "script/library/dotted_paths.hpp"
 #include "script/library/environment.hpp"
 #include "script/library/plain_globals.hpp"
 #include "script/runtime.hpp"
@@ -134,9 +135,7 @@ void dispatch_with(lua_State* L, int name, int count) {
   const auto scripts = static_cast<lua_Integer>(Runtime::of(L).scripts.size());
   for (lua_Integer script = 1; script <= scripts; ++script, lua_settop(L, environments)) {
     lua_rawgeti(L, environments, script);
-    lua_pushvalue(L, name);
-    // An event may well be called `select` or `error`.
-    if (lua_rawget(L, -2) != LUA_TFUNCTION || (scripts == 1 && is_library_global(L, name))) continue;
+    if (!replace_by_handler(L, text_at(L, name))) continue;
     luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
     for (int i = 1; i <= count; ++i) lua_pushvalue(L, name + i);
     start_task(L, count);
@@ -167,6 +166,24 @@ void defer_task(lua_State* L, int count) {
   set_raw_field(L, -2, "thread");
   lua_rawseti(L, tasks, static_cast<lua_Integer>(lua_rawlen(L, tasks)) + 1);
   lua_settop(L, function);
+}
+
+bool replace_by_handler(lua_State* L, std::string_view name) {
+  const Runtime& runtime = Runtime::of(L);
+  const int environment = lua_gettop(L);
+  const auto& handlers = runtime.program->manifest().handlers;
+  const auto named = handlers.find(name);
+  const std::string_view key = named == handlers.end() ? name : push_holder_of(L, named->second);
+  const int holder = lua_gettop(L);
+  push_text(L, key);
+  const bool is_function = !lua_isnil(L, holder) && raw_field(L, holder, key) == LUA_TFUNCTION;
+  // An event may well be called `select` or `error`.
+  const bool is_own = is_function && (named != handlers.end() || runtime.scripts.size() != 1 ||
+                                      !is_library_global(L, holder + 1));
+  if (!is_function) lua_pushnil(L);
+  lua_replace(L, environment);
+  lua_settop(L, environment);
+  return is_own;
 }
 
 void dispatch(lua_State* L, int name) { dispatch_with(L, name, lua_gettop(L) - name); }

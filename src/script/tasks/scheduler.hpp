@@ -16,6 +16,9 @@ Reply::Status start_task(lua_State* L, int count, bool keep_results = false);
 /// The same, but the task only joins `Registry::new_tasks`, for `restart_task`.
 void defer_task(lua_State* L, int count);
 
+/// Replaces the script's environment on top by what it has for a handler. Returns false if that is no
+/// function of its own.
+bool replace_by_handler(lua_State* L, std::string_view name);
 /// The name stands at `name`, and its arguments are all the values above it.
 void dispatch(lua_State* L, int name);
 /// Dispatches, then resumes the tasks that were already waiting for that event.

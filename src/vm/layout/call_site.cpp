@@ -109,7 +109,10 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
   for (const lua54::LocalInfo* local : locals) {
     if (std::ssize(site.locals) < site.registers) site.locals.emplace_back(lua54::text_of(local->name));
   }
+  const bool is_stripped = function->line_info_size == 0;
+  site.needs_debug_information = is_stripped && !site.is_in_outline();
   const auto in_scope_of = [&](int reg, int place) {
+    if (is_stripped) return reg < site.registers;
     if (reg >= std::ssize(locals) || reg >= site.registers) return false;
     const lua54::LocalInfo& local = *locals[static_cast<std::size_t>(reg)];
     return local.start <= place && place < local.end;
@@ -134,6 +137,7 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
         site.closes.push_back(a + 3);
         break;
       case Op::to_be_closed:
+        site.needs_debug_information = site.needs_debug_information || is_stripped;
         if (place < here && in_scope_of(a, place)) site.closes.push_back(a);
         break;
       case Op::closure: {
@@ -155,6 +159,12 @@ std::optional<CallSite> call_site(const Prototype* function, std::int64_t at) {
       site.outcomes.push_back(reg);
     if (writer >= 0) note_far_key(*function, here, reg, writer, site);
   }
+  // Without scopes, a register that some closure has may by now be one that the VM trusts.
+  std::erase_if(site.captured, [&](int reg) {
+    return is_stripped && (std::ranges::count(site.tables, reg) != 0 ||
+                           std::ranges::any_of(site.numeric_loops,
+                                               [&](int first) { return reg >= first && reg < first + 3; }));
+  });
   // A tail call has closed its upvalues already.
   if (site.is_tail_call) site.captured.clear();
   std::ranges::sort(site.closes);

@@ -38,6 +38,8 @@ struct CallSite {
   int results = 0;
   int line = 0;
   bool is_tail_call = false;
+  /// Its function is stripped, and what its registers hold cannot be told without the scopes of its locals.
+  bool needs_debug_information = false;
   /// The first of the three control registers of each numeric `for` around it.
   std::vector<int> numeric_loops;
   /// The register of the iterator of each generic `for` around it.

@@ -1,5 +1,6 @@
 #include "vm/layout/chunk_facts.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <optional>
 
@@ -259,7 +260,11 @@ class ChunkReader {
       std::vector<UpvalueFacts> inner_upvalues;
       for (int i = 0; i < inner.upvalue_count; ++i) {
         const lua54::UpvalueInfo& upvalue = inner.upvalues[i];
-        const std::string own(text_of(upvalue.name));
+        std::string own(text_of(upvalue.name));
+        // In stripped code a local goes by its function and its register.
+        if (own.empty())
+          own = upvalue.in_stack == 0 ? upvalues[upvalue.index].name
+                                      : fmt::format("(local {} of {})", upvalue.index + 1, index);
         const bool file_level = upvalue.in_stack == 0
                                     ? upvalues[upvalue.index].file_level
                                     : &function == &chunk_ &&

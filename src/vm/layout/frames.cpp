@@ -43,7 +43,6 @@ void add_spare_frames(lua_State* L, Thread& thread, std::size_t count) {
 
 /// Pushes a function that returns a new closure with `count` upvalues.
 void push_closure_maker(lua_State* L, int count) {
-  static const char makers_key = 0;
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &makers_key) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_newtable(L);

@@ -52,4 +52,7 @@ void push_closure(lua_State* L, const Prototype* function);
 /// The same, with the code of the closure at `index`. This one stops the collector itself. May raise.
 void push_closure_like(lua_State* L, int index);
 
+/// Where the registry has the code with which closures are made.
+inline const char makers_key = 0;
+
 }  // namespace moonstate::detail

@@ -96,6 +96,18 @@ std::vector<Raw> list_finalizable_userdata(lua_State* L) {
   return list_userdata(global, {global.finalizable, global.being_finalized});
 }
 
+std::vector<Raw> list_finalizable_tables(lua_State* L) {
+  const lua54::Global& global = *lua54::thread_of(L)->global;
+  std::vector<Raw> all;
+  // Also those that are dead but have yet to be finalized: their parts are still there.
+  for (const lua54::Object* object : {global.finalizable, global.being_finalized}) {
+    for (; object != nullptr; object = object->next) {
+      if (object->tag == LUA_TTABLE) all.push_back({reinterpret_cast<std::uintptr_t>(object), Raw::table});
+    }
+  }
+  return all;
+}
+
 std::vector<Raw> list_other_userdata(lua_State* L) {
   const lua54::Global& global = *lua54::thread_of(L)->global;
   return list_userdata(global, {global.all_objects});

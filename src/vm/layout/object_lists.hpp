@@ -12,6 +12,7 @@ namespace moonstate::detail {
 /// The userdata whose finalizers have yet to run, and those that have none to run. Neither raises.
 std::vector<Raw> list_finalizable_userdata(lua_State* L);
 std::vector<Raw> list_other_userdata(lua_State* L);
+std::vector<Raw> list_finalizable_tables(lua_State* L);
 
 /// Has all that refers to a userdata at one of these addresses refer to its replacement, but for the table
 /// `exempt`. Throws, and never raises.

@@ -36,6 +36,8 @@ bool add_constant(lua54::Global& global, Prototype& function, const lua54::Tagge
 }  // namespace
 
 int first_line_of(const Prototype* function) { return function->first_line; }
+bool is_stripped(const Prototype* function) { return function->line_info_size == 0; }
+bool has_inner_functions(const Prototype* function) { return function->inner_count != 0; }
 
 bool has_same_code(const Prototype* a, const Prototype* b) {
   const auto same_constant = [](const lua54::TaggedValue& ours, const lua54::TaggedValue& theirs) {
@@ -44,7 +46,8 @@ bool has_same_code(const Prototype* a, const Prototype* b) {
   };
   const auto same_upvalue = [](const lua54::UpvalueInfo& ours, const lua54::UpvalueInfo& theirs) {
     return ours.in_stack == theirs.in_stack && ours.index == theirs.index &&
-           lua54::text_of(ours.name) == lua54::text_of(theirs.name);
+           (ours.name == nullptr || theirs.name == nullptr ||
+            lua54::text_of(ours.name) == lua54::text_of(theirs.name));
   };
   return a->last_line == b->last_line && a->parameter_count == b->parameter_count &&
          std::ranges::equal(span_of(a->code, a->code_size), span_of(b->code, b->code_size)) &&

@@ -10,6 +10,8 @@
 namespace moonstate::detail {
 
 int first_line_of(const Prototype* function);
+bool is_stripped(const Prototype* function);
+bool has_inner_functions(const Prototype* function);
 /// Whether two functions, and those inside them, were compiled from the same text.
 bool has_same_code(const Prototype* a, const Prototype* b);
 
