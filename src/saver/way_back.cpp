@@ -19,19 +19,21 @@ void WayBack::set_aside(lua_State* L, const Graph& graph, const Plan& plan, cons
   for (NodeId id = plan.first; id < plan.end; ++id) {
     const Plan::Action action = plan.actions[id];
     if (action == change_host_table) {
-      keep(L, {realm_.find_host_table(graph.text(graph.get(Datum::of_node(id), Tag::host)))->table.bits,
-               Raw::table});
+      keep(L,
+           {realm_.find_host_table(graph.text(graph.get(Datum::of_node(id), Tag::host)))->table.bits,
+            Raw::table},
+           true);
     } else if ((action == fill_table || action == overwrite_table || action == fill_cell ||
                 action == fill_asset) &&
                plan.partners[id] != no_node) {
-      keep(L, existing.object(plan.partners[id]));
+      keep(L, existing.object(plan.partners[id]), false);
     }
   }
   lua_pop(L, 1);
 }
 
 /// The anchors are on top.
-void WayBack::keep(lua_State* L, const Origin& object) {
+void WayBack::keep(lua_State* L, const Origin& object, bool is_hosts) {
   if (!blocks_.insert(block_of(HeapView(), object)).second) return;
   const int anchors = lua_gettop(L);
   push_raw(L, object.raw());
@@ -49,9 +51,10 @@ void WayBack::keep(lua_State* L, const Origin& object) {
   kept_.push_back({object, argument_at(L, anchors + 2), argument_at(L, anchors + 3)});
   lua_pop(L, 1);
   if (object.type == Raw::table) swap_entries(L);
-  if (realm_.binder_tables.contains(object.bits)) {
+  // The host's hooks use its tables during the load, as when they give a userdata its metatable.
+  if (is_hosts || realm_.binder_tables.contains(object.bits)) {
     for_each_entry(L, anchors + 2, [&] {
-      if (lua_type(L, -2) != LUA_TLIGHTUSERDATA) return;
+      if (!is_hosts && lua_type(L, -2) != LUA_TLIGHTUSERDATA) return;
       lua_pushvalue(L, -2);
       lua_insert(L, -2);
       lua_rawset(L, anchors + 1);

@@ -27,7 +27,7 @@ class WayBack {
     Raw metatable;
   };
 
-  void keep(lua_State* L, const Origin& object);
+  void keep(lua_State* L, const Origin& object, bool is_hosts);
 
   Realm& realm_;
   std::shared_ptr<const Basis> basis_;

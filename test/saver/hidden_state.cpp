@@ -46,6 +46,9 @@ void bind_places(lua_State* L) {
   lua_pushinteger(L, 0);
   lua_pushcclosure(L, count_in_upvalue, 1);
   lua_setglobal(L, "c_number");
+  lua_pushliteral(L, "");
+  lua_pushcclosure(L, count_in_upvalue, 1);
+  lua_setglobal(L, "c_text");
   lua_newtable(L);
   lua_pushcclosure(L, count_in_upvalue, 1);
   lua_setglobal(L, "c_table");
@@ -69,7 +72,7 @@ void bind_places(lua_State* L) {
   lua_pop(L, 1);
   BOOST_TEST_REQUIRE(luaL_dostring(L, R"(local registry = debug.getregistry()
     function R() return registry end
-    registry.handlers, registry.level, BASE_REF = {}, 0, ref({})
+    registry.handlers, registry.level, registry.title, BASE_REF = {}, 0, '', ref({})
     local now, pending = 0, {}
     timer = {set = function(n) now = n end, get = function() return now end, pending = function() return pending end})") ==
                      LUA_OK);
@@ -104,7 +107,8 @@ constexpr std::array places = {
     Place{"require('maths').n = require('maths').twice(N)", "require('maths').n"},
     Place{"require('maths') R()['maths.Vector'].n = N", "require('maths') and R()['maths.Vector'].n"},
     Place{"bytes(box, N)", "bytes(box)", true},
-    Place{"c_number({N})", "c_number()", true},
+    Place{"R().title = N", "R().title", true},
+    Place{"c_text({N})", "c_text()", true},
     Place{"PLAY_REF = ref({N})", "PLAY_REF", true},
     Place{"R()[LATE] = {N}", "R()[LATE]", true},
     Place{"debug.setmetatable(box, {n = N})", "getmetatable(box).n", true},

@@ -45,6 +45,11 @@ class PermanentNamer {
     push_registry(L, Registry::named);
     lua_newtable(L);
     searched_ = static_cast<lua_Integer>(lua_rawlen(L, push_registry(L, Registry::named_in_order)));
+    // Lua relies on the registry's own layout, so a load must never fill it as it would any other table.
+    lua_pushliteral(L, "(registry)");
+    set(seen(), LUA_REGISTRYINDEX, lua_gettop(L));
+    set(names_, lua_gettop(L), LUA_REGISTRYINDEX);
+    lua_pop(L, 1);
   }
 
   /// Takes the value and then the name on top. Scripts can change a table, so it is named only if `is_fixed`.
