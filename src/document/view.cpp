@@ -42,6 +42,13 @@ void prepare_view(Graph& graph, Datum state, const Unfolded& unfolded) {
   for (const auto [name, module] : graph.entries(shown[std::string(root::loaded)])) {
     if (name.is(Kind::string) && module.is_node()) shown.emplace(graph.text(name), module);
   }
+  if (const auto engine = shown.find(root::engine); engine != shown.end()) {
+    std::vector<Field> parts = graph.fields(engine->second.node());
+    std::erase_if(parts, [&](const Field& part) {
+      return part.value.is_node() && graph.slots(part.value.node()).empty();
+    });
+    graph.define(engine->second.node(), {}, parts);
+  }
   std::erase_if(shown, [&](const auto& entry) {
     const auto& [label, value] = entry;
     if (label == root::loaded || label == root::modules) return true;
