@@ -277,6 +277,44 @@ static void a_saver_moves_a_coroutine_to_another_state(void) {
   lua_close(ours);
 }
 
+static const char* read_archive(const char* path, size_t* size, void* context) {
+  *size = strlen(context);
+  return same(path, "main.lua") ? context : NULL;
+}
+
+static const char* list_archive(const char* folder, size_t index, void* context) {
+  (void)context;
+  return same(folder, "") && index == 0 ? "main.lua" : NULL;
+}
+
+static void a_saver_reads_an_archive_and_serves_slots(const char* folder) {
+  lua_State* L = luaL_newstate();
+  luaL_openlibs(L);
+  moonstate_source* source = NULL;
+  moonstate_options* options = NULL;
+  moonstate_saver* saver = NULL;
+  OK(moonstate_source_callbacks(read_archive, list_archive, (void*)counter, &source));
+  OK(moonstate_options_new(&options));
+  OK(moonstate_options_saves(options, folder));
+  OK(moonstate_saver_new(L, source, options, &saver));
+  OK(moonstate_saver_external(saver, "volume"));
+  OK(moonstate_saver_load_chunk(saver, counter, strlen(counter), "@main.lua"));
+  lua_call(L, 0, 0);
+  OK(moonstate_saver_end_boot(saver));
+  CHECK(step(L) == 1);
+  CHECK(luaL_dostring(L, "require('@moonstate/game').save('asked')") == LUA_OK);
+  const char* served = NULL;
+  OK(moonstate_saver_serve(saver, true, &served));
+  CHECK(strstr(served, "\"slot\":\"asked\"") != NULL && strstr(served, "error") == NULL);
+  CHECK(step(L) == 2 && luaL_dostring(L, "volume = 9") == LUA_OK);
+  OK(moonstate_saver_load(saver, "asked", 0));
+  CHECK(step(L) == 2 && lua_getglobal(L, "volume") == LUA_TNUMBER);
+  moonstate_saver_free(saver);
+  moonstate_options_free(options);
+  moonstate_source_free(source);
+  lua_close(L);
+}
+
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   a_game_carries_on_from_a_slot_and_rolls_back(argv[1]);
@@ -284,5 +322,6 @@ int main(int argc, char** argv) {
   a_refused_load_lists_its_problems();
   bad_input_gives_a_code_and_a_message();
   a_saver_moves_a_coroutine_to_another_state();
+  a_saver_reads_an_archive_and_serves_slots(argv[1]);
   return failures == 0 ? 0 : 1;
 }

@@ -60,5 +60,23 @@ fails("one value", saver.load, saver, saver:dump(1))
 fails("already", saver.end_boot, saver)
 fails("made during play", saver.dump, saver, load("return 1"))
 fails("unknown option 'rot'", require("moonstate").saver, { rot = "." })
-require("moonstate").saver { root = root }
+local archive, world = { ["pack/rules.lua"] = "local n = 0 function roll() n = n + 1 return n end" }, { hour = 1 }
+local packed = require("moonstate").saver {
+  source = { read = function(path) return archive[path] end, list = function() return {} end },
+  saves = arg[1] .. "/lua_saver_slots_" .. arg[2],
+  save_host = function() return world end,
+  load_host = function(data) world = data end,
+}
 fails("newer Saver", saver.save, saver)
+_G.settings = { volume = 1 }
+packed:external("settings", "values", "counted", "LIGHT")
+packed:load_chunk(archive["pack/rules.lua"], "@pack/rules.lua")()
+packed:end_boot()
+_G.roll()
+local sum = packed:checksum()
+require("@moonstate/game").save("quick")
+assert(packed:serve()[1].slot == "quick")
+_G.roll()
+_G.settings.volume, world.hour = 9, 2
+assert(packed:checksum() ~= sum and #packed:load_slot("quick").lines == 0)
+assert(packed:checksum() == sum and _G.roll() == 2 and _G.settings.volume == 9 and world.hour == 1)
