@@ -94,7 +94,6 @@ MOONSTATE_API const moonstate_problem* moonstate_problem_at(size_t index);
 /* Where the scripts come from. */
 
 MOONSTATE_API moonstate_code moonstate_source_folder(const char* root, moonstate_source** source);
-/* Empty, for files from an archive of your own. Adding one copies it. */
 /* For an archive of your own. `read` gives a file's bytes and their size, or NULL. `list` gives the name at
  * an index from 0 in a folder, with a slash after that of a folder, or NULL after the last. Both results are
  * copied at once. */
@@ -102,12 +101,13 @@ MOONSTATE_API moonstate_code
 moonstate_source_callbacks(const char* (*read)(const char* path, size_t* size, void* context),
                            const char* (*list)(const char* folder, size_t index, void* context),
                            void* context, moonstate_source** source);
+/* Empty. Adding a file copies it. */
 MOONSTATE_API moonstate_code moonstate_source_memory(moonstate_source** source);
 MOONSTATE_API moonstate_code moonstate_source_add(moonstate_source* source, const char* path,
                                                   const char* bytes, size_t size);
 MOONSTATE_API void moonstate_source_free(moonstate_source* source);
 
-/* How a game or a saver is set up. A saver has no use for the seed, the folder and the three `on_` calls. */
+/* How a game or a saver is set up. A saver has no use for the seed and the three `on_` calls. */
 
 /* Flags for a load. With neither STALE flag, or without KEEP_MISSING, the options' own setting holds. */
 enum {

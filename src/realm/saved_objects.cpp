@@ -52,7 +52,11 @@ SavedObject SavedObject::of_foreign(lua_State* L, const UserdataType& type, Raw 
 
 SavedObject SavedObject::of_unknown(const HeapView& heap, Raw userdata) {
   return refused_object({"it is a host object that has no name" + words_for_type(heap, userdata),
-                         "bind its type with save hooks, or keep it in a transient global"});
+                         userdata.type == Raw::userdata
+                             ? "declare its type in the options' `userdata`, with hooks or as an asset; or "
+                               "make what holds it transient or external"
+                             : "give the options' `userdata` hooks for light ones, or make what holds it "
+                               "transient or external"});
 }
 
 bool SavedObject::define(const HeapView& heap, Raw userdata, bool has_booted, Graph& graph, NodeId id) const {
@@ -62,8 +66,9 @@ bool SavedObject::define(const HeapView& heap, Raw userdata, bool has_booted, Gr
   };
   if (kind == Kind::refused) return refuse(refusal);
   if (kind == Kind::asset && has_booted && Stamp::rank(heap.stamp_of(heap.block(userdata))) == 0)
-    return refuse({fmt::format("it is an asset of the type {} that has no path in boot", type),
-                   "load it at a top level, or make it transient"});
+    return refuse(
+        {fmt::format("it is an asset of the type {} that has no path in boot", type),
+         "load it at a top level, give its type hooks, or make what holds it transient or external"});
   try {
     const std::array<Field, 2> fields = {
         {{Tag::type, graph.intern(type)}, {Tag::data, add_json(graph, data)}}};

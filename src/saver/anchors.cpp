@@ -190,7 +190,8 @@ void refuse_plays_anchors(lua_State* L, References references) {
     const std::string path = is_reference(L, key) ? fmt::format("(registry)[{}]", lua_tointeger(L, key))
                                                   : "(registry)[<light userdata>]";
     const std::string fix =
-        "keep it in the table of `push_kept`, or say in SaverOptions::references what becomes of such";
+        "keep it in the table of `push_kept`; or set the option `references` to `saved` if the engine saves "
+        "such keys itself, or to `external` if they are the process's";
     throw Error(std::vector{
         Problem{Code::unsaveable, path, "", 0,
                 fmt::format("cannot save the {} that play has put in {}, since the engine holds its key; {}",
