@@ -376,7 +376,7 @@ class Reader {
   bool started_ = false;
   bool has_format_ = false;
   Graph graph_;
-  References references_;
+  RefTable references_;
   std::vector<Datum> items_;
   std::vector<Field> fields_;
   std::array<Datum, 1024> recent_keys_;

@@ -33,15 +33,15 @@ Datum find_array(const Graph& graph, NodeId list, Datum step, ArrayHashes& hashe
 
 }  // namespace
 
-void References::declare(std::int64_t id, NodeId node) {
+void RefTable::declare(std::int64_t id, NodeId node) {
   if (!declared_.emplace(id, node).second) fail_invalid("two values have the `$id` {}", id);
 }
 
-void References::add(NodeId placeholder, std::int64_t id, Datum steps) {
+void RefTable::add(NodeId placeholder, std::int64_t id, Datum steps) {
   references_.push_back({placeholder, id, steps});
 }
 
-void References::resolve(Graph& graph) const {
+void RefTable::resolve(Graph& graph) const {
   if (references_.empty()) return;
   std::vector<NodeId> target(graph.size());
   std::iota(target.begin(), target.end(), 0U);

@@ -5,7 +5,7 @@
 namespace moonstate::detail {
 
 /// The ids and references that a reader has met. Until `resolve`, a reference is a node of its own.
-class References {
+class RefTable {
  public:
   void declare(std::int64_t id, NodeId node);
   /// `steps` is nil, or the list of steps from the node with that id.

@@ -202,12 +202,13 @@ class DifferenceFinder {
                                  ? ""
                                  : ownership_.claim_on(entry.place.holder, entry.place.key);
     const bool is_code = is_untouched && is_closure(graph_, entry.was);
-    if (is_code && (context_.has_lost_function(entry.was) || is_of_source(entry.place.holder))) {
-      // It could only become a stand-in.
-    } else if (is_removed && !is_of_source(entry.place.holder) &&
-               !ownership_.is_pinned(entry.place.holder, entry.place.key) && !is_still_named(entry) &&
-               (is_key_spelled(entry) || (!context_.source.is_known() && claim.empty()))) {
-      // Nothing can read it any more. If it is play's, it goes dormant.
+    const bool could_only_be_a_stand_in =
+        is_code && (context_.has_lost_function(entry.was) || is_of_source(entry.place.holder));
+    if (could_only_be_a_stand_in ||
+        (is_removed && !is_of_source(entry.place.holder) &&
+         !ownership_.is_pinned(entry.place.holder, entry.place.key) && !is_still_named(entry) &&
+         (is_key_spelled(entry) || (!context_.source.is_known() && claim.empty())))) {
+      // Nothing can use it any more. If it is play's, it goes dormant.
     } else if (!claim.empty()) {
       entry.stay(is_plays, std::string(claim));
     } else if (is_removed && ownership_.is_variable(entry.place.holder) && is_still_named(entry) &&

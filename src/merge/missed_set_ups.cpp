@@ -97,7 +97,7 @@ class SetUpGiver {
   std::string find_former_name(NodeId object, const SetUp& set_up, const LiteralValue& value) const {
     const FileSyntax::Role role = set_up.role == FileSyntax::field ? FileSyntax::field : FileSyntax::global;
     for (const auto [key, held] : graph_.fields(object)) {
-      const std::string name(graph_.text_or_empty(key));
+      std::string name(graph_.text_or_empty(key));
       const bool is_gone = !name.empty() && !source_.has_name(name) &&
                            (!source_.is_known() || source_.had(word_of(role, name)));
       if (!is_gone || removed_.contains(role == FileSyntax::field ? "." + name : name)) continue;

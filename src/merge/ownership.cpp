@@ -1,7 +1,6 @@
 #include "merge/ownership.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "document/keys.hpp"
 #include "graph/content.hpp"
@@ -59,7 +58,8 @@ void Ownership::read_boot() {
       if (is_in_play_[id] && graph_.is_table(child) && name != Tag::meta) is_in_play_.set(child, true);
     });
   });
-  for (const auto& [child, holder] : std::views::reverse(sole_holders)) {
+  std::ranges::reverse(sole_holders);
+  for (const auto& [child, holder] : sole_holders) {
     if (is_touched_[child]) is_touched_.set(holder, true);
   }
 }

@@ -10,7 +10,7 @@
 namespace moonstate::detail {
 namespace {
 
-using Names = std::span<const std::string_view>;
+using LocalList = std::span<const std::string_view>;
 
 /// Which uses of a name can come before or after one step of a function.
 class Reachability {
@@ -51,7 +51,8 @@ class Reachability {
 };
 
 /// The declaration of each local that Lua has in a register at a step. Too few if the two disagree.
-std::vector<const Local*> declarations_of(const FunctionOutline& function, std::size_t step, Names names) {
+std::vector<const Local*> declarations_of(const FunctionOutline& function, std::size_t step,
+                                          LocalList names) {
   std::vector<const Local*> found;
   for (const Local& local : function.locals) {
     if (step < local.first_step || step >= local.end_step) continue;
@@ -64,7 +65,7 @@ std::vector<const Local*> declarations_of(const FunctionOutline& function, std::
   return found;
 }
 
-std::map<std::string_view, std::vector<std::size_t>> places_by_name(Names names) {
+std::map<std::string_view, std::vector<std::size_t>> places_by_name(LocalList names) {
   std::map<std::string_view, std::vector<std::size_t>> places;
   for (std::size_t place = 0; place < names.size(); ++place) places[names[place]].push_back(place);
   return places;
@@ -194,8 +195,8 @@ PlaceMatching::Place PlaceMatching::find_place(std::size_t old, bool has_same_sh
   return {*now, crossing, false, !crossing.empty()};
 }
 
-PlaceMatching::Locals PlaceMatching::find_locals(std::size_t old, Names old_names, std::size_t now,
-                                                 Names new_names) const {
+PlaceMatching::Locals PlaceMatching::find_locals(std::size_t old, LocalList old_names, std::size_t now,
+                                                 LocalList new_names) const {
   const std::vector<const Local*> declarations = declarations_of(after_, now, new_names);
   auto old_places = places_by_name(old_names);
   auto new_places = places_by_name(new_names);

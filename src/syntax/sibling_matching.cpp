@@ -23,6 +23,30 @@ std::vector<std::size_t> open_places(const std::vector<bool>& is_open) {
   return places;
 }
 
+/// The best and the second best of some scores.
+struct Leader {
+  std::size_t place = 0;
+  double best = 0;
+  double second = 0;
+
+  void offer(std::size_t at, double score) {
+    second = std::max(second, std::min(best, score));
+    if (score <= best) return;
+    place = at;
+    best = score;
+  }
+  bool is_clear() const { return best - second >= clear_lead; }
+};
+
+/// A hash of these signs of a function, with its name. Nothing if they are all 0.
+std::optional<std::uint64_t> place_of(const FunctionSigns& function, Sign branch, Sign target,
+                                      Sign more = 0) {
+  if (branch == 0 && target == 0) return std::nullopt;
+  return Hash().add(function.name).add(branch).add(target).add(more).value();
+}
+
+}  // namespace
+
 /// Where there are too many to compare each with each: those that have a function's rarest words, and a
 /// sample that shows how alike the others are.
 class LikelyRivals {
@@ -49,30 +73,6 @@ class LikelyRivals {
   std::vector<std::size_t> sample_;
   std::map<std::uint32_t, std::vector<std::size_t>> by_word_;
 };
-
-/// The best and the second best of some scores.
-struct Leader {
-  std::size_t place = 0;
-  double best = 0;
-  double second = 0;
-
-  void offer(std::size_t at, double score) {
-    second = std::max(second, std::min(best, score));
-    if (score <= best) return;
-    place = at;
-    best = score;
-  }
-  bool is_clear() const { return best - second >= clear_lead; }
-};
-
-/// A hash of these signs of a function, with its name. Nothing if they are all 0.
-std::optional<std::uint64_t> place_of(const FunctionSigns& function, Sign branch, Sign target,
-                                      Sign more = 0) {
-  if (branch == 0 && target == 0) return std::nullopt;
-  return Hash().add(function.name).add(branch).add(target).add(more).value();
-}
-
-}  // namespace
 
 struct SiblingMatching::Leftovers {
   std::vector<std::size_t> places;

@@ -20,12 +20,12 @@ std::string through(const std::vector<Files>& games, bool with_report = false) {
   return printed;
 }
 
-Files with(Files files, const Files& more) {
+Files with_files(Files files, const Files& more) {
   for (const auto& [path, text] : more) files[path] = text;
   return files;
 }
 
-const Files without_mod = {{"main.lua", "chests = {}"}};
+const Files mod_off = {{"main.lua", "chests = {}"}};
 const Files under_menu = {
     {"game.json", R"({"start": "town"})"},
     {"states/town/main.lua", "function enter() game.push('menu') end"},
@@ -36,18 +36,18 @@ const Files under_menu = {
 BOOST_AUTO_TEST_SUITE(merge_tests)
 
 BOOST_AUTO_TEST_CASE(a_script_that_is_back_is_not_added_again) {
-  const Files on = with(without_mod, {{"mod.lua", R"(function enter() pet = {xp = 0} end
+  const Files on = with_files(mod_off, {{"mod.lua", R"(function enter() pet = {xp = 0} end
     function loaded(patch) if patch.added['mod.lua'] then enter() end print(patch.returned['mod.lua']) end
     function update() pet.xp = pet.xp + 1 print(pet.xp) end)"}});
-  BOOST_TEST(through({on, without_mod, without_mod, on}) == "true|2|");
+  BOOST_TEST(through({on, mod_off, mod_off, on}) == "true|2|");
 }
 
 BOOST_AUTO_TEST_CASE(what_play_removed_stays_removed_when_its_script_is_back) {
-  const Files on = with(
-      without_mod,
+  const Files on = with_files(
+      mod_off,
       {{"mod.lua",
         "chests.gem = 10 function enter() chests.gem = nil end function update() print(chests.gem) end"}});
-  BOOST_TEST(through({on, without_mod, on}) == "nil|");
+  BOOST_TEST(through({on, mod_off, on}) == "nil|");
 }
 
 BOOST_AUTO_TEST_CASE(renames_reach_what_is_dormant) {
@@ -55,14 +55,14 @@ BOOST_AUTO_TEST_CASE(renames_reach_what_is_dormant) {
     return start + name + " = 0 function update() " + name + " = " + name + " + 1 print(" + name + ") end";
   };
   const auto renamed = [](const std::string& line) {
-    return with(without_mod, {{"game.json", R"({"version": 2})"},
-                              {"migrations/2.json", R"({"renamed": {)" + line + "}}"}});
+    return with_files(mod_off, {{"game.json", R"({"version": 2})"},
+                                {"migrations/2.json", R"({"renamed": {)" + line + "}}"}});
   };
-  BOOST_TEST(through({with(without_mod, {{"mod.lua", counter("", "xp")}}), without_mod,
-                      with(renamed(R"("xp": "exp")"), {{"mod.lua", counter("", "exp")}})}) == "2|");
-  BOOST_TEST(through({with(without_mod, {{"mod.lua", counter("local ", "xp")}}), without_mod,
-                      with(renamed(R"("mod.lua": "pets.lua")"), {{"pets.lua", counter("local ", "xp")}})}) ==
-             "2|");
+  BOOST_TEST(through({with_files(mod_off, {{"mod.lua", counter("", "xp")}}), mod_off,
+                      with_files(renamed(R"("xp": "exp")"), {{"mod.lua", counter("", "exp")}})}) == "2|");
+  BOOST_TEST(through({with_files(mod_off, {{"mod.lua", counter("local ", "xp")}}), mod_off,
+                      with_files(renamed(R"("mod.lua": "pets.lua")"),
+                                 {{"pets.lua", counter("local ", "xp")}})}) == "2|");
 }
 
 BOOST_AUTO_TEST_CASE(a_shipped_rename_needs_no_edit_when_a_later_migration_takes_its_name_away) {
@@ -76,21 +76,23 @@ BOOST_AUTO_TEST_CASE(a_shipped_rename_needs_no_edit_when_a_later_migration_takes
 }
 
 BOOST_AUTO_TEST_CASE(a_script_may_come_and_go_under_a_menu) {
-  const Files on = with(under_menu, {{"states/town/mod.lua",
-                                      "game.shared.pets = {n = 0} function enter() game.shared.pets.n = 7 "
-                                      "end function update() print(game.shared.pets.n) end"}});
+  const Files on =
+      with_files(under_menu, {{"states/town/mod.lua",
+                               "game.shared.pets = {n = 0} function enter() game.shared.pets.n = 7 "
+                               "end function update() print(game.shared.pets.n) end"}});
   BOOST_TEST(through({on, under_menu, on}) == "7|");
-  BOOST_TEST(through({under_menu, with(under_menu, {{"states/town/mod.lua",
-                                                     "function loaded() game.shared.pet = 'dog' end function "
-                                                     "resume() print(game.shared.pet) end"}})}) == "dog|");
+  BOOST_TEST(
+      through({under_menu, with_files(under_menu, {{"states/town/mod.lua",
+                                                    "function loaded() game.shared.pet = 'dog' end function "
+                                                    "resume() print(game.shared.pet) end"}})}) == "dog|");
 }
 
 BOOST_AUTO_TEST_CASE(a_removal_under_a_menu_spares_what_the_menu_has_changed) {
-  const Files menu = with(
+  const Files menu = with_files(
       under_menu, {{"states/menu/edit.lua", "function enter() game.shared.pets.cat.n = 9 end"},
                    {"states/town/show.lua", "function resume() print(game.shared['pe' .. 'ts'].cat.n) end"}});
-  BOOST_TEST(through({with(menu, {{"states/town/mod.lua", "game.shared.pets = {cat = {n = 0}}"}}), menu}) ==
-             "9|");
+  BOOST_TEST(through({with_files(menu, {{"states/town/mod.lua", "game.shared.pets = {cat = {n = 0}}"}}),
+                      menu}) == "9|");
 }
 
 BOOST_AUTO_TEST_CASE(what_a_late_module_cannot_take_from_a_patch_is_reported) {

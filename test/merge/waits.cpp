@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "support/patch.hpp"
 
 using namespace moonstate;
@@ -24,9 +25,10 @@ BOOST_AUTO_TEST_CASE(an_assignment_that_waits_carries_on_across_the_256th_consta
   for (int i = 0; i < 300; ++i) constants += std::to_string(i) + ".5,";
   for (const std::string target : {"choice", "up.choice", "own.choice", "up.inner.choice"}) {
     for (const std::string& change : {"«¦do " + constants + "} end»", "«do " + constants + "} end¦»"}) {
-      BOOST_TEST(after_patch("local up = {inner = {}} local function ask() game.wait(2) return 'yes' end "
-                             "function enter() local own = {} " +
-                             change + " " + target + " = '' .. ask() print(" + target + ") end") == "yes|");
+      BOOST_TEST(after_patch(fmt::format(
+                     "local up = {{inner = {{}}}} local function ask() game.wait(2) return 'yes' end "
+                     "function enter() local own = {{}} {0} {1} = '' .. ask() print({1}) end",
+                     change, target)) == "yes|");
     }
   }
 }

@@ -119,7 +119,7 @@ bool may_read_play(const SavedState& state, const SourceFile& file) {
 }
 
 /// Saved functions have those already, so the new run's values go into them.
-void fill_new_locals(SavedState& state, Roots cells, Present& present, const LoadReport& report) {
+void fill_new_locals(SavedState& state, const Roots& cells, Present& present, const LoadReport& report) {
   std::vector<Problem> problems;
   for (const auto& [label, cell] : cells) {
     if (const NodeId made = state.root(label); made != no_node) {

@@ -123,7 +123,7 @@ void push_change(lua_State* L, const Graph& graph, std::int64_t place, Datum key
   lua_settop(L, change);
 }
 
-void make_changes(lua_State* L) {
+void apply_lent_changes(lua_State* L) {
   enum : std::uint8_t { list = 1, change, table, key, value };
   for (lua_Integer at = 1; lua_rawgeti(L, list, at) == LUA_TTABLE; ++at, lua_settop(L, list)) {
     for (const lua_Integer part : {changed_table, changed_key, new_value}) lua_rawgeti(L, change, part);
@@ -215,7 +215,7 @@ void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& repo
   about("what the patch does to game.shared", [&] {
     protect(below.realm->L(), list_changes, 0, 1);
     receive(*above.realm, send(*below.realm, Crossing::up_again));
-    protect(above.realm->L(), make_changes, 1);
+    protect(above.realm->L(), apply_lent_changes, 1);
   });
   above.read_back();
 }
