@@ -61,6 +61,8 @@ struct TaskInfo {
   std::optional<std::string> event;
   /// Innermost first.
   std::vector<Frame> frames;
+  /// The name of its state.
+  std::string state = {};
 };
 
 /// An exact copy of a game at one moment, for `Game::rollback`. It holds what no save can, and lives in
@@ -87,9 +89,13 @@ class State {
   std::string name() const;
   std::vector<std::string> scripts() const;
 
-  /// Starts a task for each script that defines `name`. It wakes no task and does not tick: use it to draw.
+  /// Starts a task for each script that defines `name`. It wakes no task and does not tick.
   void dispatch(const std::string& name, const Values& arguments = {});
-  /// The same for one script. Throws Error if there is no such script.
+  /// The same for what is no part of play. It has a random generator of its own, and no recording or History
+  /// hears
+  /// of it, so it must leave the state as it is.
+  void draw(const std::string& name, const Values& arguments = {});
+  /// `dispatch` for one script. Throws Error if there is no such script.
   Reply call(const std::string& script, const std::string& name, const Values& arguments = {});
 
   Value get(const std::string& global) const;

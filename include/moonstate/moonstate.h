@@ -72,7 +72,9 @@ typedef enum moonstate_code {
   MOONSTATE_CHANGE_DROPPED,
   MOONSTATE_MODULE_FAILED,
   MOONSTATE_LOADED_CODE,
-  MOONSTATE_FIELD_MISSING
+  MOONSTATE_FIELD_MISSING,
+  MOONSTATE_PLAYS_DIFFERENTLY,
+  MOONSTATE_NOT_ARRIVED
 } moonstate_code;
 
 /* No text is NULL, though all but the message may be empty. */

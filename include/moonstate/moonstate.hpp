@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole API.
+#include <moonstate/debugger.hpp>
 #include <moonstate/diff.hpp>
 #include <moonstate/driver.hpp>
 #include <moonstate/fastlist.hpp>

@@ -37,6 +37,9 @@ enum class Code {
   loaded_code,
   /// Set-up that has already run now computes something that the save lacks.
   field_missing,
+  // What only the checks find.
+  plays_differently,
+  not_arrived,
 };
 
 /// The code as it is spelt here, and in JSON.

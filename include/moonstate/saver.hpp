@@ -123,6 +123,9 @@ class Saver {
     friend class Saver;
     std::shared_ptr<const detail::RealmImage> image_;
     nlohmann::json host_;
+    std::int64_t tick_ = 0;
+    std::int64_t turn_ = 0;
+    std::uint64_t mark_ = 0;
   };
   /// For a state from `new_state` in which no call is active. It covers all of it, the stack and the registry
   /// too.

@@ -3,55 +3,10 @@
 #include <moonstate/diff.hpp>
 #include <moonstate/driver.hpp>
 #include <moonstate/game.hpp>
+#include <moonstate/recording.hpp>
 
 // What the command does for CI and for editors, as calls for a game that needs its own engine's bindings.
 namespace moonstate {
-
-/// Events by the tick at whose start they happen, and what the host passes to `update`.
-class Recording {
- public:
-  struct Event {
-    std::string name;
-    /// An array, in which null is nil.
-    nlohmann::json arguments = nlohmann::json::array();
-  };
-
-  /// Reads JSON Lines such as `{"tick": 3, "event": "talk", "args": ["guard"]}`. An Error starts with
-  /// `label:line`.
-  static Recording parse(std::string_view text, std::string_view label = "input");
-  std::string to_text() const;
-  /// Posts the events of the game's next tick.
-  void feed(Game& game) const;
-
-  /// Feeds them, and plays that tick with its extra values.
-  void play_tick(Game& game) const;
-
-  std::multimap<std::int64_t, Event> events;
-  /// Arrays such as `[dt]`, from lines such as `{"tick": 1, "extra": [0.016]}`. Each holds until the next.
-  std::map<std::int64_t, nlohmann::json> extras = {};
-};
-
-/// Notes a player's input, so that a bug report is a save and a recording. Post and tick through it.
-///
-/// Values must be plain data that JSON holds exactly; any other is refused before it reaches the game. When a
-/// load or a rollback turns the clock back, it forgets the later ticks.
-class Recorder {
- public:
-  /// With a file, each tick's lines are written before it is played, so they outlast a crash.
-  explicit Recorder(Game& game, std::filesystem::path file = {});
-
-  void post(std::string event, Values arguments = {});
-  void tick(const Values& extra = {});
-  const Recording& recording() const { return recording_; }
-
- private:
-  void write(const Recording& lines, bool anew) const;
-
-  Game* game_;
-  std::filesystem::path file_;
-  Recording recording_;
-  std::vector<Recording::Event> posted_;
-};
 
 /// Throws Error unless the snapshot has what a game's save, or a lone value's, must have. Reading it has
 /// shown that the file is whole; only `Game::restore` can tell whether it fits a game.
@@ -68,9 +23,19 @@ struct VerifyOptions {
   std::function<void(std::int64_t)> on_progress;
   /// To play an engine with a Saver, and no Game.
   std::optional<Driver> driver = {};
+  /// Hears what is no finding, such as an event of the input that reaches no script.
+  std::function<void(std::string_view)> on_note = {};
+  /// For `verify`: the names that the host passes to `State::draw`.
+  std::vector<std::string> draws = {};
+  /// For `verify_patch` and `golden_run`: what may differ.
+  DiffOptions diff = {};
+  /// For `verify_patch`: how many ticks each old save plays on, and how many are tried at once. 0 is all
+  /// cores, or one where the Options have code of the host's, which may not bear threads.
+  std::int64_t play_for = 600;
+  unsigned jobs = 0;
 };
 
-/// Where a game that is saved and loaded first differs from one that is not.
+/// Where two runs that should agree first differ.
 struct Divergence {
   std::int64_t tick = 0;
   /// One line, with the first path or printed line that differs.
@@ -86,27 +51,53 @@ struct Divergence {
 std::optional<Divergence>(verify)(const Source& source, const VerifyOptions& options,
                                   const std::function<Options(bool is_twin)>& make_options = {});
 
+/// Tries a game for netcode: at each tick it goes back `depth` ticks, plays those again, and compares.
+std::optional<Divergence> verify_rollback(const Source& source, const VerifyOptions& options,
+                                          std::int64_t depth,
+                                          const std::function<Options()>& make_options = {});
+
+/// Plays a session to its end, and returns where it first leaves its trail.
+std::optional<Divergence> replay(const Source& source, const VerifyOptions& options,
+                                 const std::function<Options()>& make_options = {});
+
+/// Compares a whole run with a golden file, and returns the changes: the first along its trail, and then
+/// those of the final state. With `update` it writes the file instead, and leaves what is ignored or
+/// tolerated as it was.
+std::vector<Change> golden_run(const Source& source, const VerifyOptions& options,
+                               const std::filesystem::path& file, bool update = false,
+                               const std::function<Options()>& make_options = {});
+
 /// What went wrong with an older game's saves in a patched one.
 struct PatchReport {
   struct Finding {
     /// Of the first save that shows it.
     std::int64_t tick = 0;
     Problem problem;
+    /// The tick at which it shows.
+    std::int64_t seen_at = 0;
+    /// A command that repeats it. Only the command fills it in.
+    std::string command = {};
   };
 
   /// How many saves were tried.
   std::int64_t saves = 0;
-  /// Each distinct refusal, loss and script error, once.
+  /// Each once: refusals, losses, script errors that the patched game alone does not have, and what a loaded
+  /// game prints or holds where the two games agree on something else.
   std::vector<Finding> findings;
+  /// What harms no save: the parts of the patch that did not arrive, and the errors of the patched game
+  /// alone.
+  std::vector<Finding> notes = {};
 };
 
-/// Plays the old game and saves it at each tick; loads each save in the patched game, and plays one tick
-/// there. A tick at which the old game refuses to save is passed over. Throws if the old game fails or never
-/// saves.
+/// Plays the old game, the patched one, and each save of the old game in the patched one. A tick at which the
+/// old game refuses to save is passed over. Throws if the old game fails or never saves.
 PatchReport verify_patch(const Source& old, const Source& patched, const VerifyOptions& options,
                          const std::function<Options(bool is_patched)>& make_options = {});
 /// As JSON it follows schemas/verify.schema.json.
 std::string render(const PatchReport& report, RenderOptions::Format format = RenderOptions::Format::text);
+/// The same for the outcome of another check, which has played that many ticks.
+std::string render(const std::optional<Divergence>& found, std::int64_t ticks,
+                   RenderOptions::Format format = RenderOptions::Format::text);
 
 /// LuaLS definitions for `game`, FastList, the bindings and the aliases, and a `.luarc.json` that finds them
 /// and keeps the settings of the game's present one. The keys are paths from the game's root.

@@ -55,6 +55,8 @@ std::string_view name_of(Code code) {
     case Code::module_failed: return "module_failed";
     case Code::loaded_code: return "loaded_code";
     case Code::field_missing: return "field_missing";
+    case Code::plays_differently: return "plays_differently";
+    case Code::not_arrived: return "not_arrived";
   }
   return "other";
 }

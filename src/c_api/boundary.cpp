@@ -22,7 +22,7 @@ thread_local Outcome last_outcome;
 constexpr moonstate_code code_of(Code code) {
   return static_cast<moonstate_code>(static_cast<int>(code) + 1);
 }
-static_assert(code_of(Code::field_missing) == MOONSTATE_FIELD_MISSING);
+static_assert(code_of(Code::not_arrived) == MOONSTATE_NOT_ARRIVED);
 
 void note_outcome(std::string message, std::vector<Problem> problems) {
   Outcome next{.message = std::move(message), .problems = std::move(problems)};

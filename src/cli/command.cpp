@@ -78,8 +78,14 @@ void add_load_options(CLI::App& command, Arguments& arguments) {
 
 void add_play_options(CLI::App& command, Arguments& arguments) {
   command.add_option("GAME", arguments.game, "The game's folder")->required();
-  command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
-      ->type_name("FILE");
+  CLI::Option* input =
+      command.add_option("--input", arguments.input, "Events as JSON Lines, with absolute ticks")
+          ->type_name("FILE");
+  command
+      .add_option("--replay", arguments.replay,
+                  "A recorded session, such as a bug report, to play to its end")
+      ->type_name("FILE")
+      ->excludes(input);
   command.add_option("--seed", arguments.seed, "The seed of math.random (0), or `random` for a new one")
       ->transform(as_seed);
   command.add_option("--dt", arguments.dt, "Pass this to each update, in place of what the input has")
@@ -130,6 +136,7 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
       "Exit status: 0 for success, 1 where a comparison or a check finds something, 2 for any other "
       "failure.");
   Arguments arguments{.limits = make_options(false).limits, .make_options = make_options, .driver = driver};
+  if (count > 0) arguments.program = detail::path_text(path_of(words[0]).filename());
   int status = failure;
   const auto add_command = [&](const std::string& name, const char* help,
                                const std::function<int(const Arguments&)>& action,
@@ -161,9 +168,8 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
       ->type_name("DIR");
   play.add_flag("--watch", arguments.watch, "Play in real time, and reload scripts as they change");
   play.add_flag("--checksum", arguments.checksum, "Tell the final state's checksum");
-  CLI::Option* expect =
-      play.add_option("--expect", arguments.expect, "Compare the final state with this golden file")
-          ->type_name("FILE");
+  CLI::Option* expect = play.add_option("--expect", arguments.expect, "Compare the run with this golden file")
+                            ->type_name("FILE");
   play.add_flag("--update", arguments.update, "Rewrite the golden file if it differs")->needs(expect);
   add_diff_options(play, arguments);
 
@@ -194,7 +200,7 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   CLI::App& prove = add_command("verify", "Prove that a game plays the same when saved and loaded", verify,
                                 "inn --input inn/input.jsonl --ticks 10");
   add_play_options(prove, arguments);
-  add_ticks(prove, "How many ticks to play")->required();
+  add_ticks(prove, "How many ticks to play; by default, those of a session");
   prove.add_option("--every", arguments.every, "Save and load at every this many ticks (1)")
       ->transform(at_least(1));
 
@@ -205,7 +211,35 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   add_choice<RenderOptions::Format>(prove, "--format", arguments.render.format,
                                     {{"text", text}, {"json", json}, {"markdown", markdown}},
                                     "The kind of report");
-  prove.get_option("--format")->needs(patched);
+  prove.add_option("--for", arguments.play_for, "How many ticks each old save plays on (600)")
+      ->transform(at_least(0))
+      ->type_name("N")
+      ->needs(patched);
+  prove.add_option("--jobs", arguments.jobs, "How many saves to try at once (all cores)")
+      ->transform(at_least(1))
+      ->type_name("N")
+      ->needs(patched);
+  prove
+      .add_flag("--strict", arguments.strict,
+                "Exit with 1 also for notes, such as a change that did not arrive")
+      ->needs(patched);
+  prove.add_option("--ignore", arguments.diff.ignore, "Let these paths differ")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false)
+      ->needs(patched);
+  prove.add_option("--tolerance", arguments.diff.tolerance, "Floats this close count as equal")
+      ->needs(patched);
+  CLI::Option* rollback = prove
+                              .add_option("--rollback", arguments.rollback,
+                                          "Go back this many ticks at each, and play them again, instead")
+                              ->transform(at_least(1))
+                              ->type_name("N")
+                              ->excludes(patched);
+  prove.add_option("--draw", arguments.draws, "A handler that must change nothing")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->excludes(patched)
+      ->excludes(rollback);
 
   CLI::App& step = add_command("debug", "Step, go back and inspect; type `help` there", debug,
                                "inn --input inn/input.jsonl");
@@ -213,6 +247,8 @@ int parse_and_run(int count, const char* const* words, const std::function<Optio
   step.add_option("--saves", arguments.saves, "The folder of the slots (a temporary one)")->type_name("DIR");
   step.add_option("--history", arguments.history_mib, "The memory for going back, in MiB (256)")
       ->transform(at_least(1));
+
+  add_command("dap", "Serve an editor's debugger on standard input and output", dap, "< /dev/null");
 
   add_command("types", "Write definitions for editors into a game", types, "inn")
       .add_option("GAME", arguments.game, "The game's folder")

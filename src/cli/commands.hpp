@@ -1,5 +1,6 @@
 #pragma once
 
+#include <moonstate/debugger.hpp>
 #include <moonstate/moonstate.hpp>
 
 #include "base/path_text.hpp"
@@ -13,7 +14,12 @@ enum ExitStatus { success = 0, found_something = 1, failure = 2 };
 /// Every flag; each command reads its own.
 struct Arguments {
   std::string game, patched, input, load, save, expect, path, old_file, new_file;
-  std::string saves;
+  std::string saves, replay;
+  std::vector<std::string> draws;
+  std::int64_t play_for = 600, rollback = 0;
+  unsigned jobs = 0;
+  /// What the command was called.
+  std::string program = "moonstate";
   std::shared_ptr<const detail::ScratchSlots> scratch_slots = std::make_shared<detail::ScratchSlots>();
   std::vector<std::string> files;
   std::optional<std::int64_t> ticks;
@@ -39,6 +45,7 @@ int run_command(int argc, const char* const* argv, const std::function<Options(b
 int init(const Arguments& arguments);
 int run(const Arguments& arguments);
 int debug(const Arguments& arguments);
+int dap(const Arguments& arguments);
 int show(const Arguments& arguments);
 int diff(const Arguments& arguments);
 int check(const Arguments& arguments);
@@ -55,11 +62,14 @@ using detail::path_of;
 Options options_for(const Arguments& arguments, bool is_second = false);
 /// For two snapshots whose diff is empty.
 void note_order(const Snapshot& before, const Snapshot& after);
+/// That of `--input` or `--replay`, with `--seed` and `--dt`.
 Recording read_input(const Arguments& arguments);
-/// Loads `--load`, and says what that dropped, restarted or migrated; or else starts the game.
-void begin(detail::Player& game, const Arguments& arguments);
-/// The second half of that, for any `restore`.
-void load_first(const std::function<LoadReport(const Snapshot&)>& restore, const Arguments& arguments);
+std::optional<Snapshot> read_start(const Arguments& arguments);
+DebugOptions debug_options_for(const Arguments& arguments);
+/// Runs what may load `--load`, and says which flag would get past a refusal.
+void explain_refusal(const std::function<void()>& load, const Arguments& arguments);
+/// Says a game's notice, unless it is of a transition.
+void say_notice(std::string_view notice);
 void print_changes(std::span<const Change> changes, RenderOptions options);
 
 /// By their paths from the folder, and names each.

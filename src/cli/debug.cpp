@@ -3,14 +3,23 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/debugger.hpp"
-
 #ifdef MOONSTATE_HAS_LIBEDIT
 #include <editline/readline.h>
+#include <atomic>
+#include <csignal>
+#include "cli/console.hpp"
 #endif
 
 namespace moonstate::cli {
 namespace {
+
+std::atomic<Debugger*> interruptible = nullptr;
+
+void interrupt_command(int signal) {
+  std::signal(signal, interrupt_command);
+  if (Debugger* debugger = interruptible)
+    debugger->interrupt();  // NOLINT(*-signal-handler): it only sets a flag or a hook.
+}
 
 bool read_command(const std::string& prompt, std::string& line) {
   std::fflush(stdout);
@@ -31,13 +40,19 @@ bool read_command(const std::string& prompt, std::string& line) {
 }  // namespace
 
 int debug(const Arguments& arguments) {
-  Debugger debugger(arguments);
+  Console console(arguments);
   const bool is_scripted = !is_terminal(stdin);
   if (!is_scripted) fmt::print("Type `help` for the commands.\n");
   int status = success;
-  for (std::string line; read_command(fmt::format("tick {}> ", debugger.tick()), line);) {
+  for (std::string line; read_command(fmt::format("tick {}> ", console.tick()), line);) {
+    // At the prompt, Ctrl-C leaves as ever.
+    interruptible = &console.debugger;
+    const std::shared_ptr<void> restore(nullptr, [before = std::signal(SIGINT, interrupt_command)](void*) {
+      std::signal(SIGINT, before);
+      interruptible = nullptr;
+    });
     try {
-      if (!debugger.execute(line)) break;
+      if (!console.execute(line)) break;
     } catch (const std::exception& error) {
       say(full_text(error));
       if (is_scripted) status = failure;

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
+#include <moonstate/files.hpp>
 
 #include "base/fail.hpp"
 #include "base/path_text.hpp"
 #include "cli/commands.hpp"
 #include "embedded/input_jsonl.hpp"
 #include "embedded/main_lua.hpp"
+#include "tools/scratch_slots.hpp"
 
 namespace moonstate::cli {
 namespace {
@@ -13,12 +15,12 @@ namespace {
 constexpr int golden_ticks = 10;
 
 std::string golden_of(const Source& source, const Arguments& arguments) {
-  Options options = options_for(arguments);
-  options.print = [](std::string_view) {};
-  Game game(source, std::move(options));
-  const Recording input = Recording::parse(input_jsonl);
-  for (int tick = 0; tick < golden_ticks; ++tick) input.play_tick(game);
-  return game.snapshot().to_text();
+  const detail::ScratchSlots scratch;
+  std::filesystem::create_directories(scratch.folder());
+  const std::filesystem::path file = scratch.folder() / "golden.json";
+  golden_run(source, {.ticks = golden_ticks, .input = Recording::parse(input_jsonl)}, file, true,
+             [&] { return options_for(arguments); });
+  return read_file(file);
 }
 
 std::map<std::string, std::string> starter_files(const std::string& name, const Arguments& arguments) {

@@ -28,21 +28,37 @@ void note_order(const Snapshot& before, const Snapshot& after) {
 
 Recording read_input(const Arguments& arguments) {
   Recording input;
-  if (!arguments.input.empty())
-    input = Recording::parse(read_file(path_of(arguments.input)), arguments.input);
+  const std::string& file = arguments.replay.empty() ? arguments.input : arguments.replay;
+  if (!file.empty()) input = Recording::parse(read_file(path_of(file)), file);
+  if (!arguments.replay.empty() && !input.session)
+    throw Error(
+        file +
+        ":1: it is no whole session, which starts with a line that says so; pass typed events as --input");
   if (arguments.dt) input.extras = {{1, nlohmann::json::array({*arguments.dt})}};
+  // A session that starts from a save has that one's generator.
+  if (arguments.seed && input.seed) input.seed = arguments.seed;
   return input;
 }
 
-void begin(detail::Player& game, const Arguments& arguments) {
-  if (arguments.load.empty()) return game.start();
-  load_first([&](const Snapshot& snapshot) { return game.restore(snapshot); }, arguments);
+std::optional<Snapshot> read_start(const Arguments& arguments) {
+  if (arguments.load.empty()) return std::nullopt;
+  return Snapshot::read(path_of(arguments.load), arguments.limits);
 }
 
-void load_first(const std::function<LoadReport(const Snapshot&)>& restore, const Arguments& arguments) {
-  const Snapshot snapshot = Snapshot::read(path_of(arguments.load), arguments.limits);
+DebugOptions debug_options_for(const Arguments& arguments) {
+  return {read_input(arguments), read_start(arguments), arguments.driver, arguments.ticks,
+          arguments.history_mib << 20};
+}
+
+void say_notice(std::string_view notice) {
+  if (!notice.starts_with("push ") && !notice.starts_with("pop ") && !notice.starts_with("switch "))
+    say(notice);
+}
+
+void explain_refusal(const std::function<void()>& load, const Arguments& arguments) {
+  if (arguments.load.empty()) return load();
   try {
-    for (const std::string& line : restore(snapshot).lines()) say(line);
+    load();
   } catch (const ScriptError&) {
     throw;
   } catch (const Error& error) {

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "cli/debugger.hpp"
+#include "cli/console.hpp"
 #include "embedded/timeline_html.hpp"
 
 namespace moonstate::cli {
@@ -26,7 +26,7 @@ std::string timeline_page(const nlohmann::json& data) {
 
 }  // namespace
 
-void Debugger::timeline(const std::string& words) {
+void Console::timeline(const std::string& words) {
   std::istringstream in(words);
   std::string file;
   in >> std::quoted(file);
@@ -35,13 +35,17 @@ void Debugger::timeline(const std::string& words) {
   nlohmann::json ticks = nlohmann::json::array();
   std::vector<bool> has_values(paths.size());
   std::optional<Snapshot> previous;
-  visit(history_->first_tick(), history_->last_tick(), [&] {
-    nlohmann::json entry = {{"tick", tick()}, {"marks", notes_[tick()]}, {"events", nlohmann::json::array()}};
-    for (auto [event, end] = input_.events.equal_range(tick()); event != end; ++event)
-      entry["events"].push_back(event->second.name + " " + event->second.arguments.dump());
+  for (std::int64_t at = debugger.first_tick(); at <= debugger.last_tick(); ++at) {
+    nlohmann::json entry = {
+        {"tick", at}, {"marks", nlohmann::json::array()}, {"events", nlohmann::json::array()}};
+    for (const std::string& note : debugger.notes(at)) {
+      constexpr std::string_view lead = "event: ";
+      note.starts_with(lead) ? entry["events"].push_back(note.substr(lead.size()))
+                             : entry["marks"].push_back(note);
+    }
     for (std::size_t i = 0; i < paths.size(); ++i) {
       try {
-        const nlohmann::json value = state_for(paths[i]).evaluate(paths[i]).json();
+        const nlohmann::json value = debugger.value_at(at, paths[i]).json();
         entry["values"][i] = value.is_structured() ? nlohmann::json(value.size()) : value;
         has_values[i] = has_values[i] || !value.is_null();
       } catch (const Error&) {
@@ -49,7 +53,7 @@ void Debugger::timeline(const std::string& words) {
       }
     }
     try {
-      const Snapshot now = game_.snapshot();
+      const Snapshot now = debugger.snapshot(at);
       entry["changes"] =
           previous ? render(moonstate::diff(*previous, now, {{"tick", "random"}}), {.max_changes = 30}) : "";
       previous = now;
@@ -57,13 +61,12 @@ void Debugger::timeline(const std::string& words) {
       entry["changes"] = error.what();
     }
     ticks.push_back(std::move(entry));
-    return false;
-  });
+  }
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (!has_values[i]) throw Error(fmt::format("{} has no plain value at any tick", paths[i]));
   }
   write_file(path_of(file),
-             timeline_page({{"game", game_.name()}, {"paths", paths}, {"ticks", std::move(ticks)}}));
+             timeline_page({{"game", debugger.game_name()}, {"paths", paths}, {"ticks", std::move(ticks)}}));
   fmt::print("wrote {}\n", file);
 }
 

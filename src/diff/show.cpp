@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "base/fail.hpp"
+#include "diff/listing.hpp"
 #include "diff/path_tree.hpp"
 #include "document/document.hpp"
 #include "json/host_json.hpp"
@@ -72,7 +73,8 @@ class Homes {
 
 class Lister {
  public:
-  Lister(std::ostream& out, const Graph& graph, Homes& homes) : out_(out), graph_(graph), homes_(homes) {}
+  using Take = std::function<void(const std::string&, const std::string&)>;
+  Lister(const Take& take, const Graph& graph, Homes& homes) : take_(take), graph_(graph), homes_(homes) {}
 
   void list(Datum value, PathTree::Id start) {
     line(value, start, value.is_node() && homes_.of(value.node()).path_id == start);
@@ -111,10 +113,10 @@ class Lister {
     const bool speaks_for_itself =
         is_home && graph_.slots(value.node()).size() > (graph_.has(value.node(), Tag::boot) ? 1U : 0U) &&
         (graph_.is_table(value.node()) || graph_.has(value.node(), Tag::cell));
-    if (!speaks_for_itself) out_ << homes_.paths.spell(path_id) << " = " << text << '\n';
+    if (!speaks_for_itself) take_(homes_.paths.spell(path_id), text);
   }
 
-  std::ostream& out_;
+  const Take& take_;
   const Graph& graph_;
   Homes& homes_;
   std::vector<std::pair<NodeId, std::size_t>> open_;
@@ -128,9 +130,14 @@ std::size_t json_size(const Graph& graph, Datum value) {
 }  // namespace
 
 void show(std::ostream& out, const Snapshot& snapshot, std::string_view path) {
+  list_values(snapshot, path,
+              [&](const std::string& own, const std::string& text) { out << own << " = " << text << '\n'; });
+}
+
+void detail::list_values(const Snapshot& snapshot, std::string_view path, const Lister::Take& take) {
   const std::vector<Section> sections = select(snapshot.view(), path);
   Homes homes(snapshot.view(), sections);
-  Lister lister(out, snapshot.view(), homes);
+  Lister lister(take, snapshot.view(), homes);
   for (std::size_t i = 0; i < sections.size(); ++i) lister.list(sections[i].value, homes.starts[i]);
 }
 

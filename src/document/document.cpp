@@ -205,6 +205,16 @@ std::string Document::random() const {
   return std::string(expect_text(graph_, graph_.get(graph_.root, "random"), "`random`"));
 }
 nlohmann::json Document::info() const { return to_json(graph_, graph_.get(graph_.root, "info")); }
+nlohmann::json Document::trail() const {
+  return about("`trail`", [&] { return to_json(graph_, graph_.get(graph_.root, "trail")); });
+}
+
+Document Document::with_trail(const nlohmann::json& trail) const {
+  Graph graph = graph_;
+  graph.set(graph.root, "trail", add_json(graph, trail));
+  return with_graph(std::move(graph));
+}
+
 bool Document::has_host_data() const { return !graph_.get(graph_.root, "host").is_nil(); }
 
 nlohmann::json Document::host_data() const {

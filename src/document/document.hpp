@@ -93,6 +93,12 @@ class Document {
   static Document decode(std::string_view bytes, const Limits& limits);
   std::string encode(bool as_text, const Limits& limits) const;
 
+  /// The same baselines and sources around another graph.
+  Document with_graph(Graph graph) const { return Document(std::move(graph), programs_); }
+  /// A golden file's; null for any other.
+  nlohmann::json trail() const;
+  Document with_trail(const nlohmann::json& trail) const;
+
   /// As a file has it.
   const Graph& graph() const { return graph_; }
 

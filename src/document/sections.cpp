@@ -64,7 +64,7 @@ std::vector<Section> sections_of(const Graph& graph) {
   }
   for (const auto [member, value] : graph.fields(graph.root.node())) {
     const std::string name = member.is(Kind::string) ? printable(graph.text(member)) : "states";
-    if (name == "states" || name == "format" || name == "outline") continue;
+    if (name == "states" || name == "format" || name == "outline" || name == "trail") continue;
     const bool plain = name == "value" || name == "data";
     all.push_back({{plain ? fmt::format(".{}", name) : fmt::format(".<{}>", name)}, value});
   }

@@ -2,6 +2,11 @@
 
 namespace moonstate::detail {
 
+Taping tape_call(Runner& runner, const HostCall& call) {
+  if (runner.tape != nullptr) runner.start();
+  return {runner, call, runner.is_at_rest()};
+}
+
 void note_values(Runner& runner, const Values& values) {
   if (!std::ranges::all_of(values, &Value::is_data)) ++runner.unrepeatable;
 }

@@ -14,15 +14,24 @@ void note_host_data(Runner& runner);
 /// That, and the input that is waiting.
 void note_surroundings(Runner& runner);
 
-/// Makes a call, and notes it for a History to make again. `call` must own what it captures.
+/// For a call that the host makes to a game that is to have started by then.
+Taping tape_call(Runner& runner, const HostCall& call);
+
+/// Makes a call, puts it on any tape, and notes it for a History to make again. `call` must own what it
+/// captures.
 template <typename Call>
-auto perform(Runner& runner, Call call, const Values& arguments) {
+auto perform(Runner& runner, HostCall taped, Call call, const Values& arguments) {
+  taped.arguments = arguments;
+  const Taping taping = tape_call(runner, taped);
   if (runner.journal != nullptr && runner.is_at_rest()) {
     note_values(runner, arguments);
     runner.journal->calls.emplace_back([&runner, call, arguments] { call(runner, arguments); });
   }
   return call(runner, arguments);
 }
+
+/// The first key under which the host keeps that value there, if it does.
+std::optional<std::string> key_of_kept(Runtime& runtime, const Handle& value);
 
 /// Starts the function on top as a task. May raise.
 void call_as_task(lua_State* L, const Values& arguments, Reply& reply);

@@ -13,10 +13,15 @@ using namespace detail;
 
 namespace {
 
-LoadReport run_load(Runner& runner, const std::function<Load()>& prepare) {
+LoadReport run_load(Runner& runner, const std::function<Load()>& prepare, std::int64_t turn) {
   std::optional<LoadReport> report;
   try {
-    runner.run_without_start([&] { report = prepare().commit(); });
+    runner.run_without_start([&] {
+      Load load = prepare();
+      // Outside a recorded session, input goes on from the save's own tick.
+      if (runner.tape == nullptr) runner.progress.turn = turn;
+      report = load.commit();
+    });
   } catch (const ScriptError& error) {
     if (report) throw ErrorAfterLoad(error, std::move(*report));
     throw;
@@ -60,7 +65,7 @@ std::int64_t Game::version() const { return runner()->program->manifest().versio
 double Game::tick_rate() const { return runner()->program->manifest().tick_rate; }
 std::int64_t Game::current_tick() const { return runner()->tick; }
 bool Game::has_ended() const { return runner()->has_started && runner_->stack.empty(); }
-bool Game::is_repeating() const { return runner()->repeat != Runner::Repeat::no; }
+bool Game::is_repeating() const { return runner()->repeat != Runner::Repeat::no || runner_->is_replaying; }
 
 void Game::resimulate(const std::function<void()>& ticks) {
   const auto held = runner();
@@ -74,13 +79,17 @@ void Game::start() { runner()->start(); }
 void Game::tick(const Values& extra) {
   const auto held = runner();
   note_surroundings(*held);
-  perform(*held, std::mem_fn(&Runner::play_tick), extra);
+  // Starting may post.
+  if (held->tape != nullptr) held->start();
+  if (held->is_at_rest() && has_ended()) return;
+  perform(*held, {.kind = HostCall::Kind::tick, .posted = held->posted}, std::mem_fn(&Runner::play_tick),
+          extra);
 }
 
 void Game::post(std::string event, Values arguments) {
   if (is_lifecycle_name(event)) fail("'{}' is a lifecycle name, and cannot be an event", event);
   if (runner()->repeat != Runner::Repeat::boot)
-    runner_->posted.push_back({std::move(event), std::move(arguments)});
+    runner_->posted.push_back({std::move(event), std::move(arguments), runner_->is_at_rest()});
 }
 
 void Game::emit(const std::string& event, const Values& arguments) {
@@ -89,7 +98,7 @@ void Game::emit(const std::string& event, const Values& arguments) {
   };
   const auto held = runner();
   note_host_data(*held);
-  perform(*held, call, arguments);
+  perform(*held, {HostCall::Kind::emit, event}, call, arguments);
 }
 
 Reply Game::call(const Handle& function, const Values& arguments) {
@@ -100,6 +109,11 @@ Reply Game::call(const Handle& function, const Values& arguments) {
   if (std::ranges::any_of(held->stack, [&](const auto& state) { return state->runtime == runtime; }))
     held->expect_open();
   if (held->is_at_rest()) ++held->unrepeatable;
+  const std::optional<std::string> key =
+      held->tape != nullptr && held->is_at_rest() ? key_of_kept(*runtime, function) : std::nullopt;
+  const Taping taping =
+      tape_call(*held, key ? HostCall{HostCall::Kind::kept, *key, arguments}
+                           : HostCall{HostCall::Kind::gap, "called a function that it does not keep"});
   Reply reply;
   held->run([&] {
     protect(runtime->L(), [&](lua_State* L) {
@@ -131,7 +145,10 @@ LoadReport Game::restore(const Snapshot& snapshot) { return restore(snapshot, {}
 LoadReport Game::restore(const Snapshot& snapshot, const LoadOptions& options) {
   const auto held = runner();
   held->expect_rest("load");
-  return run_load(*held, [&] { return Load(*held, snapshot, held->program, Load::Purpose::load, options); });
+  const Taping taping(*held, {.kind = HostCall::Kind::load, .save = &snapshot, .load_options = &options});
+  return run_load(
+      *held, [&] { return Load(*held, snapshot, held->program, Load::Purpose::load, options); },
+      snapshot.tick());
 }
 
 LoadReport Game::try_restore(const Snapshot& snapshot, const LoadOptions& options) {
@@ -181,7 +198,8 @@ void Game::release_save_buffer() {
 void Game::finish_saves() {
   const auto held = runner();
   held->expect_rest("finish saves");
-  held->run_without_start([&] { held->announce_saves(true); });
+  const Taping taping(*held, {HostCall::Kind::finish_saves});
+  held->run_without_start([&] { held->announce_saves(true, "finished saves"); });
 }
 
 std::uint64_t Game::checksum() { return begin_save(*runner(), nullptr, SaveJob::Scope::checksum).checksum(); }
@@ -197,7 +215,9 @@ LoadReport Game::reload() {
   const Snapshot now = begin_save(*held, nullptr, SaveJob::Scope::without_host).finish();
   const auto program = std::make_shared<const Program>(held->program->source());
   held->watch.set_rejected(program);
-  return run_load(*held, [&] { return Load(*held, now, program, Load::Purpose::reload); });
+  const Taping taping(*held, {HostCall::Kind::gap, "reloaded the scripts"});
+  return run_load(
+      *held, [&] { return Load(*held, now, program, Load::Purpose::reload); }, held->progress.turn);
 }
 
 std::optional<LoadReport> Game::reload_if_changed() {

@@ -1,5 +1,6 @@
 // The values that a host keeps across saves, in `Registry::kept` of the states that they belong to.
 #include "base/fail.hpp"
+#include "game/calls.hpp"
 #include "game/runner.hpp"
 #include "script/bindings/host_values.hpp"
 
@@ -7,12 +8,26 @@ namespace moonstate {
 
 using namespace detail;
 
+std::optional<std::string> detail::key_of_kept(Runtime& runtime, const Handle& value) {
+  std::optional<std::string> found;
+  protect(runtime.L(), [&](lua_State* L) {
+    push_value(L, value);
+    if (!lua_istable(L, push_registry(L, Registry::kept))) return;
+    for_each_entry(L, 2, [&] {
+      if (lua_rawequal(L, 1, -1) != 0 && (!found || text_at(L, -2) < *found)) found = text_at(L, -2);
+    });
+  });
+  return found;
+}
+
 void Game::keep(const std::string& key, const Handle& value) {
   const auto held = runner();
   const std::shared_ptr<Runtime> owner = value.is_valid() ? value.anchor()->runtime.lock() : nullptr;
   if (value.anchor() != nullptr && (!owner || &owner->world != held.get()))
     fail("the handle is outdated, or is another game's");
   if (held->is_at_rest()) ++held->unrepeatable;
+  const Taping taping(*held, {HostCall::Kind::gap, "changed what it keeps"},
+                      held->is_at_rest() && held->has_started);
   const auto set_in = [&](Runtime& runtime) {
     protect(runtime.L(), [&](lua_State* L) {
       const bool is_owner = &runtime == owner.get();

@@ -39,6 +39,8 @@ Runner::Call::~Call() {
 }
 
 void Runner::print(std::string_view line) {
+  if (running_tape() != nullptr && (repeat == Repeat::no || repeat == Repeat::resimulation))
+    tape->hear_print(line);
   if (repeat != Repeat::no) return;
   if (options_.print) return options_.print(line);
   std::fwrite(line.data(), 1, line.size(), stdout);
@@ -51,6 +53,7 @@ void Runner::notify(std::string message) {
 
 void Runner::report(const ScriptError& error) {
   if (repeat != Repeat::no && repeat != Repeat::resimulation) return;
+  if (running_tape() != nullptr) tape->hear_error(error);
   try {
     if (!options_.on_error) throw error;  // NOLINT(*-by-value*): the same path as a callback that throws.
     options_.on_error(error);
@@ -144,8 +147,9 @@ void Runner::play_tick(const Values& extra) {
     if (!std::ranges::all_of(extra, &Value::is_data))
       protect(state.L(), [&](lua_State* L) { push_values(L, extra); });
     ++tick;
+    ++progress.turn;
     ++state.runtime->counters->clock;
-    if (!pending_saves.empty() && repeat == Repeat::no) announce_saves(options_.waits_for_saves);
+    if (repeat == Repeat::no) announce_saves(options_.waits_for_saves, "saves");
     for (const Input& input : std::exchange(posted, {})) {
       try {
         emit(state, input.event, input.arguments);
@@ -174,8 +178,10 @@ void Runner::finish_call() {
     if (request.kind == Request::Kind::exit && repeat == Repeat::no)
       std::exit(request.status);  // NOLINT(*-mt-unsafe)
     if (stack.empty() || request.kind == Request::Kind::exit) continue;
-    if (!request.is_transition()) {
-      use_slot(asker_of(from.lock().get()), request);
+    if (request.kind == Request::Kind::save) {
+      serve_save(asker_of(from.lock().get()), request);
+    } else if (request.kind == Request::Kind::load) {
+      serve_load(asker_of(from.lock().get()), request);
     } else if (from.lock() == top().runtime) {
       // Any other is of a state that a load has replaced, or that never came to be.
       change_state(std::move(request));

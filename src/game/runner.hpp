@@ -13,11 +13,6 @@
 
 namespace moonstate::detail {
 
-struct Input {
-  std::string event;
-  Values arguments;
-};
-
 /// The stack of states, and what happens in a tick. `Game` is its public face.
 class Runner final : public World, public std::enable_shared_from_this<Runner> {
  public:
@@ -90,7 +85,7 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
   std::future<void> save_in_background(const std::string& slot, const nlohmann::json& info,
                                        std::int64_t keep);
   /// Dispatches the outcome of each save in `pending_saves` that has one, or of all.
-  void announce_saves(bool waits);
+  void announce_saves(bool waits, std::string_view occasion);
 
   /// While it lasts, the runner is not at rest.
   class Call {
@@ -149,6 +144,8 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
   Journal* journal = nullptr;
   /// The bytes that checkpoints hold.
   const HeapImage::Tally checkpoint_bytes = HeapImage::new_tally();
+  /// What `State::draw` draws from.
+  Random draw_random = Random::seeded(0);
   Watch watch;
   /// The slots that scripts are saving to in the background, oldest first.
   std::deque<PendingSave> pending_saves;
@@ -162,7 +159,10 @@ class Runner final : public World, public std::enable_shared_from_this<Runner> {
   Slots slots_now() const;
   Asker asker_of(const Runtime* state) const;
   bool is_first_time(const std::string& effect);
-  void use_slot(const Asker& asker, const Request& request);
+  bool write_slot(const Asker& asker, const Request& request);
+  void serve_save(const Asker& asker, const Request& request);
+  void serve_load(const Asker& asker, const Request& request);
+  nlohmann::json take_outcomes(bool waits);
   void answer(const Asker& asker, std::string_view outcome, const Values& arguments);
   void announce_failure(const Asker& asker, bool is_save, const std::string& slot, const char* cause);
   // In transitions.cpp.

@@ -1,6 +1,7 @@
 // The part of Runner that uses the save folder.
 #include <fmt/format.h>
 
+#include "base/fail.hpp"
 #include "game/loading.hpp"
 #include "realm/save/save_job.hpp"
 #include "store/slot_files.hpp"
@@ -85,56 +86,89 @@ void Runner::announce_failure(const Asker& asker, bool is_save, const std::strin
   answer(asker, is_save ? "save_failed" : "load_failed", {slot, cause});
 }
 
-void Runner::announce_saves(bool waits) {
-  while (!pending_saves.empty() && (waits || pending_saves.front().outcome.wait_for(
-                                                 std::chrono::seconds(0)) == std::future_status::ready)) {
-    auto [asker, slot, outcome] = std::move(pending_saves.front());
-    pending_saves.pop_front();
-    ++unrepeatable;
+/// Null if none has ended.
+nlohmann::json Runner::take_outcomes(bool waits) {
+  nlohmann::json outcomes;
+  for (; !pending_saves.empty() && (waits || pending_saves.front().outcome.wait_for(
+                                                 std::chrono::seconds(0)) == std::future_status::ready);
+       pending_saves.pop_front()) {
+    auto& [asker, slot, outcome] = pending_saves.front();
+    outcomes.push_back({{"slot", slot}, {"state", asker.index}, {"name", asker.name}});
     try {
       outcome.get();
     } catch (const std::exception& error) {
-      announce_failure(asker, true, slot, error.what());
-      continue;
+      outcomes.back()["error"] = error.what();
     }
-    answer(asker, "saved", {slot});
+  }
+  return outcomes;
+}
+
+void Runner::announce_saves(bool waits, std::string_view occasion) {
+  if (pending_saves.empty() && running_tape() == nullptr) return;
+  for (const nlohmann::json& outcome : ask(occasion, [&] { return take_outcomes(waits); })) {
+    ++unrepeatable;
+    // It may come from a file.
+    const auto [asker, slot, cause] = from_host(
+        "the outcome of a save",
+        [&] {
+          return std::tuple(
+              Asker{outcome.at("state").get<std::size_t>(), outcome.at("name").get<std::string>()},
+              outcome.at("slot").get<std::string>(), outcome.value("error", std::string()));
+        },
+        Code::damaged);
+    cause.empty() ? answer(asker, "saved", {slot}) : announce_failure(asker, true, slot, cause.c_str());
   }
 }
 
-void Runner::use_slot(const Asker& asker, const Request& request) {
-  const bool is_save = request.kind == Request::Kind::save;
-  ++unrepeatable;
-  if (failure_ || (repeat != Repeat::no && (repeat != Repeat::resimulation || !is_save))) return;
-  if (is_save && !is_first_time("save " + request.name)) {
-    if (!request.is_in_background) return answer(asker, "saved", {request.name});
-    std::promise<void> done;
-    done.set_value();
-    if (std::ranges::count(pending_saves, request.name, &PendingSave::slot) == 0)
-      pending_saves.push_back({asker, request.name, done.get_future()});
-    return;
-  }
-  std::optional<Load> load;
-  try {
-    if (!is_save) {
-      load.emplace(*this, request.is_backup ? slots().load_backup(request.name) : slots().load(request.name),
-                   program, Load::Purpose::load);
-    } else if (request.is_in_background) {
-      pending_saves.push_back(
-          {asker, request.name, save_in_background(request.name, request.info, request.keep)});
-      return;
-    } else {
-      check_rotation(request.name, request.keep);
+/// Returns whether the script is to hear of it now. Throws only for one in the foreground.
+bool Runner::write_slot(const Asker& asker, const Request& request) {
+  if (failure_ || (repeat != Repeat::no && repeat != Repeat::resimulation)) return false;
+  const bool is_new = is_first_time("save " + request.name);
+  if (!request.is_in_background) {
+    check_rotation(request.name, request.keep);
+    if (is_new)
       slots().save(request.name, SaveJob(*this, *program, stack, request.info).finish(),
                    static_cast<int>(request.keep));
-    }
-  } catch (const Error& error) {
-    if (!request.is_in_background) return announce_failure(asker, is_save, request.name, error.what());
-    std::promise<void> failure;
-    failure.set_exception(std::current_exception());
-    pending_saves.push_back({asker, request.name, failure.get_future()});
-    return;
+    return true;
   }
-  if (!load) return answer(asker, "saved", {request.name});
+  if (!is_new && std::ranges::count(pending_saves, request.name, &PendingSave::slot) != 0) return false;
+  std::promise<void> at_once;
+  std::future<void> outcome = at_once.get_future();
+  try {
+    if (is_new) outcome = save_in_background(request.name, request.info, request.keep);
+    at_once.set_value();
+  } catch (const Error&) {
+    at_once.set_exception(std::current_exception());
+  }
+  pending_saves.push_back({asker, request.name, std::move(outcome)});
+  return false;
+}
+
+void Runner::serve_save(const Asker& asker, const Request& request) {
+  ++unrepeatable;
+  try {
+    const nlohmann::json is_done =
+        ask("save " + request.name, [&] { return nlohmann::json(write_slot(asker, request)); });
+    if (is_done == false || request.is_in_background) return;
+  } catch (const Error& error) {
+    return announce_failure(asker, true, request.name, error.what());
+  }
+  answer(asker, "saved", {request.name});
+}
+
+void Runner::serve_load(const Asker& asker, const Request& request) {
+  ++unrepeatable;
+  std::optional<Load> load;
+  try {
+    std::optional<Snapshot> save = ask_for_save(*this, request, [&]() -> std::optional<Snapshot> {
+      if (failure_ || repeat != Repeat::no) return std::nullopt;
+      return request.is_backup ? slots().load_backup(request.name) : slots().load(request.name);
+    });
+    if (!save) return;
+    load.emplace(*this, std::move(*save), program, Load::Purpose::load);
+  } catch (const Error& error) {
+    return announce_failure(asker, false, request.name, error.what());
+  }
   for (const std::string& line : load->commit().lines()) notify(line);
 }
 

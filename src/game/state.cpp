@@ -1,5 +1,6 @@
 #include "base/fail.hpp"
 #include "game/calls.hpp"
+#include "realm/inspect/describe.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/environment.hpp"
 #include "script/tasks/scheduler.hpp"
@@ -67,7 +68,17 @@ void State::dispatch(const std::string& name, const Values& arguments) {
   };
   const auto held = Runner::hold(runner_);
   note_host_data(*held);
-  perform(*held, call, arguments);
+  perform(*held, {HostCall::Kind::dispatch, name, {}, index_}, call, arguments);
+}
+
+void State::draw(const std::string& name, const Values& arguments) {
+  const auto held = Runner::hold(runner_);
+  const auto trade_generators = [&held](void*) { std::swap(held->random, held->draw_random); };
+  held->run([&] {
+    const std::shared_ptr<void> trade_back(nullptr, trade_generators);
+    trade_generators(nullptr);
+    Runner::dispatch(held->state_at(index_), name, arguments);
+  });
 }
 
 Reply State::call(const std::string& script, const std::string& name, const Values& arguments) {
@@ -85,7 +96,7 @@ Reply State::call(const std::string& script, const std::string& name, const Valu
   };
   const auto held = Runner::hold(runner_);
   note_host_data(*held);
-  Reply reply = perform(*held, call, arguments);
+  Reply reply = perform(*held, {HostCall::Kind::call, name, {}, index_, script}, call, arguments);
   for (const Value& value : reply.values) note_result(*held, value);
   return reply;
 }
@@ -109,7 +120,7 @@ void State::set(const std::string& global, const Value& value) {
       set_raw_field(L, 1, global);
     });
   };
-  perform(*Runner::hold(runner_), call, {value});
+  perform(*Runner::hold(runner_), {HostCall::Kind::set, global, {}, index_}, call, {value});
 }
 
 lua_State* State::push_globals(const std::string& script) {
@@ -124,6 +135,11 @@ lua_State* State::push_globals(const std::string& script) {
   return state.L();
 }
 
+std::vector<TaskInfo> State::tasks() const {
+  const auto held = Runner::hold(runner_);
+  return describe_tasks(held->state_at(index_), waiting_tasks(held->state_at(index_)));
+}
+
 void State::execute(const std::string& code) {
   const auto call = [index = index_, code](Runner& runner, const Values&) {
     runner.run([&] {
@@ -134,7 +150,7 @@ void State::execute(const std::string& code) {
   };
   const auto held = Runner::hold(runner_);
   note_host_data(*held);
-  perform(*held, call, {});
+  perform(*held, {HostCall::Kind::execute, code, {}, index_}, call, {});
 }
 
 }  // namespace moonstate

@@ -65,8 +65,9 @@ ScriptError as_script_error(const Error& error, const std::string& transition) {
 
 void Runner::start() {
   if (has_started || calls_ != 0) return;
+  const Taping taping(*this, {});
   run_outermost([&] {
-    random = Random::seeded(static_cast<std::uint64_t>(options_.seed));
+    random = Random::seeded(static_cast<std::uint64_t>(seed.value_or(options_.seed)));
     {
       const Closed closed(*this);
       stack.push_back(std::make_shared<Realm>(*this, program, program->manifest().start));

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/hex.hpp"
 #include "graph/expect.hpp"
 #include "graph/path.hpp"
 #include "json/references.hpp"
@@ -135,14 +136,9 @@ class Reader {
       if (text.starts_with("nan:") && parse_whole(text.substr(4), bits, 16))
         return Datum::of_number(std::bit_cast<double>(bits));
     }
-    std::string bytes(text.size() / 2, '\0');
-    bool valid = tag == "$bytes" && text.size() % 2 == 0;
-    for (std::size_t i = 0; valid && i < bytes.size(); ++i) {
-      valid = parse_whole(text.substr(2 * i, 2), bits, 16);
-      bytes[i] = static_cast<char>(bits);
-    }
-    if (!valid) invalid(fmt::format("a `{}` is garbled", tag));
-    return graph_.add_string(bytes);
+    const std::optional<std::string> bytes = tag == "$bytes" ? from_hex(text) : std::nullopt;
+    if (!bytes) invalid(fmt::format("a `{}` is garbled", tag));
+    return graph_.add_string(bytes.value());
   }
 
   Datum read_array(ondemand::value value, int depth) {

@@ -34,6 +34,7 @@ constexpr std::array<Resumable, 5> saved_resumables = {{{base_dofile, finish_dof
 Realm::Realm(std::shared_ptr<Runtime> its_runtime)
     : runtime(std::move(its_runtime)), catalog([this](const std::string& file) { return compile(file); }) {
   boot_record = {runtime->world.tick, runtime->world.random.to_text()};
+  runtime->realm = this;
   code = &catalog;
   has_stamps = true;
   has_transient_fields = true;

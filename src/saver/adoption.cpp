@@ -32,7 +32,32 @@ void note_own_keys(lua_State* L) {
   });
 }
 
+constexpr std::array<std::string_view, 3> clock_names = {"os.clock", "os.date", "os.time"};
+
+template <std::size_t Which>
+int hosts_clock(lua_State* L) {
+  if (Vm::find(L) == nullptr) return stock_lua().clocks[Which](L);
+  Runtime& runtime = Runtime::of(L);
+  runtime.boot_notes.has_read_outside = true;
+  return read_taped_clock(L, runtime.world, clock_names[Which], stock_lua().clocks[Which]);
+}
+
+/// So that a recording holds their readings. An engine's own clocks stay as they are.
+void tape_clocks(lua_State* L) {
+  constexpr std::array<lua_CFunction, 3> taped = {hosts_clock<0>, hosts_clock<1>, hosts_clock<2>};
+  if (raw_field(L, push_registry(L, Registry::loaded), LUA_OSLIBNAME) != LUA_TTABLE) return;
+  const int os = lua_gettop(L);
+  for (std::size_t which = 0; which < taped.size(); ++which, lua_settop(L, os)) {
+    const std::string_view field = clock_names[which].substr(3);
+    raw_field(L, os, field);
+    if (lua_tocfunction(L, -1) != stock_lua().clocks[which]) continue;
+    lua_pushcfunction(L, taped[which]);
+    set_raw_field(L, os, field);
+  }
+}
+
 void prepare_library(lua_State* L) {
+  tape_clocks(L);
   // Until the base has been named.
   const int engine = push_registry(L, Registry::engine);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &anchored_key);

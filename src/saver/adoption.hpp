@@ -6,12 +6,13 @@
 
 #include "realm/save/background.hpp"
 #include "saver/adopted_state.hpp"
+#include "vm/heap_image.hpp"
 
 namespace moonstate::detail {
 
 /// All that a Saver has put around a host's state. The state holds it too, since functions of ours stay in
 /// there.
-class Adoption final : public World {
+class Adoption final : public World, public std::enable_shared_from_this<Adoption> {
  public:
   static std::shared_ptr<Adoption> make(lua_State* L, Source source, SaverOptions options);
   Adoption(Source source, SaverOptions options);
@@ -54,6 +55,8 @@ class Adoption final : public World {
   /// their way.
   std::deque<Request> requests;
   std::deque<std::pair<std::string, std::future<void>>> pending_saves;
+  /// The bytes that checkpoints hold.
+  const HeapImage::Tally checkpoint_bytes = HeapImage::new_tally();
   Background background;
 };
 

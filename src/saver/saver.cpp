@@ -37,6 +37,19 @@ SaveJob begin_saving(Adoption& adoption, const nlohmann::json& info, SaveJob::Sc
   return {adoption, *adoption.program, {&state, 1}, info, scope};
 }
 
+void write_slot(Saver& saver, const Request& request) {
+  Adoption& own = saver.adoption();
+  check_rotation(request.name, request.keep);
+  const auto keep = static_cast<int>(request.keep);
+  if (!request.is_in_background) return own.store().save(request.name, saver.capture(request.info), keep);
+  const Busy busy(own, "save");
+  own.background.wait_for_room();
+  own.pending_saves.emplace_back(
+      request.name, own.background.run([draft = begin_saving(own, request.info, SaveJob::Scope::everything),
+                                        store = own.store(false), slot = request.name,
+                                        keep]() mutable { store.save(slot, draft.finish(), keep); }));
+}
+
 void expect_checkpoints(const Adoption& adoption) {
   if (adoption.runtime->vm.stamps().are_aside())
     fail("checkpoints need a state from Saver::new_state; with another allocator, use capture and restore");
@@ -142,6 +155,7 @@ Slots Saver::save_slots() { return adoption().store(); }
 
 std::vector<Served> Saver::serve(bool waits) {
   Adoption& own = adoption();
+  const Taping taping(own, {}, !own.is_taping && !own.requests.empty());
   std::vector<Served> served;
   const auto attempt = [&](bool is_save, const std::string& slot, const auto& work) {
     served.push_back({is_save, slot, "", {}});
@@ -154,21 +168,20 @@ std::vector<Served> Saver::serve(bool waits) {
   for (const Request& request : std::exchange(own.requests, {})) {
     const bool is_save = request.kind == Request::Kind::save;
     attempt(is_save, request.name, [&] {
-      if (!is_save)
-        return void(served.back().report = restore(request.is_backup ? own.store().load_backup(request.name)
-                                                                     : own.store().load(request.name)));
-      check_rotation(request.name, request.keep);
-      if (!request.is_in_background)
-        return own.store().save(request.name, capture(request.info), static_cast<int>(request.keep));
-      const Busy busy(own, "save");
-      own.background.wait_for_room();
-      own.pending_saves.emplace_back(
-          request.name,
-          own.background.run([draft = begin_saving(own, request.info, SaveJob::Scope::everything),
-                              store = own.store(false), slot = request.name, keep = request.keep]() mutable {
-            store.save(slot, draft.finish(), static_cast<int>(keep));
-          }));
-      served.pop_back();
+      if (!is_save) {
+        const auto save = ask_for_save(own, request, [&] {
+          return std::optional(request.is_backup ? own.store().load_backup(request.name)
+                                                 : own.store().load(request.name));
+        });
+        if (!save) fail(Code::not_found, "the recording has no such load");
+        served.back().report = restore(*save);
+        return;
+      }
+      own.ask("save " + request.name, [&] {
+        write_slot(*this, request);
+        return nlohmann::json(true);
+      });
+      if (request.is_in_background) served.pop_back();
     });
   }
   for (auto& pending = own.pending_saves;
@@ -199,6 +212,8 @@ std::future<void> Saver::save_in_background(const Slots& store, const std::strin
 }
 
 LoadReport Saver::restore(const Snapshot& save, const LoadOptions& options) {
+  const Taping taping(adoption(), {.kind = HostCall::Kind::load, .save = &save, .load_options = &options},
+                      !adoption_->is_taping);
   const Busy busy(adoption(), "load");
   return load_in_place(*adoption_, save, options, false);
 }
@@ -226,7 +241,10 @@ Saver::Checkpoint Saver::checkpoint() {
   if (adoption_->options().save_host) checkpoint.host_ = adoption_->options().save_host();
   // It shares in the Adoption, whose parts the image uses.
   const std::shared_ptr<Realm> state(adoption_, adoption_->state.get());
-  checkpoint.image_ = std::make_shared<RealmImage>(state, HeapImage::new_tally());
+  checkpoint.image_ = std::make_shared<RealmImage>(state, adoption_->checkpoint_bytes);
+  checkpoint.tick_ = adoption_->tick;
+  checkpoint.turn_ = adoption_->progress.turn;
+  checkpoint.mark_ = adoption_->progress.mark;
   return checkpoint;
 }
 
@@ -248,6 +266,9 @@ void Saver::rollback(const Checkpoint& checkpoint) {
   }
   const auto stale = checkpoint.image_->restore({});
   adoption_->runtime->key_order.value().forget_tables();
+  adoption_->tick = checkpoint.tick_;
+  adoption_->progress.turn = checkpoint.turn_;
+  adoption_->progress.mark = checkpoint.mark_;
   if (has_host_data && options.save_host() != checkpoint.host_) options.load_host(checkpoint.host_);
   checkpoint.image_->revive(stale);
 }

@@ -56,7 +56,8 @@ StockLua read_stock_lua() {
            {function("pairs"), finish_pairs, 1, false, 0},
            {base_pairs, finish_pairs, 1, false, 0}},
           {function("next"), function("os.clock"), function("os.date"), function("os.time"),
-           function("os.getenv")}};
+           function("os.getenv")},
+          {function("os.clock"), function("os.date"), function("os.time")}};
 }
 
 }  // namespace

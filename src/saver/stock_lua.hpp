@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include "capture/state_traits.hpp"
 
 namespace moonstate::detail {
@@ -11,6 +12,8 @@ struct StockLua {
   std::vector<Resumable> resumables;
   /// Those that may give other results in another run.
   std::vector<lua_CFunction> unrepeatable;
+  /// `os.clock`, `os.date` and `os.time`.
+  std::array<lua_CFunction, 3> clocks;
 };
 
 /// Read once, from a state of its own, since an engine may have changed its library.

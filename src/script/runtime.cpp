@@ -33,6 +33,8 @@ void tell_host(const std::function<void(lua_State*)>& hook, lua_State* L) noexce
 /// Gives a table of the message and the traceback.
 int add_traceback(lua_State* L) {
   error_to_text(L);
+  if (const Vm* vm = Vm::find(L); vm != nullptr && Runtime::of(L).world.probe != nullptr)
+    Runtime::of(L).world.probe->hear_failure(L, L);
   lua_createtable(L, 2, 0);
   lua_insert(L, -2);
   lua_rawseti(L, -2, 1);
@@ -68,6 +70,7 @@ Runtime::Runtime(World& its_world, std::shared_ptr<const Program> its_program, s
   try {
     protect(L(), [this](lua_State* L) { build(L); });
     end_base();
+    if (world.probe != nullptr) world.probe->hear_new_state(L());
   } catch (...) {
     announce_ending();
     throw;

@@ -80,6 +80,8 @@ enum class Registry {
   count,
 };
 
+class StateTraits;
+
 /// A task that is running now. They nest, as one emits or spawns.
 struct RunningTask {
   lua_State* thread;
@@ -132,6 +134,14 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     vm.renew_budget();
     if (key_order) key_order->forget_tables();
   }
+  /// `lua_resume`. Never raises.
+  int resume(lua_State* thread, lua_State* from, int arguments, int& results) const {
+    if (world.probe != nullptr) world.probe->running = thread;
+    const int status = lua_resume(thread, from, arguments, &results);
+    if (world.probe != nullptr) world.probe->running = from;
+    return status;
+  }
+
   [[noreturn]] void fail_for_script(std::string_view unknown) const;
   bool has_plain_globals() const { return program->manifest().has_plain_globals(); }
 
@@ -141,6 +151,10 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const std::vector<ScriptFile>& scripts;
 
   const bool knows_layout = layout_is_known();
+  /// The same each time that a debugger plays its birth again.
+  const std::uint64_t serial = ++world.progress.runtimes;
+  /// Its realm; null until that exists.
+  StateTraits* realm = nullptr;
   Counters* counters = nullptr;
   RunningTask* running = nullptr;
   /// While true, its code prints nothing, asks for nothing, and starts or wakes no task.

@@ -3,6 +3,8 @@
 #include <moonstate/options.hpp>
 
 #include "script/library/random.hpp"
+#include "script/probe.hpp"
+#include "script/tape.hpp"
 
 namespace moonstate::detail {
 
@@ -44,8 +46,32 @@ class World {
   virtual void write_profile(const nlohmann::json& data) = 0;
   virtual bool has_queued_save() const = 0;
 
+  /// Null unless there is one, and the present call is on it.
+  Tape* running_tape() const { return is_taping ? tape : nullptr; }
+  nlohmann::json ask(std::string_view question, const Tape::Live& live) {
+    return running_tape() != nullptr ? tape->ask(question, live) : live();
+  }
+
   std::int64_t tick = 0;
   Random random;
+
+  /// Where the game stands in a session. A rollback takes it along.
+  struct Progress {
+    /// It counts the ticks that have been played, so a script's load never turns it back.
+    std::int64_t turn = 0;
+    /// A Recorder's own note of the last line that it has written.
+    std::uint64_t mark = 0;
+    /// It gives each new runtime its `serial`.
+    std::uint64_t runtimes = 0;
+  };
+  Progress progress;
+  /// In the place of the options' own, for a replay.
+  std::optional<std::int64_t> seed;
+  Tape* tape = nullptr;
+  bool is_taping = false;
+  Probe* probe = nullptr;
+  /// A debugger is playing again what has been played before.
+  bool is_replaying = false;
 };
 
 }  // namespace moonstate::detail

@@ -1,76 +1,153 @@
+// An engine with a Saver, played by its driver.
+#include <fmt/format.h>
+
+#include <utility>
+
 #include "base/fail.hpp"
 #include "saver/adoption.hpp"
 #include "script/bindings/host_values.hpp"
+#include "script/library/base_library.hpp"
 #include "tools/player.hpp"
 
 namespace moonstate::detail {
 namespace {
 
-class EnginePlayer final : public Player {
+/// One whose state and Saver are the host's.
+class EnginePlayer : public Player {
  public:
-  EnginePlayer(const Source& source, Options options, const Driver& driver)
-      : options_(std::move(options)),
-        driver_(driver),
+  EnginePlayer(Saver* saver, Driver driver) : saver_(saver), driver_(std::move(driver)) {
+    if (!driver_.post || !driver_.tick) fail("a Driver needs `post` and `tick`");
+    if (saver != nullptr) adoption_ = saver->adoption().shared_from_this();
+  }
+
+  World& world() const override { return *adoption_; }
+  const Program& program() const override { return *adoption_->program; }
+  std::vector<Realm*> realms() const override { return {adoption_->state.get()}; }
+
+  bool has_started() const override { return true; }
+  bool is_at_rest() const override {
+    return adoption_->ending == nullptr && !adoption_->is_busy && !is_running_;
+  }
+  void start() override {}
+  LoadReport restore(const Snapshot& snapshot, const LoadOptions& options) override {
+    LoadReport report = saver_->restore(snapshot, options);
+    const Taping taping(world(), {});
+    tell_of_load(report);
+    return report;
+  }
+  void post(std::string event, Values arguments) override {
+    posted_.push_back({std::move(event), std::move(arguments)});
+  }
+  void tick(const Values& extra) override {
+    const Taping taping(world(), {.kind = HostCall::Kind::tick, .arguments = extra, .posted = posted_});
+    ++world().progress.turn;
+    ++world().tick;
+    for (const Input& input : std::exchange(posted_, {})) {
+      run([&](lua_State* L) {
+        push_values(L, input.arguments);
+        driver_.post(L, input.event);
+      });
+    }
+    run([&](lua_State* L) {
+      push_values(L, extra);
+      driver_.tick(L, world().tick);
+    });
+    serve();
+  }
+  void finish_saves() override {}
+  Snapshot snapshot() override { return saver_->capture(); }
+  std::uint64_t checksum() override { return saver_->checksum(); }
+
+  Moment checkpoint() override { return std::make_shared<Saver::Checkpoint>(saver_->checkpoint()); }
+  void rollback(const Moment& moment) override {
+    saver_->rollback(*static_cast<const Saver::Checkpoint*>(moment.get()));
+    adoption_->requests.clear();
+    posted_.clear();
+  }
+  std::size_t checkpoint_bytes() const override { return *adoption_->checkpoint_bytes; }
+
+ protected:
+  virtual void serve() {}
+  virtual void report(const ScriptError& error) { throw error; }  // NOLINT(*-by-value*)
+
+  void tell_of_load(const LoadReport& loaded) {
+    if (driver_.loaded) run([&](lua_State* L) { driver_.loaded(L, loaded); });
+  }
+
+  template <typename Work>
+  void run(Work work) {
+    const auto push_work = [&](lua_State* L) {
+      lua_pushcfunction(L, call_work<Work>);
+      lua_pushlightuserdata(L, &work);
+    };
+    try {
+      const std::shared_ptr<void> reset(nullptr, [this](void*) { is_running_ = false; });
+      is_running_ = true;
+      protect(saver_->adoption().L(), push_work, 0, 2);
+      adoption_->runtime->call(1, 0);
+    } catch (const ScriptError& error) {
+      if (world().running_tape() != nullptr) world().tape->hear_error(error);
+      report(error);
+    }
+  }
+
+  Saver* saver_;
+  std::shared_ptr<Adoption> adoption_;
+  Driver driver_;
+
+ private:
+  template <typename Work>
+  static int call_work(lua_State* L) {
+    Work& work = *static_cast<Work*>(lua_touserdata(L, 1));
+    lua_settop(L, 0);
+    guarded(L, [&] { work(L); });
+    return 0;
+  }
+
+  std::vector<Input> posted_;
+  bool is_running_ = false;
+};
+
+/// One that makes its own state.
+class OwnEnginePlayer final : public EnginePlayer {
+ public:
+  OwnEnginePlayer(const Source& source, Options options, const Driver& driver)
+      : EnginePlayer(nullptr, driver),
+        options_(std::move(options)),
         state_(driver.make_state ? driver.make_state() : nullptr, lua_close) {
-    if (!state_ || !driver.boot || !driver.post || !driver.tick)
-      fail("a Driver needs `make_state`, `boot`, `post` and `tick`");
+    if (!state_ || !driver.boot) fail("a Driver needs `make_state` and `boot`");
     protect(state_.get(), [this](lua_State* L) { prepare(L); });
     SaverOptions own = driver.options ? driver.options(state_.get()) : SaverOptions();
     own.saves = options_.saves;
     own.stale_tasks = std::max(own.stale_tasks, options_.stale_tasks);
     own.missing = std::max(own.missing, options_.missing);
-    saver_.emplace(state_.get(), source, std::move(own));
-    // What boot prints is news only in a game that starts.
-    run([&](lua_State* L) { driver_.boot(L, saver(), source); });
-    saver().end_boot();
+    saver_ = &own_saver_.emplace(state_.get(), source, std::move(own));
+    adoption_ = saver_->adoption().shared_from_this();
+    run([&](lua_State* L) { driver_.boot(L, *saver_, source); });
+    saver_->end_boot();
+    has_booted_ = true;
   }
+  ~OwnEnginePlayer() override { let_go_of_tape(); }
 
+  /// What boot prints is news only in a game that starts.
   void start() override {
-    if (std::exchange(has_started_, true)) return;
-    for (const std::string& line : std::exchange(lines_of_boot_, {})) print(line);
+    const Taping taping(world(), {});
+    for (const std::string& line : lines_of_boot_) print(line);
   }
+  void finish_saves() override { serve(); }
 
-  LoadReport restore(const Snapshot& snapshot) override {
-    has_started_ = true;
-    LoadReport report = saver().restore(snapshot);
-    if (driver_.loaded) run([&](lua_State* L) { driver_.loaded(L, report); });
-    return report;
-  }
-
-  void post(const std::string& event, const Values& arguments) override {
-    start();
-    run([&](lua_State* L) {
-      push_values(L, arguments);
-      driver_.post(L, event);
-    });
-  }
-
-  void tick(const Values& extra) override {
-    start();
-    const std::int64_t number = ++saver().adoption().tick;
-    run([&](lua_State* L) {
-      push_values(L, extra);
-      driver_.tick(L, number);
-    });
-    finish_saves();
-  }
-
-  void finish_saves() override {
-    for (const Served& served : saver().serve(true)) {
+ private:
+  void serve() override {
+    for (const Served& served : saver_->serve(true)) {
       if (!served.error.empty() && options_.on_notice)
         options_.on_notice(fmt::format("the slot '{}': {}", served.slot, served.error));
-      if (served.error.empty() && !served.is_save && driver_.loaded)
-        run([&](lua_State* L) { driver_.loaded(L, served.report); });
+      if (served.error.empty() && !served.is_save) tell_of_load(served.report);
     }
   }
 
-  std::int64_t current_tick() const override { return saver_.value().adoption().tick; }
-  Snapshot snapshot() override { return saver().capture(); }
-  std::uint64_t checksum() override { return saver().checksum(); }
-  double tick_rate() const override { return saver_.value().adoption().program->manifest().tick_rate; }
-
- private:
-  Saver& saver() { return saver_.value(); }
+  void report(const ScriptError& error) override {
+    has_booted_&& options_.on_error ? options_.on_error(error) : EnginePlayer::report(error);
+  }
 
   void prepare(lua_State* L) {
     lua_pushlightuserdata(L, this);
@@ -85,48 +162,35 @@ class EnginePlayer final : public Player {
   }
 
   static int print_values(lua_State* L) {
-    const int count = lua_gettop(L);
-    luaL_Buffer line;
-    luaL_buffinit(L, &line);
-    for (int i = 1; i <= count; ++i) {
-      if (i > 1) luaL_addchar(&line, '\t');
-      luaL_tolstring(L, i, nullptr);
-      luaL_addvalue(&line);
-    }
-    luaL_pushresult(&line);
+    push_printed_line(L);
     guarded(L, [&] {
-      static_cast<EnginePlayer*>(lua_touserdata(L, lua_upvalueindex(1)))->print(text_at(L, -1));
+      static_cast<OwnEnginePlayer*>(lua_touserdata(L, lua_upvalueindex(1)))->print(text_at(L, -1));
     });
     return 0;
   }
 
   void print(std::string_view line) {
-    if (!has_started_) return void(lines_of_boot_.emplace_back(line));
+    if (!has_booted_) return void(lines_of_boot_.emplace_back(line));
+    if (adoption_->runtime->is_muted) return;
+    if (world().running_tape() != nullptr) world().tape->hear_print(line);
     options_.print ? options_.print(line) : fmt::print("{}\n", line);
   }
 
-  template <typename Work>
-  void run(Work work) {
-    try {
-      protect(state_.get(), work);
-    } catch (const Error& error) {
-      if (!options_.on_error || !has_started_) throw ScriptError(error.what(), "");
-      options_.on_error(ScriptError(error.what(), ""));
-    }
-  }
-
   Options options_;
-  Driver driver_;
-  bool has_started_ = false;
+  bool has_booted_ = false;
   std::vector<std::string> lines_of_boot_;
   std::unique_ptr<lua_State, void (*)(lua_State*)> state_;
-  std::optional<Saver> saver_;
+  std::optional<Saver> own_saver_;
 };
 
 }  // namespace
 
 std::unique_ptr<Player> make_engine_player(const Source& source, Options options, const Driver& driver) {
-  return std::make_unique<EnginePlayer>(source, std::move(options), driver);
+  return std::make_unique<OwnEnginePlayer>(source, std::move(options), driver);
+}
+
+std::unique_ptr<Player> Player::around(Saver& saver, Driver driver) {
+  return std::make_unique<EnginePlayer>(&saver, std::move(driver));
 }
 
 }  // namespace moonstate::detail

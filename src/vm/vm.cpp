@@ -57,11 +57,8 @@ Vm::Vm(const Limits& limits, void* owner) : owner_(owner), budget_(limits.instru
   heap_.set_limit(limits.lua_bytes);
   L_ = lua_newstate(Heap::allocate, static_cast<Heap*>(&heap_));
   if (L_ == nullptr) throw Error("not enough memory");
-  constexpr std::uint64_t instructions_between_counts = 1000;
   // Coroutines inherit the hook.
-  if (budget_ != 0)
-    lua_sethook(L_, count_instructions, LUA_MASKCOUNT,
-                static_cast<int>(std::min(budget_, instructions_between_counts)));
+  if (budget_ != 0) lua_sethook(L_, count_instructions, LUA_MASKCOUNT, hook_count());
 }
 
 void Vm::close() {

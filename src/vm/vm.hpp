@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <moonstate/limits.hpp>
 
 #include "vm/layout/stamps.hpp"
@@ -44,6 +45,10 @@ class Vm {
   void close();
 
   void renew_budget() { spent_ = 0; }
+  /// The hook that keeps the budget, and how many instructions it lets pass between calls; 0 if there is
+  /// none.
+  static void count_instructions(lua_State* L, lua_Debug* event);
+  int hook_count() const { return static_cast<int>(std::min<std::uint64_t>(budget_, 1000)); }
   /// While true, whatever catches an error must throw it on.
   static bool is_over_budget(lua_State* L) {
     const Vm* vm = find(L);
@@ -56,7 +61,6 @@ class Vm {
   };
 
   static Vm* find_adopted(lua_State* L);
-  static void count_instructions(lua_State* L, lua_Debug* event);
 
   OwnedHeap heap_;
   Heap* used_heap_ = &heap_;

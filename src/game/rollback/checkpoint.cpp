@@ -12,6 +12,7 @@ struct Moment {
       : runner(its_runner.shared_from_this()),
         tick(runner->tick),
         random(runner->random),
+        progress(runner->progress),
         program(runner->program),
         posted(runner->posted) {}
   Moment(const Moment&) = delete;
@@ -33,8 +34,10 @@ struct Moment {
   std::shared_ptr<Runner> runner;
   std::int64_t tick = 0;
   Random random;
+  World::Progress progress;
   std::shared_ptr<const Program> program;
   std::vector<Input> posted;
+  bool has_started = runner->has_started;
   std::optional<nlohmann::json> host;
   std::vector<RealmImage> states;
   /// Takes the host's data out of the runner's count again.
@@ -42,8 +45,12 @@ struct Moment {
 };
 
 Checkpoint take_checkpoint(Runner& runner) {
-  runner.expect_rest("take a checkpoint");
   runner.start();
+  return take_checkpoint_as_it_is(runner);
+}
+
+Checkpoint take_checkpoint_as_it_is(Runner& runner) {
+  runner.expect_rest("take a checkpoint");
   const Runner::Call call(runner);
   const auto moment = std::make_shared<Moment>(runner);
   std::size_t bytes = 0;
@@ -79,6 +86,8 @@ void roll_back(Runner& runner, const Checkpoint& checkpoint) {
   runner.replace_stack(std::move(stack));
   runner.tick = moment.tick;
   runner.random = moment.random;
+  runner.progress = moment.progress;
+  runner.has_started = moment.has_started;
   runner.program = moment.program;
   runner.posted = moment.posted;
   if (moment.host && may_destroy) runner.put_host_data_back(*moment.host);

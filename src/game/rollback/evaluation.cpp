@@ -1,7 +1,7 @@
 // Looking at a game without changing it: whatever happens meanwhile is rolled back.
 #include "game/calls.hpp"
-#include "game/inspection.hpp"
 #include "game/rollback/checkpoint.hpp"
+#include "realm/inspect/describe.hpp"
 #include "script/bindings/host_values.hpp"
 
 namespace moonstate {

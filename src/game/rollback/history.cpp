@@ -1,6 +1,7 @@
 #include <moonstate/history.hpp>
 
 #include "base/fail.hpp"
+#include "base/thinning.hpp"
 #include "game/calls.hpp"
 #include "game/rollback/checkpoint.hpp"
 
@@ -19,19 +20,8 @@ struct History::Past {
 
   using Entries = std::map<std::int64_t, Entry>;
 
-  /// Drops the checkpoint that leaves the smallest gap for its age.
   bool thin() {
-    const std::int64_t now = entries.rbegin()->first;
-    std::vector<std::int64_t> ticks(kept.begin(), kept.end());
-    std::optional<std::int64_t> best;
-    double least = 0;
-    for (std::size_t i = 1; i + 1 < ticks.size(); ++i) {
-      const double gap =
-          static_cast<double>(ticks[i + 1] - ticks[i - 1]) / static_cast<double>(now - ticks[i] + 1);
-      if ((best && gap >= least) || entries[ticks[i]].is_pinned) continue;
-      best = ticks[i];
-      least = gap;
-    }
+    const auto best = least_needed(kept, [&](std::int64_t each) { return entries[each].is_pinned; });
     if (!best) return false;
     entries[*best].checkpoint.reset();
     kept.erase(*best);
@@ -133,6 +123,8 @@ void History::seek(std::int64_t tick) {
   const bool is_on_the_way =
       past.journal.calls.empty() && past.is_repeatable() && past.tick > start && past.tick < tick;
   if (!is_on_the_way) roll_back(runner, past.entries[start].checkpoint.value());
+  // Calls that are made again are on no tape.
+  if (tick != start) runner.progress.mark = 0;
   runner.journal = nullptr;
   const Runner::Repeating repeating(runner, Runner::Repeat::replay);
   const std::shared_ptr<void> undo(nullptr, [&](void*) { runner.journal = &past.journal; });

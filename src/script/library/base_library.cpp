@@ -13,15 +13,7 @@ namespace moonstate::detail {
 namespace {
 
 int base_print(lua_State* L) {
-  const int count = lua_gettop(L);
-  luaL_Buffer line;
-  luaL_buffinit(L, &line);
-  for (int i = 1; i <= count; ++i) {
-    if (i > 1) luaL_addchar(&line, '\t');
-    luaL_tolstring(L, i, nullptr);
-    luaL_addvalue(&line);
-  }
-  luaL_pushresult(&line);
+  push_printed_line(L);
   Runtime& runtime = Runtime::of(L);
   if (!runtime.is_muted) guarded(L, [&] { runtime.world.print(text_at(L, -1)); });
   return 0;
@@ -60,7 +52,9 @@ int read_clock(lua_State* L) {
   runtime.boot_notes.has_read_clock = true;
   // More than a year, and no whole number of any shorter unit.
   const lua_Integer skew = runtime.boot_notes.variation * 37'000'031;
-  if (skew == 0 || !lua_isnoneornil(L, Which == date ? 2 : 1)) return runtime.clocks[Which](L);
+  constexpr std::array<std::string_view, 3> names = {"os.clock", "os.date", "os.time"};
+  if (skew == 0 || !lua_isnoneornil(L, Which == date ? 2 : 1))
+    return read_taped_clock(L, runtime.world, names[Which], runtime.clocks[Which]);
   lua_settop(L, 1);
   if (Which == processor_time) {
     lua_pushnumber(L, static_cast<lua_Number>(skew) / 1e6);
@@ -97,6 +91,18 @@ int open_package(lua_State* L) {
 }
 
 }  // namespace
+
+void push_printed_line(lua_State* L) {
+  const int count = lua_gettop(L);
+  luaL_Buffer line;
+  luaL_buffinit(L, &line);
+  for (int i = 1; i <= count; ++i) {
+    if (i > 1) luaL_addchar(&line, '\t');
+    luaL_tolstring(L, i, nullptr);
+    luaL_addvalue(&line);
+  }
+  luaL_pushresult(&line);
+}
 
 int finish_pcall(lua_State* L, int status, lua_KContext context) {
   if (status == LUA_OK || status == LUA_YIELD) return lua_gettop(L) - static_cast<int>(context);

@@ -9,6 +9,9 @@ namespace moonstate::detail {
 /// Fills the state's globals, which are the base. May raise.
 void open_base(lua_State* L);
 
+/// Pushes what `print` makes of the whole stack. May raise.
+void push_printed_line(lua_State* L);
+
 int base_pcall(lua_State* L);
 int base_xpcall(lua_State* L);
 /// `context` is how many slots lie below the `true` that precedes the results.

@@ -23,7 +23,9 @@ int resume_with(lua_State* L, int index, int count) {
   }
   lua_xmove(L, thread, count);
   int results = 0;
-  const int status = lua_resume(thread, L, count, &results);
+  // A host's state may outlive its Saver.
+  const int status = Vm::find(L) == nullptr ? lua_resume(thread, L, count, &results)
+                                            : Runtime::of(L).resume(thread, L, count, results);
   if (status != LUA_OK && status != LUA_YIELD) {
     lua_xmove(thread, L, 1);
     return Vm::is_over_budget(L) ? lua_error(L) : -1;

@@ -157,28 +157,43 @@ int game_profile(lua_State* L) {
   Runtime& runtime = Runtime::of(L);
   if (lua_isnone(L, 1)) {
     runtime.boot_notes.has_read_outside = true;
-    guarded(L, [&] { push_data(L, runtime.world.read_profile()); });
+    guarded(L, [&] {
+      const nlohmann::json profile =
+          runtime.world.ask("profile", [&] { return runtime.world.read_profile(); });
+      push_data(L, profile.is_null() ? nlohmann::json::object() : profile);
+    });
     return 1;
   }
   luaL_checktype(L, 1, LUA_TTABLE);
   guarded(L, [&] {
     const nlohmann::json data = about("the profile", [&] { return data_at(L, 1, Keys::any_integers); });
-    if (!runtime.is_muted) runtime.world.write_profile(data);
+    if (runtime.is_muted) return;
+    runtime.world.ask("store profile", [&] {
+      runtime.world.write_profile(data);
+      return nlohmann::json();
+    });
   });
   return 0;
 }
 
 int game_slots(lua_State* L) {
   Runtime::of(L).boot_notes.has_read_outside = true;
-  guarded(L, [&] { push_data(L, Runtime::of(L).world.list_slots()); });
+  World& world = Runtime::of(L).world;
+  guarded(L, [&] {
+    const nlohmann::json list = world.ask("slots", [&] { return world.list_slots(); });
+    push_data(L, list.is_null() ? nlohmann::json::array() : list);
+  });
   return 1;
 }
 
 int game_delete(lua_State* L) {
   luaL_checkstring(L, 1);
   Runtime& runtime = Runtime::of(L);
-  const bool existed =
-      guarded(L, [&] { return !runtime.is_muted && runtime.world.remove_slot(text_at(L, 1)); });
+  const bool existed = guarded(L, [&] {
+    return !runtime.is_muted && runtime.world.ask("delete", [&] {
+      return nlohmann::json(runtime.world.remove_slot(text_at(L, 1)));
+    }) == true;
+  });
   lua_pushboolean(L, existed ? 1 : 0);
   return 1;
 }

@@ -26,6 +26,7 @@ void report_error(lua_State* L, lua_State* thread) {
     break;
   }
   if (!runtime.is_muted) {
+    if (runtime.world.probe != nullptr) runtime.world.probe->hear_failure(L, thread);
     guarded(L, [&] {
       runtime.world.report({std::string(text_at(L, -1)), std::string(text_at(L, top + 1))});
     });
@@ -50,8 +51,10 @@ Reply::Status run_task(lua_State* L, int index, int count, bool keep_results, Pu
   RunningTask task{thread, runtime.running};
   runtime.running = &task;
   int results = 0;
-  const int status = lua_resume(thread, L, count, &results);
+  const int status = runtime.resume(thread, L, count, results);
   runtime.running = task.outer;
+  if (runtime.world.probe != nullptr && (status == LUA_OK || status == LUA_YIELD))
+    runtime.world.probe->hear_seam(L);
   if (status == LUA_OK) {
     if (!keep_results) lua_settop(thread, 0);
     return Reply::Status::returned;
@@ -192,6 +195,17 @@ bool is_lifecycle_name(std::string_view name) {
   constexpr std::array lifecycle = {"enter",  "update",   "leave", "pause",       "resume",
                                     "loaded", "reloaded", "saved", "save_failed", "load_failed"};
   return std::ranges::find(lifecycle, name) != lifecycle.end();
+}
+
+bool has_listener(lua_State* L, std::string_view event) {
+  const int top = lua_gettop(L);
+  bool is_found = raw_field(L, push_registry(L, Registry::events), event) != LUA_TNIL;
+  const int environments = push_registry(L, Registry::script_envs);
+  for (lua_Integer script = 1; !is_found && lua_rawgeti(L, environments, script) != LUA_TNIL;
+       ++script, lua_settop(L, environments))
+    is_found = replace_by_handler(L, event);
+  lua_settop(L, top);
+  return is_found;
 }
 
 void check_event_name(lua_State* L, int name) {

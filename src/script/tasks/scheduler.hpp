@@ -25,6 +25,8 @@ void dispatch(lua_State* L, int name);
 void emit(lua_State* L, int name);
 /// Never raises.
 bool is_lifecycle_name(std::string_view name);
+/// Whether a script handles that event, or a task waits for it.
+bool has_listener(lua_State* L, std::string_view event);
 void check_event_name(lua_State* L, int name);
 
 /// Resumes the tasks whose wait ends at the state's present clock.

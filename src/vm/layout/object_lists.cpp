@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "vm/heap.hpp"
 #include "vm/layout/inspector.hpp"
 #include "vm/layout/structs.hpp"
 
@@ -106,6 +107,32 @@ std::vector<Raw> list_finalizable_tables(lua_State* L) {
     }
   }
   return all;
+}
+
+std::vector<lua_State*> list_threads(lua_State* L) {
+  const lua54::Global& global = *lua54::thread_of(L)->global;
+  std::vector<lua_State*> all;
+  for_each_object(global, global.all_objects, [&](Raw object) {
+    if (object.type == Raw::thread)
+      all.push_back(static_cast<lua_State*>(const_cast<void*>(object.address())));
+  });
+  return all;
+}
+
+const void* find_stamped(lua_State* L, std::uint64_t stamp) {
+  const lua54::Global& global = *lua54::thread_of(L)->global;
+  for (const lua54::Object* object : {global.all_objects, global.finalizable, global.being_finalized}) {
+    for (; object != nullptr; object = object->next) {
+      const int type = object->tag & 15;
+      const bool is_dead =
+          (object->marks & (global.current_white ^ lua54::white_marks) & lua54::white_marks) != 0;
+      if (is_dead || (type != LUA_TTABLE && type != LUA_TTHREAD && type != LUA_NUMTYPES)) continue;
+      if (Heap::stamp_of(reinterpret_cast<const char*>(object) -
+                         (type == LUA_TTHREAD ? LUA_EXTRASPACE : 0)) == stamp)
+        return object;
+    }
+  }
+  return nullptr;
 }
 
 std::vector<Raw> list_other_userdata(lua_State* L) {

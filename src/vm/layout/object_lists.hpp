@@ -13,6 +13,10 @@ namespace moonstate::detail {
 std::vector<Raw> list_finalizable_userdata(lua_State* L);
 std::vector<Raw> list_other_userdata(lua_State* L);
 std::vector<Raw> list_finalizable_tables(lua_State* L);
+/// The main one too.
+std::vector<lua_State*> list_threads(lua_State* L);
+/// In a state on a Heap: the address of the table, upvalue or thread with that stamp, or null.
+const void* find_stamped(lua_State* L, std::uint64_t stamp);
 
 /// Has all that refers to a userdata at one of these addresses refer to its replacement, but for the table
 /// `exempt`. Throws, and never raises.

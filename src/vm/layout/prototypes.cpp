@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "vm/layout/chunk_facts.hpp"
 #include "vm/layout/structs.hpp"
 
 namespace moonstate::detail {
@@ -36,6 +37,15 @@ bool add_constant(lua54::Global& global, Prototype& function, const lua54::Tagge
 }  // namespace
 
 int first_line_of(const Prototype* function) { return function->first_line; }
+std::set<int> lines_with_code(const Prototype* chunk) {
+  std::set<int> lines;
+  for (const FunctionFacts& function : read_chunk_facts(chunk).functions) {
+    for (int at = function.is_vararg ? 1 : 0; at < function.prototype->line_info_size; ++at)
+      lines.insert(line_of(function.prototype, at));
+  }
+  return lines;
+}
+
 bool is_stripped(const Prototype* function) { return function->line_info_size == 0; }
 bool has_inner_functions(const Prototype* function) { return function->inner_count != 0; }
 

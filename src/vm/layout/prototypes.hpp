@@ -1,6 +1,7 @@
 #pragma once
 
 #include <moonstate/detail/lua.hpp>
+#include <set>
 #include <string_view>
 
 #include "vm/raw.hpp"
@@ -11,6 +12,8 @@ namespace moonstate::detail {
 
 int first_line_of(const Prototype* function);
 bool is_stripped(const Prototype* function);
+/// The lines at which a hook may be called, in a chunk and its functions.
+std::set<int> lines_with_code(const Prototype* chunk);
 bool has_inner_functions(const Prototype* function);
 /// Whether two functions, and those inside them, were compiled from the same text.
 bool has_same_code(const Prototype* a, const Prototype* b);

@@ -1,30 +1,45 @@
 #pragma once
 
+#include <moonstate/debugger.hpp>
+#include <span>
+
 #include "cli/commands.hpp"
 
 namespace moonstate::cli {
 
-/// A game, its history and its input, under the commands of `moonstate debug`.
-class Debugger {
+/// The commands of `moonstate debug`.
+class Console {
  public:
-  explicit Debugger(const Arguments& arguments);
+  explicit Console(const Arguments& arguments);
 
   /// Returns false for `quit`. Throws Error for a command that fails.
   bool execute(std::string_view line);
-  std::int64_t tick() const { return game_.current_tick(); }
+  std::int64_t tick() const { return debugger.stop().tick; }
 
  private:
   struct Command {
     std::string_view name;
     std::string_view arguments;
     std::string_view help;
-    void (Debugger::*action)(const std::string&);
+    std::function<void(Console&, const std::string&)> action;
   };
   static std::span<const Command> commands();
+
+  Options make_options();
+  void show(const Debugger::Stop& stop);
+  Debugger::Call call() const { return {0, frame_}; }
 
   void step(const std::string& count);
   void back(const std::string& count);
   void go_to(const std::string& tick);
+  void resume(const std::string& count);
+  void why(const std::string& path);
+  void add_break(const std::string& place);
+  void watch(const std::string& path);
+  void remove(const std::string& id);
+  void where(const std::string& none);
+  void choose_frame(const std::string& number);
+  void locals(const std::string& none);
   void print(const std::string& expression);
   void set(const std::string& assignment);
   void emit(const std::string& event);
@@ -37,21 +52,11 @@ class Debugger {
   void timeline(const std::string& words);
   void help(const std::string& none);
 
-  Options make_options();
-  void play_to(std::int64_t last);
-  /// The state whose name an expression starts with, or else the top one.
-  State state_for(std::string_view expression);
-  /// Calls `look` at each kept tick from `first` to `last` until it returns true, then comes back.
-  void visit(std::int64_t first, std::int64_t last, const std::function<bool()>& look);
-  void note_change(const std::string& what);
-
   const Arguments& arguments_;
-  Recording input_;
-  /// What happened in each tick, for the timeline.
-  std::map<std::int64_t, std::vector<std::string>> notes_;
-  bool has_failed_ = false;
-  Game game_;
-  std::optional<History> history_;
+  std::size_t frame_ = 0;
+
+ public:
+  Debugger debugger;
 };
 
 }  // namespace moonstate::cli
