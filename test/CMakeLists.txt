@@ -37,7 +37,7 @@ endif()
 set(MOONSTATE_OTHER_LUAS "" CACHE STRING "Other builds of Lua 5.4 to run the same tests on, as library files")
 
 # One suite a folder, named as the folder of src/ that it tests; `acceptance` plays fixtures/acceptance.
-set(MOONSTATE_SUITES syntax graph json store diff vm capture plan merge upgrade script realm game saver tools cli acceptance
+set(MOONSTATE_SUITES syntax graph json store diff vm capture plan merge upgrade script realm game saver tools debug cli acceptance
     CACHE STRING "The suites to build; cli needs the command, the Lua module and the examples")
 set(suites ${MOONSTATE_SUITES})
 

@@ -194,17 +194,7 @@ std::int64_t Navigator::horizon() const {
   return std::max(position.turn, timeline.input.last_tick) + past_the_input;
 }
 
-/// Without a hit, the turn has been played to its end.
-std::optional<Hit> Navigator::search_forward(std::int64_t turn, const Goal& goal) {
-  const bool is_new = turn > timeline.last();
-  if (!goal && stops.is_empty() && position.event == Position::end) {
-    if (is_new && !timeline.run(turn)) return break_in(turn);
-    const bool has_failed = is_new ? std::ranges::count(timeline.outputs, Timeline::Output::Kind::error,
-                                                        &Timeline::Output::kind) != 0
-                                   : timeline.has_failed(turn);
-    if (is_new && !has_failed) timeline.keep(turn);
-    if (!has_failed) return std::nullopt;
-  }
+std::optional<Hit> Navigator::trace_forward(std::int64_t turn, const Goal& goal) {
   std::vector<Hit> hits;
   const bool is_at_change = stop.reason == StopReason::change;
   stops.begin(timeline, turn);
@@ -221,7 +211,28 @@ std::optional<Hit> Navigator::search_forward(std::int64_t turn, const Goal& goal
       hits.push_back({here, StopReason::paused});
     return !hits.empty();
   });
-  if (!hits.empty()) return hits[0];
+  return hits.empty() ? std::nullopt : std::optional(hits[0]);
+}
+
+/// Without a hit, the turn has been played to its end.
+std::optional<Hit> Navigator::search_forward(std::int64_t turn, const Goal& goal) {
+  const bool is_new = turn > timeline.last();
+  // The first turn may fail as it boots, which ends it.
+  if (!goal && stops.is_empty() && position.event == Position::end && turn != timeline.first()) {
+    if (is_new && !timeline.run(turn)) return break_in(turn);
+    const bool has_failed = is_new ? std::ranges::count(timeline.outputs, Timeline::Output::Kind::error,
+                                                        &Timeline::Output::kind) != 0
+                                   : timeline.has_failed(turn);
+    if (is_new && !has_failed) timeline.keep(turn);
+    if (!has_failed) return std::nullopt;
+  }
+  std::optional<Hit> hit = trace_forward(turn, goal);
+  if (is_new && stops.has_disturbed && timeline.player().playback.value().has_lacked) {
+    // Once it has been played undisturbed, its answers are known.
+    if (!timeline.run(turn)) return break_in(turn);
+    hit = trace_forward(turn, goal);
+  }
+  if (hit) return hit;
   if (stops.has_disturbed && is_new && !timeline.run(turn)) return break_in(turn);
   if (!stops.has_disturbed || is_new) timeline.keep(turn);
   return std::nullopt;

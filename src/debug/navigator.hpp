@@ -47,6 +47,7 @@ class Navigator {
 
   Stop arrive(const Hit& hit);
   Stop arrive_at_end(std::int64_t turn, Stop::Reason reason, std::string message = {});
+  std::optional<Hit> trace_forward(std::int64_t turn, const Goal& goal);
   std::optional<Hit> search_forward(std::int64_t turn, const Goal& goal);
   std::optional<Hit> break_in(std::int64_t turn);
   Stop run_forward(std::int64_t last, const Goal& goal, const std::function<void()>& after_turn = {});

@@ -106,6 +106,7 @@ void Stops::remove(int id) {
 
 void Stops::begin(Timeline& timeline, std::int64_t turn) {
   turn_ = turn;
+  last_line_ = 0;
   has_disturbed = !watches_.empty();
   Player& player = timeline.player();
   for (auto& [id, watch] : watches_) {
@@ -139,9 +140,13 @@ void Stops::hear(Timeline& timeline, const TraceEvent& event, std::vector<Hit>& 
                     fmt::format("{}: {} -> {}", watch.path, change->before.words(), change->after.words()),
                     id});
   }
+  // The error of a top level has lost its calls by now.
   if (event.kind == TraceEvent::Kind::error)
-    hits.push_back({{turn_, event.index}, Reason::error, std::string(event.message)});
+    hits.push_back({{turn_, last_line_ != 0 && event.calls().empty() ? last_line_ : event.index},
+                    Reason::error,
+                    std::string(event.message)});
   if (event.kind != TraceEvent::Kind::line) return;
+  last_line_ = event.index;
   for (auto [entry, end] = breakpoints_.equal_range(event.record->currentline); entry != end; ++entry) {
     const auto& [place, condition] = entry->second;
     lua_getinfo(event.thread, "S", event.record);
@@ -149,6 +154,8 @@ void Stops::hear(Timeline& timeline, const TraceEvent& event, std::vector<Hit>& 
     std::string failure;
     try {
       has_disturbed = has_disturbed || !condition.empty();
+      // What a condition has changed must not reach a slot.
+      if (!condition.empty()) player.playback.value().first_open = INT64_MAX;
       if (!condition.empty() &&
           !Scope(player.realms(), event.calls().at(0), &timeline.tracer().is_interrupted).is_true(condition))
         continue;

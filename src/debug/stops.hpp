@@ -81,6 +81,7 @@ class Stops {
 
   int last_id_ = 0;
   std::int64_t turn_ = 0;
+  std::int64_t last_line_ = 0;
   std::multimap<int, Break> breakpoints_;
   std::map<int, Watch> watches_;
 };

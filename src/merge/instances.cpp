@@ -162,6 +162,14 @@ bool Instances::has_witness(const Site& site, NodeId object) const {
   });
 }
 
+/// As scripts read it: `game.shared` is no entry of its module.
+Datum Instances::field_of(Datum table, std::string_view name) const {
+  const bool is_shared = name == "shared" &&
+                         graph_.text_or_empty(graph_.get(table, Tag::host)) == "@moonstate/game" &&
+                         state_.root(root::shared) != no_node;
+  return is_shared ? Datum::of_node(state_.root(root::shared)) : graph_.get(table, name);
+}
+
 std::vector<Instances::Found> Instances::reached_by(const Site& site) const {
   const Subject& subject = site.subject;
   const bool is_of_self = subject.role == FileSyntax::inner_local;
@@ -174,7 +182,7 @@ std::vector<Instances::Found> Instances::reached_by(const Site& site) const {
                   .variable(subject.role, subject.path[0])};
   std::vector<Found> found;
   for (Datum value : starts) {
-    for (const std::string_view name : std::span(subject.path).subspan(1)) value = graph_.get(value, name);
+    for (const std::string_view name : std::span(subject.path).subspan(1)) value = field_of(value, name);
     if (!is_table(graph_, value)) continue;
     const bool is_of_class = is_of_self && site.is_constructor;
     if (fit(site, value.node(), !is_of_class) < (site.olds.empty() ? 0 : 1)) continue;

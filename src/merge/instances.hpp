@@ -33,6 +33,7 @@ class Instances {
   /// kind's text.
   int fit(const Site& site, NodeId object, bool needs_all) const;
   std::vector<Found> made_by(const Site& site);
+  Datum field_of(Datum table, std::string_view name) const;
   std::vector<Found> reached_by(const Site& site) const;
   bool has_witness(const Site& site, NodeId object) const;
 

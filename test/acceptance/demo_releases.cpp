@@ -1,32 +1,10 @@
 // Three patches and a mod for the demo. Each release takes the saves of every tick of every earlier one.
-#include "support/play.hpp"
+#include "support/demo.hpp"
 
 using namespace moonstate;
 using namespace support;
 
 namespace {
-
-Files demo_files() {
-  const std::filesystem::path folder = in_project("examples/demo");
-  Files files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file())
-      files[entry.path().lexically_relative(folder).generic_string()] = read_file(entry.path());
-  }
-  return files;
-}
-
-void edit(Files& files, const std::string& file, const std::string& old, const std::string& now) {
-  std::string& text = files.at(file);
-  BOOST_TEST_REQUIRE(contains(text, old));
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += now.size())
-    text.replace(at, old.size(), now);
-}
-
-void move_file(Files& files, const std::string& from, const std::string& to) {
-  files[to] = files.at(from);
-  files.erase(from);
-}
 
 /// Tuning, and edits to cutscenes in which tasks wait.
 Files first_patch(Files files) {

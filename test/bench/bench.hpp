@@ -89,5 +89,6 @@ void frames();
 void rollback();
 void diffing();
 void scripting();
+void debugging();
 
 }  // namespace bench

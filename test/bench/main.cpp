@@ -34,7 +34,8 @@ int main(int argc, char** argv) try {
                                    {"frames", &bench::frames},
                                    {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
-                                   {"scripting", &bench::scripting}}) {
+                                   {"scripting", &bench::scripting},
+                                   {"debugging", &bench::debugging}}) {
     if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) continue;
     fmt::print("\n{}\n", name);
     part();

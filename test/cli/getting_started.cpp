@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(init_never_overwrites_and_writes_nothing_where_it_refuses) 
 
 BOOST_AUTO_TEST_CASE(the_example_in_each_commands_help_runs) {
   for (const std::string name :
-       {"init", "run", "show", "diff", "check", "verify", "debug", "types", "completion"}) {
+       {"init", "run", "show", "diff", "check", "verify", "debug", "dap", "types", "outline", "completion"}) {
     const std::string example = output_of("moonstate " + name + " --help | sed -n 's/^ *Example: //p'");
     BOOST_TEST(example.starts_with("moonstate " + name + " "));
     BOOST_TEST(run(example) == (name == "diff" ? 1 : 0), example << err);
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(bash_completes_commands_flags_and_choices) {
     return output_of("set +e; source <(moonstate completion bash); COMP_WORDS=(moonstate " + words +
                      "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _moonstate; echo \"${COMPREPLY[*]}\"");
   };
-  BOOST_TEST(offered("d") == "diff debug\n");
+  BOOST_TEST(offered("d") == "diff debug dap\n");
   BOOST_TEST(offered("run inn --sa") == "--save --saves\n");
   BOOST_TEST(offered("check --format ''") == "json text\n");
   BOOST_TEST(offered("completion z") == "zsh\n");

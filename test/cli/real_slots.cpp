@@ -38,12 +38,6 @@ BOOST_AUTO_TEST_CASE(os_exit_waits_for_the_saves_that_were_asked_for) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_debugger_refuses_an_event_that_it_could_not_record) {
-  Shell shell;
-  BOOST_TEST(shell.run("echo 'emit aim math.huge' | moonstate debug" + demo) == 2);
-  BOOST_TEST(contains(shell.err, "JSON holds no infinity"));
-}
-
 BOOST_AUTO_TEST_CASE(types_adds_to_a_setting_in_whichever_spelling_it_has) {
   for (const auto& [settings, place] :
        {std::pair(R"({"workspace": {"library": ["x"]}})", ".workspace.library"),

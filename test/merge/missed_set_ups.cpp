@@ -113,4 +113,15 @@ BOOST_AUTO_TEST_CASE(instances_are_those_in_the_games_reach_oldest_first) {
                       1) == "1|2|4|1|");
 }
 
+BOOST_AUTO_TEST_CASE(game_shared_gets_what_enter_now_sets_under_a_menu_too) {
+  Files files = {{"game.json", R"({"start": "town"})"},
+                 {"states/town/main.lua",
+                  "function enter() game.shared.gold = 1 «¦game.shared.steps = 0» game.push('menu') end"},
+                 {"states/menu/main.lua", "function update() «¦print(game.shared.steps + 1)» end"}};
+  Play old(version_of(files, false)), patched(version_of(files, true));
+  old.ticks(1);
+  patched.load(old.bytes());
+  BOOST_TEST(patched.ticks(1) == "1|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

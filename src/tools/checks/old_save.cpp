@@ -36,16 +36,16 @@ class OldSaves::Run {
         joins_(joins),
         game_(all.patched_, options_of(all), all.options_, games_.session, true) {}
 
-  void play(std::uint64_t luck) {
+  void play(std::uint64_t luck = 0, bool is_control = false) {
     const std::int64_t last = std::min(games_.last_turn(), saved_at_ + all_.options_.play_for);
     try {
-      const LoadReport report = game_->begin(games_.state(turn_, false), turn_);
+      const LoadReport report = game_->begin(games_.state(turn_, is_control), turn_);
       add_errors();
       for (const Problem& problem : report.problems) add(cause_of(problem), problem);
       for (const std::string& line : report.not_arrived)
-        add(line, {Code::not_arrived, "", "", 0, "the patch did not arrive in " + line, ""});
+        add(line.substr(0, line.find(": ")),
+            {Code::not_arrived, "", "", 0, "the patch did not arrive in " + line, ""});
       if (luck != 0) game_->world().random = Random::seeded(luck);
-      // What it is about to print or hold may differ in turn, but says nothing new.
       while (look(turn_ == last) && turn_ < last) {
         ++turn_;
         game_->play_turn();
@@ -174,15 +174,16 @@ class OldSaves::Run {
 
 SaveOutcome OldSaves::try_save(std::int64_t turn) {
   Run run(*this, turn, true);
-  run.play(0);
+  run.play();
   return std::move(run.outcome);
 }
 
-std::set<std::string> OldSaves::find_lasting(std::int64_t turn, std::uint64_t luck) {
+std::set<std::string> OldSaves::find_lasting(std::int64_t turn, std::uint64_t luck, bool is_control) {
+  if (is_control && !games_.at(turn).new_checksum) return {};
   Run run(*this, turn, false);
-  run.play(luck);
+  run.play(luck, is_control);
   for (const auto& [cause, line] : run.missed_lines) {
-    if (!run.printed.contains(line)) run.last_seen.insert(cause);
+    if (is_control || !run.printed.contains(line)) run.last_seen.insert(cause);
   }
   return std::move(run.last_seen);
 }

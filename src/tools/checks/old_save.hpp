@@ -34,8 +34,9 @@ class OldSaves {
   /// It stops at a state that the patched game, or a later save, has had at that turn.
   SaveOutcome try_save(std::int64_t turn);
   /// The causes of the differences that last to its end. Unless `luck` is 0, it plays with other random
-  /// numbers.
-  std::set<std::string> find_lasting(std::int64_t turn, std::uint64_t luck);
+  /// numbers. As a
+  /// `control` it is the patched game's own save, and any difference counts.
+  std::set<std::string> find_lasting(std::int64_t turn, std::uint64_t luck, bool is_control = false);
 
  private:
   class Run;

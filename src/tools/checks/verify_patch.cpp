@@ -74,10 +74,14 @@ class Doubts {
     constexpr std::uint64_t other_lucks = 3;
     for (std::uint64_t luck = 1; is_new && luck <= other_lucks && !lasting->second.empty() &&
                                  !games_.at(games_.last_turn()).have_same_chance;
-         ++luck)
-      std::erase_if(lasting->second, [again = saves_.find_lasting(turn, luck)](const std::string& each) {
-        return !again.contains(each);
+         ++luck) {
+      const std::set<std::string> again = saves_.find_lasting(turn, luck);
+      // The two games may have agreed on it only by chance.
+      const std::set<std::string> by_chance = saves_.find_lasting(turn, luck, true);
+      std::erase_if(lasting->second, [&](const std::string& each) {
+        return !again.contains(each) || by_chance.contains(each);
       });
+    }
     return lasting->second.contains(cause);
   }
 

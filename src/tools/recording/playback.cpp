@@ -19,7 +19,7 @@ void Playback::rewind() {
   printed.clear();
   errors.clear();
   next_.clear();
-  has_had_effects = false;
+  has_had_effects = has_lacked = false;
 }
 
 nlohmann::json Playback::ask(std::string_view question, const Live& live) {
@@ -41,6 +41,7 @@ nlohmann::json Playback::ask(std::string_view question, const Live& live) {
     return outcome_of(answer);
   }
   if (!recording_.session && growing == nullptr) return live();
+  has_lacked = has_lacked || question != "saves";
   // A patched game may read more than the recorded one did. It gets the last reading again.
   if (!is_reading || all == recording_.answers.end()) return {};
   const auto later = all->second.upper_bound(turn);

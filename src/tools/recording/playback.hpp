@@ -23,6 +23,8 @@ class Playback final : public Tape {
   std::vector<ScriptError> errors;
   /// Whether it has used a slot or the profile for real.
   bool has_had_effects = false;
+  /// Whether it has had no answer of this turn's to a question, and could not get one.
+  bool has_lacked = false;
 
   /// If it is set, it is the recording, and gets the answers that it lacks from the turn `first_open` on.
   Recording* growing = nullptr;

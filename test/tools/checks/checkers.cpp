@@ -91,4 +91,44 @@ BOOST_AUTO_TEST_CASE(editor_files_describe_the_bindings_and_keep_settings) {
   BOOST_TEST(nlohmann::json::parse(files[".luarc.json"])["hint.enable"] == true);
 }
 
+BOOST_AUTO_TEST_CASE(verify_finds_a_draw_that_changes_the_state) {
+  const auto check = [](const std::string& body) {
+    return verify(source_of({{"main.lua", "function draw() " + body + " end"}}),
+                  {.ticks = 2, .draws = {"draw"}});
+  };
+  BOOST_TEST(!check("print(math.random(9))"));
+  BOOST_TEST(check("frames = 1").value().message == "after a draw, main.frames: added 1");
+}
+
+BOOST_AUTO_TEST_CASE(verify_rollback_finds_a_binding_with_state_of_its_own) {
+  int count = 0;
+  const auto check = [&](bool is_saved) {
+    Options options;
+    options.bindings.function("next_id", [&] { return ++count; });
+    if (is_saved) options.save_host = [&] { return nlohmann::json(count); };
+    if (is_saved) options.load_host = [&](const nlohmann::json& data) { count = data.get<int>(); };
+    count = 0;
+    return verify_rollback(source_of({{"main.lua",
+                                       "function update(tick) print(math.random(9)) game.save('auto') if "
+                                       "tick == 5 then id = next_id() end end"}}),
+                           {.ticks = 8}, 3, [&] { return options; });
+  };
+  BOOST_TEST(!check(true));
+  BOOST_TEST(render(check(false), 8) == "tick 5: played again from tick 2, main.id: 1 -> 2\n");
+}
+
+BOOST_AUTO_TEST_CASE(an_event_that_reaches_nothing_and_is_spelt_nowhere_is_noted) {
+  std::string notes;
+  const Recording input = Recording::parse(R"({"tick": 1, "event": "Talk"}
+    {"tick": 1, "event": "door_1"}
+    {"tick": 2, "event": "later"})");
+  verify(
+      source_of(
+          {{"main.lua",
+            "function talk() game.wait_for('later') end function enter() game.wait_for('door_' .. 1) end"}}),
+      {.ticks = 2, .input = input, .on_note = [&](std::string_view note) { notes += note; }});
+  BOOST_TEST(notes ==
+             "input: the event 'Talk' of tick 1 reaches no script, and none spells it; did you mean 'talk'?");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
