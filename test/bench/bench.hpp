@@ -90,5 +90,7 @@ void rollback();
 void diffing();
 void scripting();
 void debugging();
+void real_game();
+void content();
 
 }  // namespace bench

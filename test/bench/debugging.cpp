@@ -34,7 +34,7 @@ void play_village(int ticks, bool is_recorded, bool has_history) {
 }  // namespace
 
 void debugging() {
-  constexpr int ticks = 2000;
+  static constexpr int ticks = 2000;
   row("a tick of the village, in microseconds",
       seconds([] { play_village(ticks, false, false); }) / ticks * 1e6);
   at_most(

@@ -35,7 +35,9 @@ int main(int argc, char** argv) try {
                                    {"rollback", &bench::rollback},
                                    {"diffing", &bench::diffing},
                                    {"scripting", &bench::scripting},
-                                   {"debugging", &bench::debugging}}) {
+                                   {"debugging", &bench::debugging},
+                                   {"real_game", &bench::real_game},
+                                   {"content", &bench::content}}) {
     if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) continue;
     fmt::print("\n{}\n", name);
     part();

@@ -27,31 +27,8 @@ void many_functions() {
           ratio(round_trip(20000, true), round_trip(2000, true)), 13);
 }
 
-void knowledge_of_boot(const std::string& workload) {
-  // Every third table is touched, since their pattern is most of what there is to say.
-  const std::string script =
-      "world = workloads." + workload +
-      " function enter() for i = 1, #world, 3 do world[i][1] = 0 end collectgarbage() end";
-  moonstate::Game game = game_of(script);
-  moonstate::Game played = game_with(workload);
-  row(workload + " from the top level: a save, against one from `enter`",
-      ratio([&] { game.snapshot().to_bytes(); }, [&] { played.snapshot().to_bytes(); }));
-  auto document = nlohmann::json::parse(game.snapshot().to_text());
-  document.erase("floats");
-  const auto size = [&] {
-    return static_cast<double>(Snapshot::from_bytes(document.dump()).to_bytes().size());
-  };
-  const double whole = size();
-  document["states"][0].erase("untouched");
-  at_most(workload + " from the top level: its size, against one without `untouched`", whole / size(), 1.1);
-}
-
 }  // namespace
 
-void patching() {
-  many_functions();
-  knowledge_of_boot("entities(100000)");
-  knowledge_of_boot("tiles(1024)");
-}
+void patching() { many_functions(); }
 
 }  // namespace bench

@@ -34,8 +34,8 @@ end
 villagers, chats = {}, {}
 for id = 1, 250 do table.insert(villagers, Villager.new(id)) end
 
-function play_day()
-  for _ = 1, DAY do
+function play_day(ticks)
+  for _ = 1, ticks or DAY do
     local squares, sprites = {}, {}
     for _, villager in ipairs(villagers) do
       local square = villager:walk()
