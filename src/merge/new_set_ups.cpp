@@ -51,6 +51,11 @@ NewSetUps::NewSetUps(SavedState& state, const SourceChange& source) : state_(sta
   for (const std::string& path : paths) {
     if (!is_patched(path)) add_file(path);
   }
+  for (const std::string& path : outline.today.paths()) {
+    const auto file =
+        paths.contains(path) || path.starts_with("migrations/") ? nullptr : outline.today.file(path);
+    if (file && !file->outline().empty()) other_files_.push_back({path, file, file->syntax()});
+  }
   find_uses();
   find_roles();
   find_changed_fields();
@@ -81,9 +86,18 @@ void NewSetUps::find_uses() {
     for (const SetUp& set_up : site.news.empty() ? std::span<const SetUp>() : site.subject.set_ups)
       names.insert(set_up.name);
   }
-  for (const File& file : files_) {
-    for (const NilUse& use : find_nil_uses(file.syntax, names))
-      uses_[{file.syntax.places[use.token].role, file.syntax.tokens[use.token].text}].push_back({use, &file});
+  for (const auto* files : {&files_, &other_files_}) {
+    for (const File& file : *files) {
+      // Another state has globals of its own, but may be handed any object.
+      const bool is_of_other_state = files == &other_files_ && file.path.starts_with("states/") &&
+                                     std::ranges::count(file.path, '/') == 2;
+      for (const NilUse& use : find_nil_uses(file.syntax, names)) {
+        const FileSyntax::Role role = file.syntax.places[use.token].role;
+        if (files == &files_ || role == FileSyntax::field ||
+            (role == FileSyntax::global && !is_of_other_state))
+          uses_[{role, file.syntax.tokens[use.token].text}].push_back({use, &file});
+      }
+    }
   }
   if (source_.is_known()) return;
   // Without the old words, a name is new if the save has it nowhere and no function could have removed it.

@@ -78,6 +78,8 @@ class NewSetUps {
   SavedState& state_;
   const SourceChange& source_;
   std::deque<File> files_;
+  /// Those that have yet to run in this state, and may use its objects all the same.
+  std::deque<File> other_files_;
   std::vector<Site> sites_;
   std::set<std::string_view> changed_fields_;
   std::map<std::pair<FileSyntax::Role, std::string_view>, std::vector<Use>> uses_;

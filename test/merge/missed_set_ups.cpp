@@ -124,4 +124,11 @@ BOOST_AUTO_TEST_CASE(game_shared_gets_what_enter_now_sets_under_a_menu_too) {
   BOOST_TEST(patched.ticks(1) == "1|");
 }
 
+BOOST_AUTO_TEST_CASE(a_field_that_only_a_module_yet_to_run_reads_is_given) {
+  BOOST_TEST(after_patch(Files{{"main.lua",
+                                "function enter() hero = {hp = 1«¦, mana = 4»} end function update(tick) if "
+                                "tick > 1 then require 'lib.spells' end end"},
+                               {"lib/spells.lua", "«¦print(hero.mana + 1)»"}}) == "5|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -16,8 +16,8 @@ class Trail {
   using Values = std::map<std::string, std::string>;
 
   /// The state is noted at every `every`th tick.
-  Trail(DiffOptions options, std::int64_t every)
-      : every(every), options_(std::move(options)), patterns_(options_.ignore) {}
+  Trail(DiffOptions options, std::int64_t its_every)
+      : every(its_every), options_(std::move(options)), patterns_(options_.ignore) {}
   /// Fails unless it is what `to_json` gives.
   static Trail read(const nlohmann::json& json);
   nlohmann::json to_json() const;
