@@ -9,7 +9,7 @@ if(MOONSTATE_C_SHARED)
   install(TARGETS moonstate_c)
 endif()
 install(DIRECTORY include/moonstate TYPE INCLUDE)
-install(DIRECTORY schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/moonstate)
+install(DIRECTORY editors schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/moonstate)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

@@ -1,38 +1,49 @@
-# moonstate_add_golden_test(<name> GAME <folder> TICKS <n> EXPECT <file> [INPUT <file>] [ARGS <flag>...])
-#
-# Adds a CTest test that plays the game and compares its final state with the golden file, and a target
-# update-<name> that rewrites the file. Paths are relative to the current source folder.
-function(moonstate_add_golden_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "GAME;TICKS;EXPECT;INPUT" "ARGS")
-  if(NOT DEFINED arg_GAME OR NOT DEFINED arg_TICKS OR NOT DEFINED arg_EXPECT OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "moonstate_add_golden_test(${name}) takes GAME, TICKS and EXPECT, and may take INPUT and ARGS")
+# CTest tests of a game. Paths are relative to the current source folder. Each takes INPUT <file>, ARGS <flag>..., and
+# COMMAND <target> for an engine's own command.
+
+# Sets `arg_*` to the arguments of the function that calls it, and `flags` to what all the tests pass.
+macro(moonstate_read_test_arguments function required)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "${required};INPUT;COMMAND" "ARGS")
+  foreach(key IN ITEMS ${required})
+    if(NOT DEFINED arg_${key} OR arg_UNPARSED_ARGUMENTS)
+      message(FATAL_ERROR "${function}(${name}) takes ${required}, and may take INPUT, COMMAND and ARGS")
+    endif()
+  endforeach()
+  if(NOT arg_COMMAND)
+    set(arg_COMMAND moonstate::command)
+    if(NOT TARGET moonstate::command)
+      message(FATAL_ERROR "${function} needs the command: set MOONSTATE_COMMAND to ON")
+    endif()
   endif()
-  if(NOT TARGET moonstate::command)
-    message(FATAL_ERROR "moonstate_add_golden_test needs the command: set MOONSTATE_COMMAND to ON")
-  endif()
-  set(command moonstate::command run ${arg_GAME} --ticks ${arg_TICKS} --expect ${arg_EXPECT}
-              --saves ${CMAKE_CURRENT_BINARY_DIR}/${name}-saves ${arg_ARGS})
+  set(flags --ticks ${arg_TICKS} ${arg_ARGS})
   if(arg_INPUT)
-    list(APPEND command --input ${arg_INPUT})
+    list(APPEND flags --input ${arg_INPUT})
   endif()
+endmacro()
+
+# moonstate_add_golden_test(<name> GAME <folder> TICKS <n> EXPECT <file>)
+#
+# Compares a run with the golden file. The target update-<name> rewrites that.
+function(moonstate_add_golden_test name)
+  moonstate_read_test_arguments(moonstate_add_golden_test "GAME;TICKS;EXPECT")
+  set(command ${arg_COMMAND} run ${arg_GAME} --expect ${arg_EXPECT} ${flags})
   add_test(NAME ${name} COMMAND ${command} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   add_custom_target(update-${name} COMMAND ${command} --update WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
 endfunction()
 
-# moonstate_add_patch_test(<name> GAME <folder> PATCHED <folder> TICKS <n> [INPUT <file>] [ARGS <flag>...])
+# moonstate_add_patch_test(<name> GAME <folder> PATCHED <folder> TICKS <n>)
 #
-# Adds a CTest test that loads the released GAME's save of every tick in the PATCHED game.
+# Plays the released GAME's save of every tick on in the PATCHED game.
 function(moonstate_add_patch_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "GAME;PATCHED;TICKS;INPUT" "ARGS")
-  if(NOT DEFINED arg_GAME OR NOT DEFINED arg_PATCHED OR NOT DEFINED arg_TICKS OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "moonstate_add_patch_test(${name}) takes GAME, PATCHED and TICKS, and may take INPUT and ARGS")
-  endif()
-  if(NOT TARGET moonstate::command)
-    message(FATAL_ERROR "moonstate_add_patch_test needs the command: set MOONSTATE_COMMAND to ON")
-  endif()
-  set(command moonstate::command verify ${arg_GAME} --patched ${arg_PATCHED} --ticks ${arg_TICKS} ${arg_ARGS})
-  if(arg_INPUT)
-    list(APPEND command --input ${arg_INPUT})
-  endif()
-  add_test(NAME ${name} COMMAND ${command} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  moonstate_read_test_arguments(moonstate_add_patch_test "GAME;PATCHED;TICKS")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND} verify ${arg_GAME} --patched ${arg_PATCHED} ${flags}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+# moonstate_add_verify_test(<name> GAME <folder> TICKS <n>)
+#
+# Saves and loads the game at every tick; or with ARGS --rollback <n>, tries it for netcode.
+function(moonstate_add_verify_test name)
+  moonstate_read_test_arguments(moonstate_add_verify_test "GAME;TICKS")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND} verify ${arg_GAME} ${flags} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()

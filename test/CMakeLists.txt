@@ -122,4 +122,5 @@ endif()
 if(MOONSTATE_COMMAND)
   moonstate_add_golden_test(golden GAME ../examples/demo TICKS 9 INPUT ../examples/demo/input.jsonl
                             EXPECT ../fixtures/demo-tick-9.json)
+  moonstate_add_verify_test(netcode GAME ../examples/demo TICKS 30 INPUT ../examples/demo/input.jsonl ARGS --rollback 4)
 endif()

@@ -3,11 +3,18 @@
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -r "$(dirname "$0")/../../examples/demo" "$work/game"
+root=$(realpath "$(dirname "$0")/../..")
+cp -r "$root/examples/demo" "$work/game"
 cd "$work"
 
 expect() { grep -qF -- "$1" out || { echo "expected '$1' in:" && cat out && exit 1; }; }
 diagnose() { lua-language-server --check "$work/game" --checklevel Warning --logpath "$work/log" >out || true; }
+
+npm install --silent --no-audit --no-fund --prefix "$work" @vscode/debugadapter-testsupport@1 @vscode/vsce@3
+NODE_PATH=$work/node_modules node "$root/test/tools/dap_client.js" game
+cp -r "$root/editors/vscode" extension
+(cd extension && ../node_modules/.bin/vsce package --allow-missing-repository --skip-license >../out)
+expect "moonstate-2.0.0.vsix"
 
 moonstate types game >/dev/null
 diagnose
