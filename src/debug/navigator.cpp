@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/fail.hpp"
-#include "vm/layout/object_lists.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -20,41 +19,6 @@ std::string line_of_text(const std::string* text, int line) {
   rest = rest.substr(0, rest.find_first_of("\r\n"));
   return std::string(rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size())));
 }
-
-/// A call of one thread.
-struct Activation {
-  static std::optional<Activation> at(const TraceEvent& event) {
-    if (event.kind == EventKind::seam || event.is_within(0)) return std::nullopt;
-    Activation own{ObjectId::of_thread(event.thread), event.depth()};
-    // A C function may be the one that has failed, or that a call has returned to.
-    const int first = event.kind == EventKind::return_to ? 1 : 0;
-    lua_Debug frame;
-    for (int level = first; lua_getstack(event.thread, level, &frame) != 0 &&
-                            lua_getinfo(event.thread, "l", &frame) != 0 && frame.currentline < 0;
-         ++level)
-      --own.depth;
-    return own;
-  }
-
-  bool has(const TraceEvent& event) const {
-    return event.kind != EventKind::seam && ObjectId::of_thread(event.thread) == thread &&
-           event.is_within(depth);
-  }
-
-  /// Whether its thread has started, and has yet to end.
-  bool is_alive(Player& player) const {
-    for (Realm* state : player.realms()) {
-      if (state->runtime->serial != thread.runtime || state->runtime->vm.stamps().last() < thread.stamp)
-        continue;
-      const void* found = thread.stamp == 0 ? nullptr : find_stamped(state->L(), thread.stamp);
-      return found != nullptr && lua_status(static_cast<lua_State*>(const_cast<void*>(found))) == LUA_YIELD;
-    }
-    return false;
-  }
-
-  ObjectId thread;
-  int depth = 0;
-};
 
 }  // namespace
 
@@ -105,16 +69,19 @@ Scope Navigator::scope_of(const TraceEvent& event, Debugger::Call call) {
                &timeline.tracer().is_interrupted);
 }
 
+void Navigator::name_line(Stop& at, const Program& program, std::string_view chunk_name, int line) {
+  at.file = stops.files.of(program, chunk_name);
+  at.line = line;
+  if (program.spelling_if_there(at.file)) at.text = line_of_text(program.text(at.file), line);
+}
+
 Debugger::Stop Navigator::arrive(const Hit& hit) {
   Stop found{hit.reason, hit.position.turn, "", 0, "", hit.message, hit.id};
   look(hit.position, [&](const TraceEvent& event) {
     const CallStack calls = event.calls();
-    if (calls.empty()) return;
-    const Program& program = *Runtime::of(event.thread).program;
-    found.file = stops.files.of(program, calls[0].record.source);
-    found.line = calls[0].record.currentline;
-    if (program.spelling_if_there(found.file))
-      found.text = line_of_text(program.text(found.file), found.line);
+    if (!calls.empty())
+      name_line(found, *Runtime::of(event.thread).program, calls[0].record.source,
+                calls[0].record.currentline);
   });
   if (hit.position.event != Position::end) timeline.show_output(hit.position.turn, hit.position.event);
   position = hit.position;
@@ -309,35 +276,22 @@ Debugger::Stop Navigator::step_back() {
   for (std::int64_t turn = position.turn; turn >= timeline.first(); --turn) {
     if (timeline.tracer().is_interrupted && turn < position.turn)
       return arrive_at_end(turn, StopReason::paused);
-    // For each thread, the last line of each of its calls, by depth. A call that returns takes its own along.
-    std::map<std::uint64_t, std::map<int, std::int64_t>> lines;
-    std::int64_t last_line = 0;
-    const auto key_of = [](const ObjectId& id) { return id.stamp ^ id.runtime << 48; };
-    std::map<std::uint64_t, int> least_depths;
-    timeline.run(turn, [&](const TraceEvent& event) {
-      if (Position{turn, event.index} == position) own = Activation::at(event);
-      if (Position{turn, event.index} >= position) return true;
-      if (event.kind != EventKind::line && event.kind != EventKind::return_to) return false;
-      const std::uint64_t thread = key_of(ObjectId::of_thread(event.thread));
-      const int depth = event.depth();
-      auto& calls = lines[thread];
-      calls.erase(calls.upper_bound(depth), calls.end());
-      if (event.kind == EventKind::line) calls[depth] = last_line = event.index;
-      int& least = least_depths.try_emplace(thread, depth).first->second;
-      least = std::min(least, depth);
-      return false;
-    });
-    if (own) {
-      const std::uint64_t thread = key_of(own->thread);
-      const auto later = lines[thread].upper_bound(own->depth);
-      if (later != lines[thread].begin()) return arrive({{turn, std::prev(later)->second}});
-      if (least_depths.contains(thread)) own->depth = std::min(own->depth, least_depths[thread]);
+    const Position until = std::min(position, Position{turn});
+    if (!trace_ || !trace_->covers(timeline, until)) trace_.emplace(timeline, until);
+    if (turn == position.turn) own = trace_->call_at(position.event);
+    const LineTrace::Step* step = trace_->last_line(until.event, own);
+    if (step == nullptr && own) {
       timeline.seek(turn - 1);
       if (own->is_alive(timeline.player())) continue;
       // It was the first line of its task.
       own.reset();
+      step = trace_->last_line(until.event, own);
     }
-    if (last_line != 0) return arrive({{turn, last_line}});
+    if (step == nullptr) continue;
+    position = {turn, step->event};
+    stop = {StopReason::step, turn};
+    name_line(stop, *trace_->chunk_of(*step).program, trace_->chunk_of(*step).name, step->line);
+    return stop;
   }
   stop.message = "no line ran before this";
   stop.reason = StopReason::start;

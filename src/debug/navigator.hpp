@@ -1,6 +1,5 @@
 #pragma once
-
-#include "debug/stops.hpp"
+#include "debug/line_trace.hpp"
 
 namespace moonstate::detail {
 
@@ -46,6 +45,7 @@ class Navigator {
   };
 
   Stop arrive(const Hit& hit);
+  void name_line(Stop& at, const Program& program, std::string_view chunk_name, int line);
   Stop arrive_at_end(std::int64_t turn, Stop::Reason reason, std::string message = {});
   std::optional<Hit> trace_forward(std::int64_t turn, const Goal& goal);
   std::optional<Hit> search_forward(std::int64_t turn, const Goal& goal);
@@ -58,6 +58,7 @@ class Navigator {
   std::optional<std::int64_t> find_turn_of_change(ChangeWatcher& watcher, std::int64_t last);
   std::optional<FoundChange> find_last_change(ChangeWatcher& watcher, Position until, bool& is_exact);
 
+  std::optional<LineTrace> trace_;
   std::optional<std::int64_t> last_allowed_;
   /// The turn of the latest reload.
   std::optional<std::int64_t> reloaded_at_;

@@ -136,6 +136,7 @@ void Timeline::seek(std::int64_t turn) {
 }
 
 void Timeline::forget_after(std::int64_t turn) {
+  ++generation_;
   erase_after(checkpoints_, turn);
   for (auto* turns : {&kept_, &edits_}) erase_after(*turns, turn);
   for (auto* lines : {&notes_, &printed_, &errors_}) erase_after(*lines, turn);

@@ -57,6 +57,8 @@ class Timeline {
   /// The first is the game's start. The one before it stands for the time before that.
   std::int64_t first() const { return first_; }
   std::int64_t last() const { return last_; }
+  /// It changes whenever turns are forgotten.
+  std::uint64_t generation() const { return generation_; }
   Player& player() const { return *player_; }
   Tracer& tracer() { return tracer_.value(); }
 
@@ -80,6 +82,7 @@ class Timeline {
   std::unique_ptr<Player> player_;
   std::optional<Tracer> tracer_;
 
+  std::uint64_t generation_ = 0;
   std::int64_t first_ = 0;
   std::int64_t last_ = 0;
   std::int64_t ended_at_ = INT64_MAX;

@@ -21,6 +21,12 @@ bool TraceEvent::is_within(int most) const {
   return lua_getstack(thread, kind == Kind::return_to ? most + 1 : most, &frame) == 0;
 }
 
+int TraceEvent::depth_near(int guess) const {
+  while (!is_within(guess)) ++guess;
+  while (guess > 0 && is_within(guess - 1)) --guess;
+  return guess;
+}
+
 int TraceEvent::depth() const {
   int above = 1;
   while (!is_within(above)) above *= 2;

@@ -20,6 +20,8 @@ struct TraceEvent {
   CallStack calls() const;
   /// How many calls its thread has, of C functions too.
   int depth() const;
+  /// The same, sooner if the guess is close.
+  int depth_near(int guess) const;
   /// Whether that is at most `most`.
   bool is_within(int most) const;
 

@@ -52,14 +52,15 @@ void debugging() {
           2);
   moonstate::Game game(village_source(), quiet);
   const moonstate::Checkpoint start = game.checkpoint();
-  at_most("a step back from a tick's end, against a rollback and that tick",
-          ratio([&] { debugger.prev(); },
-                [&] {
-                  game.rollback(start);
-                  game.tick();
-                },
-                [&] { debugger.go_to(10000); }, 21),
-          1);
+  const Work replay_tick = [&] {
+    game.rollback(start);
+    game.tick();
+  };
+  std::int64_t tick = 10000;
+  at_most("the first step back in a tick, against a rollback and that tick",
+          ratio([&] { debugger.prev(); }, replay_tick, [&] { debugger.go_to(--tick); }, 21), 1);
+  debugger.prev();
+  at_most("each further one", ratio([&] { debugger.prev(); }, replay_tick, [] {}, 3), 1);
 }
 
 }  // namespace bench

@@ -37,6 +37,11 @@ bool add_constant(lua54::Global& global, Prototype& function, const lua54::Tagge
 }  // namespace
 
 int first_line_of(const Prototype* function) { return function->first_line; }
+std::string_view chunk_name_at(const lua_Debug& record) {
+  const auto* frame = reinterpret_cast<const lua54::Frame*>(record.i_ci);
+  return lua54::text_of(lua54::object_in<lua54::Closure>(frame->function->bits)->function->source);
+}
+
 std::set<int> lines_with_code(const Prototype* chunk) {
   std::set<int> lines;
   for (const FunctionFacts& function : read_chunk_facts(chunk).functions) {
