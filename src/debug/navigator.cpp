@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/fail.hpp"
+#include "game/calls.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -112,25 +113,30 @@ void Navigator::finish_tick() {
   if (position.event != Position::end) fail("it was interrupted");
 }
 
-LoadReport Navigator::reload() {
+LoadReport Navigator::reload(std::shared_ptr<const Program> program) {
   Game* game = timeline.player().game();
   if (game == nullptr) fail("only a Game can be reloaded: an engine reloads its own scripts");
   timeline.seek(position.turn);
   timeline.disturb();
   timeline.outputs.clear();
   timeline.player().world().is_replaying = false;
-  LoadReport report = game->reload();
+  Runner& runner = *game->runner();
+  const std::shared_ptr<const Program> before = reloaded_ ? reloaded_ : runner.program;
+  if (!program) program = std::make_shared<const Program>(before->source());
+  LoadReport report = reload_with(runner, program);
   timeline.keep_edit(position.turn, "reload");
   timeline.user_calls.insert({position.turn, {"gap", "reloaded the scripts"}});
   timeline.show_output(position.turn + 1);
   timeline.forget_after(position.turn);
   reloaded_at_ = position.turn;
+  reloaded_ = program;
+  for (const std::string& notice : stops.follow_reload(*before, *program)) timeline.tell(notice);
   return report;
 }
 
 void Navigator::catch_up_with_reload() {
   if (!reloaded_at_ || *reloaded_at_ <= position.turn || position.turn < timeline.first()) return;
-  for (const std::string& line : reload().lines()) timeline.tell(line);
+  for (const std::string& line : reload(reloaded_).lines()) timeline.tell(line);
   timeline.tell(fmt::format("the edited scripts play from tick {} on", position.turn + 1));
 }
 
@@ -256,7 +262,8 @@ Debugger::Stop Navigator::step_forward(std::optional<int> calls_out) {
   std::optional<Activation> own;
   if (calls_out)
     look([&](const TraceEvent& event) {
-      own = event.kind == EventKind::error ? std::nullopt : Activation::at(event);
+      own = event.kind == EventKind::error || event.kind == EventKind::passed_error ? std::nullopt
+                                                                                    : Activation::at(event);
     });
   if (own) own->depth -= *calls_out;
   const auto goal = [&](const TraceEvent& event) {

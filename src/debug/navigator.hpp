@@ -29,7 +29,8 @@ class Navigator {
   Stop step_back();
   /// In why.cpp.
   Stop why(const std::string& path, Debugger::Call call);
-  LoadReport reload();
+  /// With no program, it reads the scripts again.
+  LoadReport reload(std::shared_ptr<const Program> program = nullptr);
 
   Timeline timeline;
   Stops stops;
@@ -60,8 +61,9 @@ class Navigator {
 
   std::optional<LineTrace> trace_;
   std::optional<std::int64_t> last_allowed_;
-  /// The turn of the latest reload.
+  /// The turn of the latest reload, and what that read.
   std::optional<std::int64_t> reloaded_at_;
+  std::shared_ptr<const Program> reloaded_;
 };
 
 }  // namespace moonstate::detail

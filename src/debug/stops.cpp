@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/near_name.hpp"
@@ -35,6 +36,16 @@ std::unique_ptr<lua_State, void (*)(lua_State*)> compile_alone(std::string_view 
   return state;
 }
 
+/// Nothing if there is none from that line on.
+std::optional<int> next_line_with_code(const Program& program, const std::string& file, int line) {
+  std::string_view code = *program.text(file);
+  if (code.starts_with('#')) code.remove_prefix(std::min(code.find('\n'), code.size()));
+  const auto state = compile_alone(code, file);
+  const std::set<int> lines = lines_with_code(HeapView().prototype_of(argument_at(state.get(), -1)));
+  const auto first = lines.lower_bound(line);
+  return line < 1 || first == lines.end() ? std::nullopt : std::optional(*first);
+}
+
 }  // namespace
 
 void ChangeWatcher::begin(Player& player, bool has_moved) {
@@ -56,9 +67,7 @@ std::optional<ChangeWatcher::Change> ChangeWatcher::hear(Player& player, const T
     change = {last_event_, was_script_, std::move(before), sample};
   last_runtime_ = runtime;
   last_event_ = event == nullptr ? 0 : event->index;
-  was_script_ = runtime != nullptr && event->kind != TraceEvent::Kind::seam &&
-                event->kind != TraceEvent::Kind::error && runtime->counters->has_booted &&
-                !event->is_within(0);
+  was_script_ = runtime != nullptr && runtime->counters->has_booted && event->is_in_script();
   return change;
 }
 
@@ -80,15 +89,29 @@ const std::string& ChunkFiles::of(const Program& program, std::string_view chunk
 Debugger::Breakpoint Stops::add_breakpoint(const Program& program, const std::string& typed, int line,
                                            const std::string& condition) {
   const std::string file = find_typed_file(program, typed);
-  std::string_view code = *program.text(file);
-  if (code.starts_with('#')) code.remove_prefix(std::min(code.find('\n'), code.size()));
-  const auto state = compile_alone(code, file);
-  const std::set<int> lines = lines_with_code(HeapView().prototype_of(argument_at(state.get(), -1)));
-  const auto first = lines.lower_bound(line);
-  if (line < 1 || first == lines.end()) fail("{} has no code at line {} or after it", file, line);
+  const std::optional<int> first = next_line_with_code(program, file, line);
+  if (!first) fail("{} has no code at line {} or after it", file, line);
   if (!condition.empty() && condition.find(".lua:") == std::string::npos)
     compile_alone("return " + condition, "the condition");
   return breakpoints_.insert({*first, {{++last_id_, file, *first}, condition}})->second.place;
+}
+
+std::vector<std::string> Stops::follow_reload(const Program& before, const Program& after) {
+  std::vector<std::string> notices;
+  for (auto& [line, stop] : std::exchange(breakpoints_, {})) {
+    Debugger::Breakpoint& place = stop.place;
+    const std::string* old = before.text(place.file);
+    const std::string* text = after.text(place.file);
+    if (text == nullptr || old == nullptr || *text != *old) {
+      const std::optional<int> next =
+          text == nullptr ? std::nullopt : next_line_with_code(after, place.file, line);
+      place.line = next.value_or(line);
+      notices.push_back(fmt::format("{} has changed, and breakpoint {} is {} line {}", place.file, place.id,
+                                    next ? "at its" : "past its code, at", place.line));
+    }
+    breakpoints_.emplace(place.line, std::move(stop));
+  }
+  return notices;
 }
 
 int Stops::add_watch(std::string path, Spot spot, bool follows_path) {
@@ -106,7 +129,7 @@ void Stops::remove(int id) {
 
 void Stops::begin(Timeline& timeline, std::int64_t turn) {
   turn_ = turn;
-  last_line_ = 0;
+  last_line_ = passed_error_ = 0;
   has_disturbed = !watches_.empty();
   Player& player = timeline.player();
   for (auto& [id, watch] : watches_) {
@@ -135,18 +158,24 @@ void Stops::hear(Timeline& timeline, const TraceEvent& event, std::vector<Hit>& 
         (!change->is_by_script &&
          (!change->before.is_known || (change->before.is_object() && change->after.is_object()))))
       continue;
-    hits.push_back({{turn_, change->is_by_script ? change->event : event.index},
-                    Reason::change,
-                    fmt::format("{}: {} -> {}", watch.path, change->before.words(), change->after.words()),
-                    id});
+    hits.push_back(
+        {{turn_, change->is_by_script ? change->event : event.index},
+         Reason::change,
+         fmt::format("{}: {} -> {}{}", watch.path, change->before.words(), change->after.words(),
+                     change->is_by_script ? "" : ", just now, by the host, a load or a transition"),
+         id});
   }
-  // The error of a top level has lost its calls by now.
-  if (event.kind == TraceEvent::Kind::error)
-    hits.push_back({{turn_, last_line_ != 0 && event.calls().empty() ? last_line_ : event.index},
+  if (event.kind == TraceEvent::Kind::passed_error && passed_error_ == 0) passed_error_ = event.index;
+  if (event.kind == TraceEvent::Kind::error) {
+    // The error of a top level has lost its calls by now.
+    const std::int64_t own = last_line_ != 0 && event.calls().empty() ? last_line_ : event.index;
+    hits.push_back({{turn_, passed_error_ != 0 ? std::exchange(passed_error_, 0) : own},
                     Reason::error,
                     std::string(event.message)});
+  }
   if (event.kind != TraceEvent::Kind::line) return;
   last_line_ = event.index;
+  passed_error_ = 0;
   for (auto [entry, end] = breakpoints_.equal_range(event.record->currentline); entry != end; ++entry) {
     const auto& [place, condition] = entry->second;
     lua_getinfo(event.thread, "S", event.record);

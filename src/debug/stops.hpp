@@ -55,6 +55,9 @@ class Stops {
  public:
   Debugger::Breakpoint add_breakpoint(const Program& program, const std::string& file, int line,
                                       const std::string& condition);
+  /// Moves each breakpoint whose line has lost its code, and returns a notice for each in a file that
+  /// differs.
+  std::vector<std::string> follow_reload(const Program& before, const Program& after);
   int add_watch(std::string path, Spot spot, bool follows_path);
   void remove(int id);
   bool is_empty() const { return breakpoints_.empty() && watches_.empty(); }
@@ -82,6 +85,8 @@ class Stops {
   int last_id_ = 0;
   std::int64_t turn_ = 0;
   std::int64_t last_line_ = 0;
+  /// The first event since that line at which a coroutine failed; 0 if there is none.
+  std::int64_t passed_error_ = 0;
   std::multimap<int, Break> breakpoints_;
   std::map<int, Watch> watches_;
 };

@@ -4,6 +4,27 @@
 
 namespace moonstate::detail {
 
+namespace {
+
+/// Nothing past the thread's outermost call.
+std::optional<bool> is_of_lua(lua_State* thread, int level) {
+  lua_Debug frame;
+  if (lua_getstack(thread, level, &frame) == 0) return std::nullopt;
+  lua_getinfo(thread, "f", &frame);
+  const bool is_so = lua_iscfunction(thread, -1) == 0;
+  lua_pop(thread, 1);
+  return is_so;
+}
+
+}  // namespace
+
+bool TraceEvent::is_in_script() const {
+  for (int level = 1; kind == Kind::return_to; ++level) {
+    if (const std::optional<bool> is_so = is_of_lua(thread, level); is_so != false) return is_so.has_value();
+  }
+  return kind == Kind::line;
+}
+
 CallStack TraceEvent::calls() const {
   if (kind == Kind::seam) return {};
   CallStack all = calls_of(thread, kind == Kind::return_to ? 1 : 0);
@@ -61,6 +82,8 @@ void Tracer::hook(lua_State* L, lua_Debug* record) {
   // The boot of a load is no part of play.
   const Game* game = self->player_.game();
   if (game != nullptr && static_cast<Runner&>(runtime.world).repeat == Runner::Repeat::boot) return;
+  // What C code calls for itself need not be the same each time that a turn is played.
+  if (record->event == LUA_HOOKRET && is_of_lua(L, 0) != true && is_of_lua(L, 1) != true) return;
   self->tell(
       {record->event == LUA_HOOKLINE ? TraceEvent::Kind::line : TraceEvent::Kind::return_to, 0, L, record});
 }

@@ -12,9 +12,9 @@ namespace moonstate::detail {
 
 /// One moment inside a turn. A turn that is played again has the same, in the same order.
 struct TraceEvent {
-  /// A line is about to run; a call has returned to the middle of one; a task has failed; or no script is at
-  /// work.
-  enum class Kind : std::uint8_t { line, return_to, error, seam };
+  /// A line is about to run; a call has returned to the middle of one; a task has failed; a coroutine has,
+  /// and `coroutine.wrap` raises its error again; or no script is at work.
+  enum class Kind : std::uint8_t { line, return_to, error, passed_error, seam };
 
   /// Those of the running task, and then of the tasks that started it.
   CallStack calls() const;
@@ -24,6 +24,8 @@ struct TraceEvent {
   int depth_near(int guess) const;
   /// Whether that is at most `most`.
   bool is_within(int most) const;
+  /// Whether what runs next is a script, or a C function that one has called.
+  bool is_in_script() const;
 
   Kind kind = Kind::seam;
   /// From 1.
@@ -61,6 +63,9 @@ class Tracer final : public Probe {
   void hear_new_state(lua_State* L) noexcept override;
   void hear_seam(lua_State* L) noexcept override { tell({TraceEvent::Kind::seam, 0, L}); }
   void hear_failure(lua_State* L, lua_State* thread) noexcept override;
+  void hear_passed_error(lua_State* thread) noexcept override {
+    tell({TraceEvent::Kind::passed_error, 0, thread});
+  }
   static void hook(lua_State* L, lua_Debug* record);
   static void set_hook(lua_State* thread);
   void tell(TraceEvent event) noexcept;

@@ -30,6 +30,9 @@ auto perform(Runner& runner, HostCall taped, Call call, const Values& arguments)
   return call(runner, arguments);
 }
 
+/// Carries the game over to those scripts.
+LoadReport reload_with(Runner& runner, const std::shared_ptr<const Program>& program);
+
 /// The first key under which the host keeps that value there, if it does.
 std::optional<std::string> key_of_kept(Runtime& runtime, const Handle& value);
 

@@ -210,14 +210,17 @@ LoadReport Game::load(const std::string& slot, const LoadOptions& options) {
   return restore(slots().load(slot), options);
 }
 
+LoadReport detail::reload_with(Runner& runner, const std::shared_ptr<const Program>& program) {
+  const Snapshot now = begin_save(runner, nullptr, SaveJob::Scope::without_host).finish();
+  runner.watch.set_rejected(program);
+  const Taping taping(runner, {HostCall::Kind::gap, "reloaded the scripts"});
+  return run_load(
+      runner, [&] { return Load(runner, now, program, Load::Purpose::reload); }, runner.progress.turn);
+}
+
 LoadReport Game::reload() {
   const auto held = runner();
-  const Snapshot now = begin_save(*held, nullptr, SaveJob::Scope::without_host).finish();
-  const auto program = std::make_shared<const Program>(held->program->source());
-  held->watch.set_rejected(program);
-  const Taping taping(*held, {HostCall::Kind::gap, "reloaded the scripts"});
-  return run_load(
-      *held, [&] { return Load(*held, now, program, Load::Purpose::reload); }, held->progress.turn);
+  return reload_with(*held, std::make_shared<const Program>(held->program->source()));
 }
 
 std::optional<LoadReport> Game::reload_if_changed() {

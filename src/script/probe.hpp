@@ -16,6 +16,8 @@ class Probe {
   virtual void hear_seam(lua_State* L) noexcept = 0;
   /// Nothing will catch the error whose message is on top of `L`. The calls of `thread` are still there.
   virtual void hear_failure(lua_State* L, lua_State* thread) noexcept = 0;
+  /// A coroutine has failed, and is about to be closed so that its caller can raise the error.
+  virtual void hear_passed_error(lua_State* thread) noexcept = 0;
 
   /// The thread that has been resumed last, for breaking into a tick that never ends.
   std::atomic<lua_State*> running = nullptr;

@@ -138,4 +138,28 @@ BOOST_AUTO_TEST_CASE(an_engine_is_debugged_by_its_driver) {
   BOOST_TEST(session.printed == "8|6|3|-1|");
 }
 
+BOOST_AUTO_TEST_CASE(a_stop_is_the_same_in_the_first_play_of_an_event_as_in_later_ones) {
+  DebugSession session(Files{{"main.lua", "function hit()\n  x = 1\n  x = 2\nend"}},
+                       {.input = moonstate::Recording::parse(R"({"tick": 1, "event": "hit"})", "input")});
+  session->add_breakpoint("main.lua", 3);
+  BOOST_TEST(place_of(session->resume()) == "1 main.lua:3");
+  BOOST_TEST(session.print("x") == "1");
+  BOOST_TEST(session->prev().line == 2);
+}
+
+BOOST_AUTO_TEST_CASE(an_error_in_a_wrapped_coroutine_stops_at_its_own_line) {
+  DebugSession session(R"(local function fail(q)
+  error("no")
+end
+function update(tick)
+  pcall(coroutine.wrap(fail), 0)
+  coroutine.wrap(fail)(tick)
+end)");
+  for (const char* tick : {"1", "2"}) {
+    BOOST_TEST(session->resume().line == 2);
+    BOOST_TEST(session.print("q") == tick);
+    BOOST_TEST(session.print("tick", 1) == tick);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

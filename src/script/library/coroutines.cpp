@@ -88,6 +88,8 @@ int call_wrapped(lua_State* L) {
   lua_State* thread = lua_tothread(L, lua_upvalueindex(1));
   int status = lua_status(thread);
   if (status != LUA_OK && status != LUA_YIELD) {
+    Probe* probe = Vm::find(L) == nullptr ? nullptr : Runtime::of(L).world.probe;
+    if (probe != nullptr) probe->hear_passed_error(thread);
     status = close_thread(thread, L);
     lua_xmove(thread, L, 1);
   }

@@ -156,7 +156,7 @@ void Player::note_once(const std::string& note) {
 }
 
 void Player::check_event(const std::string& event) {
-  if (!on_note || !checked_events_.insert(event).second || is_awaited(event)) return;
+  if (!on_note || is_awaited(event) || !checked_events_.insert(event).second) return;
   if (const std::vector<std::string> words = words_of(program()); !std::ranges::binary_search(words, event))
     on_note(fmt::format("{}: the event '{}' of tick {} reaches no script, and none spells it{}",
                         recording_->label, event, turn() + 1, suggestion(event, words)));
