@@ -20,9 +20,11 @@ Timeline::Timeline(const Source& source, Options options, DebugOptions debugging
       host_(options),
       start_(std::move(debugging.start)),
       budget_(debugging.history_bytes),
-      player_(Player::make(source, listening(std::move(options)), debugging.driver)) {
+      player_(Player::make(source, listening(std::move(options)), debugging.driver)),
+      slot_undo_(host_.saves) {
   player_->follow(input);
   player_->playback.value().growing = &input;
+  player_->playback->before_effect = [this] { slot_undo_.prepare(); };
   player_->on_note = [this](std::string_view note) { tell(note); };
   tracer_.emplace(*player_);
   if (input.session) answered_ = input.last_tick;
@@ -62,7 +64,13 @@ bool Timeline::run(std::int64_t turn, const Tracer::Listener& listener) {
     if (!start_) return player_->begin();
     for (const std::string& line : player_->begin(*start_).lines()) add_output(Output::Kind::notice, line);
   };
-  return tracer().run(play, listener);
+  const bool has_ended = tracer().run(play, listener);
+  if (slot_undo_.is_prepared()) {
+    // It waits for the saves in the background.
+    player_->world().list_slots();
+    slot_undo_.note_changes(turn);
+  }
+  return has_ended;
 }
 
 void Timeline::show_output(std::int64_t turn, std::int64_t before) {
@@ -137,6 +145,7 @@ void Timeline::seek(std::int64_t turn) {
 
 void Timeline::forget_after(std::int64_t turn) {
   ++generation_;
+  slot_undo_.undo_after(turn);
   erase_after(checkpoints_, turn);
   for (auto* turns : {&kept_, &edits_}) erase_after(*turns, turn);
   for (auto* lines : {&notes_, &printed_, &errors_}) erase_after(*lines, turn);

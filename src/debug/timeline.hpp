@@ -2,6 +2,7 @@
 
 #include <moonstate/debugger.hpp>
 
+#include "debug/slot_undo.hpp"
 #include "debug/tracer.hpp"
 
 namespace moonstate::detail {
@@ -81,6 +82,7 @@ class Timeline {
   std::int64_t answered_ = -1;
   std::unique_ptr<Player> player_;
   std::optional<Tracer> tracer_;
+  SlotUndo slot_undo_;
 
   std::uint64_t generation_ = 0;
   std::int64_t first_ = 0;

@@ -33,6 +33,9 @@ nlohmann::json Playback::ask(std::string_view question, const Live& live) {
     if (next != all->second.end() && next->first == turn) return outcome_of(next++->second);
   }
   if (growing != nullptr && turn >= first_open) {
+    if (before_effect &&
+        (question.starts_with("save ") || question == "delete" || question == "store profile"))
+      before_effect();
     const Recording::Answer answer = answer_of(live);
     if (answer.value.is_null() && answer.failure.empty()) return {};
     has_had_effects = has_had_effects || !question.starts_with("os.");

@@ -29,6 +29,8 @@ class Playback final : public Tape {
   /// If it is set, it is the recording, and gets the answers that it lacks from the turn `first_open` on.
   Recording* growing = nullptr;
   std::int64_t first_open = 0;
+  /// With `growing`: hears that a script may be about to change a slot or the profile for real.
+  std::function<void()> before_effect;
   /// While it is set, scripts get no turn's own answers: a load that only resumes the session is no part of
   /// it.
   const nlohmann::json* resumed = nullptr;
