@@ -119,7 +119,7 @@ class Debugger {
   std::vector<std::string> notes(std::int64_t tick) const;
 
   /// These first finish the tick, and forget the later ones. `arguments` are Lua values, or a JSON array.
-  void set(const std::string& assignment);
+  void set(const std::string& assignment, Call call = {0, 0});
   void post(const std::string& event, const std::string& arguments = "");
   /// From then on, ticks that are played anew use the edited scripts, earlier ones too.
   LoadReport reload();

@@ -89,7 +89,13 @@ Console::Console(const Arguments& arguments)
     resume("");
     return;
   }
-  explain_refusal([&] { debugger.go_to(debugger.first_tick()); }, arguments);
+  try {
+    explain_refusal([&] { debugger.go_to(debugger.first_tick()); }, arguments);
+  } catch (const ScriptError& error) {
+    say(full_text(error));
+    has_failed_to_start = true;
+    resume("");
+  }
 }
 
 bool Console::execute(std::string_view line) {
@@ -197,8 +203,8 @@ void Console::print(const std::string& expression) {
 
 void Console::set(const std::string& assignment) {
   if (assignment.find('=') == std::string::npos) throw Error("usage: set PATH = EXPR");
+  debugger.set(assignment, call());
   frame_ = 0;
-  debugger.set(assignment);
 }
 
 void Console::emit(const std::string& event) {

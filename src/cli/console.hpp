@@ -57,6 +57,8 @@ class Console {
 
  public:
   Debugger debugger;
+  /// It then stands at the line that failed.
+  bool has_failed_to_start = false;
 };
 
 }  // namespace moonstate::cli

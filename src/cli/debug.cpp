@@ -43,7 +43,7 @@ int debug(const Arguments& arguments) {
   Console console(arguments);
   const bool is_scripted = !is_terminal(stdin);
   if (!is_scripted) fmt::print("Type `help` for the commands.\n");
-  int status = success;
+  int status = console.has_failed_to_start ? failure : success;
   for (std::string line; read_command(fmt::format("tick {}> ", console.tick()), line);) {
     // At the prompt, Ctrl-C leaves as ever.
     interruptible = &console.debugger;

@@ -161,8 +161,15 @@ Snapshot Debugger::snapshot(std::int64_t tick) {
 
 std::vector<std::string> Debugger::notes(std::int64_t tick) const { return parts_->timeline.notes(tick); }
 
-void Debugger::set(const std::string& assignment) {
-  parts_->fresh().finish_tick();
+void Debugger::set(const std::string& assignment, Call call) {
+  parts_->fresh().look([&](const TraceEvent& event) {
+    if (const auto name = parts_->scope_of(event, call).first_name_of_call(assignment))
+      fail(
+          "'{}' is a variable of this call, and `set` finishes the tick first; name a global or a file-level "
+          "local",
+          *name);
+  });
+  parts_->finish_tick();
   parts_->look([&](const TraceEvent& event) { parts_->scope_of(event, {}).assign(assignment); });
   parts_->timeline.keep_edit(parts_->position.turn, "set " + assignment);
   parts_->timeline.user_calls.insert({parts_->position.turn, {"assign", assignment}});

@@ -148,7 +148,9 @@ Spot Spot::of_path(Scope& scope, const std::string& path, bool follows_path) {
       typed.name == "game" && !typed.steps.empty() && typed.steps[0].second == "\"shared\"";
   Spot spot;
   if (!follows_path && !typed.steps.empty()) {
-    scope.evaluate(typed.steps.back().first + ", (" + typed.steps.back().second + ")");
+    const std::string holder =
+        is_of_state && typed.steps.size() == 1 ? typed.name + "._G" : typed.steps.back().first;
+    scope.evaluate(holder + ", (" + typed.steps.back().second + ")");
     return of_field(scope.realm());
   }
   if (is_shared) spot.root_ = Root::shared;

@@ -48,6 +48,7 @@ class Spot {
   /// Whether the state that it lies in is on the stack, or may come to be.
   bool has_state(std::span<Realm* const> stack) const { return realm_in(stack) != nullptr; }
   bool is_local() const { return root_ == Root::local; }
+  bool is_field() const { return root_ == Root::table; }
 
   /// Whether to keep its object alive, since nothing says that the game will.
   bool is_anchored = false;

@@ -69,8 +69,10 @@ std::optional<Navigator::FoundChange> Navigator::find_last_change(ChangeWatcher&
 
 Debugger::Stop Navigator::why(const std::string& path, Debugger::Call call) {
   std::optional<ChangeWatcher> watcher;
+  std::string last_state;
   const auto locate = [&](const TraceEvent& event, Scope scope) {
     ChangeWatcher own(Spot::of_path(scope, path, false));
+    last_state = scope.realm().runtime->name;
     own.spot.read(timeline.player().realms(), event.thread, own.sample);
     if (own.sample.type == Raw::nil && scope.is_true(path + " ~= nil"))
       fail("{} comes through a metatable; ask about the table that holds it", path);
@@ -85,10 +87,16 @@ Debugger::Stop Navigator::why(const std::string& path, Debugger::Call call) {
     const char* caveat = is_exact ? ""
                                   : "\n(more than 300 ticks back, a change that was undone within its tick "
                                     "is not seen; `watch` and `reverse` see it)";
-    if (found && found->change.is_by_script)
+    if (found && found->change.is_by_script) {
+      const auto& [event, is_by_script, before, after] = found->change;
+      const bool is_new_table = !before.is_known && watcher->spot.is_field();
       return arrive({found->position, Stop::Reason::change,
-                     fmt::format("{}: {} -> {}{}", path, found->change.before.words(),
-                                 found->change.after.words(), caveat)});
+                     is_new_table && after.type == Raw::nil
+                         ? fmt::format("{} has been nil since this line made its table{}", path, caveat)
+                         : fmt::format("{}: {} -> {}{}{}", path, before.words(), after.words(),
+                                       is_new_table ? ", in a table that this line makes" : "", caveat)});
+    }
+    const std::string own_state = last_state;
 
     // A load or a transition makes a copy of the value. Its story goes on in the original.
     std::optional<ChangeWatcher> original;
@@ -98,6 +106,11 @@ Debugger::Stop Navigator::why(const std::string& path, Debugger::Call call) {
              [&](const TraceEvent& event) { original = locate(event, Scope(timeline.player().realms())); });
     } catch (const Error&) {  // NOLINT(*-empty-catch): then the path led nowhere before.
     }
+    const auto is_copy_of = [&](const Sample& before) {
+      return before == found->change.after || (before.is_object() && before.type == found->change.after.type);
+    };
+    // Another state may have something else under that name.
+    if (original && last_state != own_state && !is_copy_of(original->sample)) original.reset();
     if (!found || (!found->change.before.is_known && (!original || !original->sample.is_known))) {
       const std::int64_t since =
           found ? std::max(found->position.turn + (found->position.event == Position::end ? 1 : 0),
@@ -109,9 +122,7 @@ Debugger::Stop Navigator::why(const std::string& path, Debugger::Call call) {
       return same;
     }
     const Sample& before = original && original->sample.is_known ? original->sample : found->change.before;
-    const bool is_copy = original && (before == found->change.after ||
-                                      (before.is_object() && before.type == found->change.after.type));
-    if (!is_copy)
+    if (!original || !is_copy_of(before))
       return arrive({found->position, Stop::Reason::change,
                      fmt::format("{}: {} -> {}, by {}{}", path, before.words(), found->change.after.words(),
                                  found->change.event < 0 ? "a command of this debugger"

@@ -13,7 +13,8 @@ BOOST_AUTO_TEST_CASE(why_follows_a_value_through_menus_and_loads) {
   BOOST_TEST(place_of(session->why(gold)) == "5 states/town/main.lua:3 " + gold + ": 39 -> 37");
   BOOST_TEST(place_of(session->why(gold)) == "4 states/shop/main.lua:3 " + gold + ": 49 -> 39");
   BOOST_TEST(place_of(session->why(gold)) == "2 states/town/main.lua:3 " + gold + ": 50 -> 49");
-  BOOST_TEST(place_of(session->why(gold)) == "0 states/town/main.lua:6 " + gold + ": nil -> 50");
+  BOOST_TEST(place_of(session->why(gold)) ==
+             "0 states/town/main.lua:6 " + gold + ": nil -> 50, in a table that this line makes");
   session->go_to(8);
   BOOST_TEST(place_of(session->why(gold)) == "7 " + gold + ": 34 -> 49, by the host, a load or a transition");
 }
@@ -83,6 +84,72 @@ BOOST_AUTO_TEST_CASE(a_debuggers_own_session_replays) {
   session->step(9);
   BOOST_TEST(render(replay(source_of(menu_game), {.input = Recording::parse(session->recording().to_text())}),
                     10) == "ok: the game plays the same for 10 ticks\n");
+}
+
+BOOST_AUTO_TEST_CASE(set_refuses_a_variable_of_the_call) {
+  DebugSession session("local gold = 1\nfunction update()\n  local hp = gold\n  print(hp)\nend");
+  session->add_breakpoint("main.lua", 4);
+  session->resume();
+  BOOST_TEST(contains(error_of([&] { session->set("hp = 5"); }), "'hp' is a variable of this call"));
+  session->set("gold = 5");
+  session->step(1);
+  BOOST_TEST(session.printed == "1|5|");
+}
+
+BOOST_AUTO_TEST_CASE(an_expression_has_the_varargs_of_its_call) {
+  DebugSession session("local function f(...)\n  return 1\nend\nfunction update(tick) f(tick, 'b') end");
+  session->add_breakpoint("main.lua", 2, "... == 2");
+  BOOST_TEST(place_of(session->resume()) == "2 main.lua:2");
+  BOOST_TEST(session.print("select(2, ...)") == "\"b\"");
+}
+
+BOOST_AUTO_TEST_CASE(why_keeps_states_and_tables_apart) {
+  DebugSession session(Files{
+      {"game.json", R"({"start": "town"})"},
+      {"states/town/main.lua", "function update()\n  gold = 8\n  bag = {n = 1}\n  game.push('shop')\nend"},
+      {"states/shop/main.lua", ""}});
+  session->step(2);
+  BOOST_TEST(contains(session->why("gold").message, "gold has been nil since its state booted"));
+  BOOST_TEST(place_of(session->why("town.gold")) == "1 states/town/main.lua:2 town.gold: nil -> 8");
+  session->go_to(2);
+  BOOST_TEST(session->why("town.bag.n").message == "town.bag.n: nil -> 1, in a table that this line makes");
+  session->go_to(2);
+  BOOST_TEST(session->why("town.bag.m").message == "town.bag.m has been nil since this line made its table");
+}
+
+BOOST_AUTO_TEST_CASE(forgotten_ticks_leave_nothing_in_the_slots_or_the_profile) {
+  DebugSession session(R"(function update(tick)
+  local count = (game.profile().count or 0) + 1
+  game.profile {count = count}
+  print(count .. "/" .. #game.slots())
+  if tick == 3 then game.save("auto") end
+end)");
+  session->step(4);
+  session->go_to(1);
+  session->set("x = 1");
+  session->step(3);
+  BOOST_TEST(session.printed == "1/0|2/0|3/0|4/1|2/0|3/0|4/1|");
+}
+
+BOOST_AUTO_TEST_CASE(ticks_that_are_played_anew_have_the_scripts_of_the_last_reload) {
+  const Scratch folder;
+  const auto write = [&](const std::string& step) {
+    folder.write("main.lua", "n = 0\nfunction update()" + step + "\nend");
+  };
+  write("\n  n = n + 1");
+  std::string notices;
+  moonstate::Debugger debugger(moonstate::Source::folder(folder.path()),
+                               {.on_notice = [&](std::string_view line) { notices += line; }});
+  debugger.step(2);
+  debugger.add_breakpoint("main.lua", 3);
+  write("\n\n  n = n + 10");
+  debugger.reload();
+  BOOST_TEST(contains(notices, "breakpoint 1 is at its line 4"));
+  write("\n  n = n +");
+  debugger.go_to(0);
+  debugger.step(2);
+  BOOST_TEST(debugger.value_at(2, "n").as<int>() == 20);
+  BOOST_TEST(place_of(debugger.resume()) == "3 main.lua:4");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -124,6 +124,26 @@ class Seclusion {
   std::vector<std::tuple<lua_State*, lua_Hook, int, int>> hooks_;
 };
 
+/// Those that are no fields.
+std::vector<std::string> names_in(const std::vector<Token>& tokens) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const bool is_field = i > 0 && (tokens[i - 1].is(".") || tokens[i - 1].is(":"));
+    if (tokens[i].kind == Token::Kind::name && !is_field) names.emplace_back(tokens[i].text);
+  }
+  return names;
+}
+
+/// Pushes the `...` of a call on a thread, and returns how many values it has. May raise.
+int push_varargs(lua_State* L, lua_State* to, const CallFrame& call) {
+  for (int count = 0;; ++count) {
+    if (lua_checkstack(call.thread, 1) == 0 || lua_checkstack(to, 1) == 0)
+      luaL_error(L, "too many arguments");
+    if (lua_getlocal(call.thread, &call.record, -count - 1) == nullptr) return count;
+    lua_xmove(call.thread, to, 1);
+  }
+}
+
 /// Puts a plain name in the place of each `file.lua:name`, and maps the one to the other.
 std::string without_file_locals(std::string code, const Program& program,
                                 std::map<std::string, std::string>& names) {
@@ -235,6 +255,19 @@ Scope::Binding Scope::find_file_local(const std::string& name) {
   return found.begin()->second;
 }
 
+std::optional<std::string> Scope::first_name_of_call(const std::string& code) {
+  choose_realm(code);
+  if (!call) return std::nullopt;
+  const auto cell_of = [](const Binding& binding) {
+    return binding.upvalue == 0 ? nullptr : HeapView().cell_of(binding.closure, binding.upvalue);
+  };
+  for (const std::string& name : names_in(tokenize(code))) {
+    const Binding own = find(name);
+    if (own.local != 0 || cell_of(own) != cell_of(find_file_local(name))) return name;
+  }
+  return std::nullopt;
+}
+
 void Scope::push_environment(lua_State* L) const {
   const int top = lua_gettop(L);
   lua_Debug record = call ? call->record : lua_Debug();
@@ -305,13 +338,8 @@ int Scope::run(const std::string& typed, std::string_view start) {
   std::map<std::string, std::string> names;
   const std::string code = std::string(start) + without_file_locals(typed, *runtime.program, names);
   const std::vector<Token> tokens = tokenize(code);
-  bool has_calls = false;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    has_calls = has_calls || tokens[i].is("(");
-    const bool is_field = i > 0 && (tokens[i - 1].is(".") || tokens[i - 1].is(":"));
-    if (tokens[i].kind == Token::Kind::name && !is_field)
-      names.try_emplace(std::string(tokens[i].text), tokens[i].text);
-  }
+  const bool has_calls = std::ranges::any_of(tokens, [](const Token& token) { return token.is("("); });
+  for (const std::string& name : names_in(tokens)) names.try_emplace(name, name);
   {
     const CollectorPause pause(runtime.L());
     for (const auto& [alias, name] : names) bind(name, alias, bindings);
@@ -337,8 +365,9 @@ int Scope::run(const std::string& typed, std::string_view start) {
     lua_setmetatable(L, -2);
     lua_setupvalue(L, 2, 1);
     lua_xmove(L, thread, 1);
+    const int varargs = call && !is_by_state_ ? push_varargs(L, thread, *call) : 0;
     lua_sethook(thread, Watchdog::bark, LUA_MASKCOUNT, Watchdog::step);
-    const int status = lua_resume(thread, L, 0, &results);
+    const int status = lua_resume(thread, L, varargs, &results);
     if (status == LUA_YIELD) luaL_error(L, "an expression cannot wait");
     if (status == LUA_OK) return;
     lua_xmove(thread, L, 1);

@@ -39,6 +39,8 @@ class Scope {
   }
   /// Use the result before anything else runs.
   Binding find(const std::string& name);
+  /// The first name in some code that would stand for something else without the call.
+  std::optional<std::string> first_name_of_call(const std::string& code);
   /// Pushes the table that has a global of that name, or would. May raise.
   void push_holder_of_global(lua_State* L, std::string_view name) const;
 
