@@ -19,10 +19,13 @@ Adapter::Adapter(Arguments arguments)
 
 void Adapter::serve() {
   for (;;) {
+    // A tick may never end, and an editor asks for the threads before it can pause one.
+    connection_.yields_to_any = is_running_;
     if (is_running_ && !connection_.has_request()) {
       run_on();
       continue;
     }
+    connection_.yields_to_any = false;
     const std::optional<Json> request = connection_.take();
     if (!request) return;
     answer(*request);

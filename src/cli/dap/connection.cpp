@@ -54,8 +54,9 @@ void Connection::read_all() {
     std::unique_lock lock(mutex_);
     requests_.push_back(std::move(message));
     changed_.notify_all();
-    if (!is_last && command != "pause" && command != "cancel" && command != "terminate") continue;
-    while (!changed_.wait_for(lock, std::chrono::milliseconds(100), [&] { return requests_.empty(); }))
+    const bool is_urgent = is_last || command == "pause" || command == "cancel" || command == "terminate";
+    while (!changed_.wait_for(lock, std::chrono::milliseconds(100),
+                              [&] { return requests_.empty() || !(is_urgent || yields_to_any); }))
       interrupt_();
   }
 }

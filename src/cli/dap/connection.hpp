@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -14,7 +15,8 @@ namespace moonstate::cli {
 /// so that one can stop what another has started.
 class Connection {
  public:
-  /// That thread calls `interrupt`, again and again, until a request to pause or to leave has been taken.
+  /// That thread calls `interrupt`, again and again, until a request to pause or to leave has been taken; or
+  /// while `yields_to_any`, until any has.
   explicit Connection(std::function<void()> interrupt);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -25,6 +27,8 @@ class Connection {
   /// Nothing once the editor has gone. What is no JSON comes as a discarded value.
   std::optional<nlohmann::json> take();
   void send(nlohmann::json message);
+
+  std::atomic<bool> yields_to_any = false;
 
  private:
   void read_all();
