@@ -118,13 +118,25 @@ std::int64_t whole_number_in(const nlohmann::json& line, const char* key, std::i
   return static_cast<std::int64_t>(number);
 }
 
-Line parse_header(const nlohmann::json& line) {
+Line parse_header(nlohmann::json line) {
   expect_keys(line, {"seed", "session", "game", "tick", "prints"});
+  if (line.contains("seed") && line["seed"].is_number_float())
+    line["seed"] = whole_number_in(line, "seed", 0);
   if (line.contains("seed") && !line["seed"].is_number_integer()) fail("\"seed\" must be a whole number");
   if (!line.contains("session")) return {0, "header", "", line};
-  if (line["session"] != 1) fail(Code::newer_version, "it is a session of a newer moonstate");
+  if (whole_number_in(line, "session", 1) != 1)
+    fail(Code::newer_version, "it is a session of a newer moonstate");
   if (!line.contains("game") || !line["game"].is_string()) fail("\"game\" must be a string");
   return {whole_number_in(line, "tick", 0), "header", "", line};
+}
+
+/// One that is only too large or too new is for the game to refuse.
+void check_save(const nlohmann::json::binary_t& bytes) {
+  try {
+    Snapshot::from_bytes(std::string(bytes.begin(), bytes.end()));
+  } catch (const Error& error) {
+    if (error.code() == Code::damaged) throw error.about("its save");
+  }
 }
 
 void check_value(const Line& line, const LineKind& kind) {
@@ -142,6 +154,9 @@ void check_value(const Line& line, const LineKind& kind) {
     fail("\"checksum\" must be 16 hexadecimal digits");
   if (kind.own == JsonType::object && !(line.value.contains("save") && line.value["save"].is_binary()))
     fail("\"{}\" has no save", kind.key);
+  if (const nlohmann::json& save = kind.own == JsonType::object ? line.value["save"] : line.value;
+      save.is_binary())
+    check_save(save.get_binary());
 }
 
 std::string without_addresses(std::string_view line) {
@@ -170,7 +185,8 @@ Line Line::parse(std::string_view text) {
   expect_keys(object, keys);
   const auto is_there = [&](const LineKind& kind) { return object.contains(kind.key); };
   const auto found = std::ranges::find_if(line_kinds, is_there);
-  const LineKind& kind = found == line_kinds.end() ? line_kinds[0] : *found;
+  if (found == line_kinds.end()) fail(R"(it lacks a key that says what happens, such as "event")");
+  const LineKind& kind = *found;
   // A typed line may give an event with the tick's extra values.
   const bool has_both = kind.key == "event" && object.contains("extra");
   if (std::ranges::count_if(line_kinds, is_there) > (has_both ? 2 : 1)) fail("a line can say only one thing");
