@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
 #include <set>
+#include <sstream>
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
@@ -31,11 +34,42 @@ std::optional<double> float_in(const std::string& text) {
   return number.is_number_float() ? std::optional(number.get<double>()) : std::nullopt;
 }
 
+/// Word by word where there is a hash, since figures follow that.
 bool is_tolerated(const std::string& a, const std::string& b, double tolerance) {
   if (a == b || tolerance == 0) return a == b;
-  const auto x = float_in(a), y = float_in(b);
-  return x && y && std::abs(*x - *y) <= tolerance;
+  const auto is_close = [&](const std::string& ours, const std::string& theirs) {
+    const auto x = float_in(ours), y = float_in(theirs);
+    return ours == theirs || (x && y && std::abs(*x - *y) <= tolerance);
+  };
+  if (!a.starts_with(hashed_text)) return is_close(a, b);
+  using Words = std::istream_iterator<std::string>;
+  std::istringstream ours(a), theirs(b);
+  return std::equal(Words(ours), Words(), Words(theirs), Words(), is_close);
 }
+
+/// No hash can be tolerant. These are: the least and the greatest of some floats, and the means of a few
+/// groups.
+class FloatFigures {
+ public:
+  void add(const std::string& path, double value) {
+    least_ = std::min(least_, value);
+    greatest_ = std::max(greatest_, value);
+    auto& [mean, count] = groups_[Hash().add(path).value() % groups_.size()];
+    mean += (value - mean) / ++count;
+  }
+
+  std::string text() const {
+    if (greatest_ < least_) return "";
+    std::string all = fmt::format(" {} {}", nlohmann::json(least_).dump(), nlohmann::json(greatest_).dump());
+    for (const auto& group : groups_) all += " " + nlohmann::json(group.first).dump();
+    return all;
+  }
+
+ private:
+  double least_ = HUGE_VAL;
+  double greatest_ = -HUGE_VAL;
+  std::array<std::pair<double, double>, 8> groups_{};
+};
 
 /// Its state and its variable.
 std::string variable_of(const std::string& path) {
@@ -91,19 +125,22 @@ Trail::Values Trail::changes_to(const Snapshot& state) {
   constexpr std::size_t most_listed = 32;
   Values changed;
   for (auto& [variable, values] : by_variable) {
-    // No hash can be tolerant.
-    const auto is_exact = [&](const auto& entry) {
-      return options_.tolerance == 0 || !float_in(entry.second);
-    };
     if (values.size() <= most_listed) {
       changed.merge(values);
       continue;
     }
     Hash hash;
     for (const auto& entry : values) {
-      if (is_exact(entry)) hash.add(entry.first).add(entry.second);
+      if (options_.tolerance == 0 || !float_in(entry.second)) hash.add(entry.first).add(entry.second);
     }
-    changed[variable] = fmt::format("{}{:016x}>", hashed_text, hash.value());
+    // Of all its floats, since one that changes in this run may stay in another.
+    FloatFigures figures;
+    for (auto entry = now.lower_bound(variable);
+         options_.tolerance != 0 && entry != now.end() && entry->first.starts_with(variable); ++entry) {
+      const std::optional<double> number = float_in(entry->second);
+      if (number && variable_of(entry->first) == variable) figures.add(entry->first, *number);
+    }
+    changed[variable] = fmt::format("{}{:016x}>{}", hashed_text, hash.value(), figures.text());
   }
   return changed;
 }

@@ -78,4 +78,17 @@ BOOST_AUTO_TEST_CASE(a_golden_file_is_a_save_with_or_without_its_trail) {
   BOOST_TEST(golden.run(blow("hp = 2")) == "");
 }
 
+BOOST_AUTO_TEST_CASE(a_tolerance_hides_no_large_error_among_many_floats) {
+  const GoldenFile golden;
+  const auto waves = [](const std::string& then) {
+    return "all = {} function update(tick) for i = 1, 99 do all[i] = i / 7 + tick end if tick == 2 then " +
+           then + " end end";
+  };
+  const DiffOptions options{{}, 0.001};
+  golden.run(waves(""), options, true);
+  BOOST_TEST(golden.run(waves("for i = 1, 99 do all[i] = all[i] + 0.0009 end"), options) == "");
+  for (const char* error : {"all[3] = 999.0", "all[50] = all[50] + 0.1"})
+    BOOST_TEST(contains(golden.run(waves(error), options), "<tick 2>.main.all"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
