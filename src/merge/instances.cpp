@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/state_traits.hpp"
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
@@ -72,6 +73,20 @@ Datum Instances::look_up(NodeId object, std::string_view name) {
     if (value.is_nil()) value = graph_.get(Datum::of_node(table), name);
   }
   return value;
+}
+
+bool Instances::lacks_method(Datum value, std::string_view name) {
+  if (!is_table(graph_, value))
+    return value.is(Kind::integer) || value.is(Kind::number) || is_closure(graph_, value);
+  // The host's tables, and those with transient fields, hold more than a save has of them.
+  const auto may_have_more = [&](NodeId id) {
+    const Datum table = Datum::of_node(id);
+    const auto is_unknown = [&](Datum parent) { return !parent.is_nil() && !is_table(graph_, parent); };
+    return graph_.has(id, Tag::host) || is_unknown(graph_.get(table, "__index")) ||
+           is_unknown(graph_.get(table, Tag::meta)) || !graph_.get(table, transient_key).is_nil();
+  };
+  return look_up(value.node(), name).is_nil() && !may_have_more(value.node()) &&
+         std::ranges::none_of(chain_of(graph_.get(value, Tag::meta)), may_have_more);
 }
 
 std::vector<NodeId> Instances::classes_of(const Site& site) const {

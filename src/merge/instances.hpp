@@ -21,6 +21,9 @@ class Instances {
   std::vector<Found> of(const NewSetUps::Site& site);
   /// What a field gives, also through `__index`.
   Datum look_up(NodeId object, std::string_view name);
+  /// Whether a call of that method on a value is sure to fail. A nil, a string or a host's object is not
+  /// judged.
+  bool lacks_method(Datum value, std::string_view name);
   /// The tables that have a site's function, or that it names as a metatable.
   std::vector<NodeId> classes_of(const NewSetUps::Site& site) const;
 

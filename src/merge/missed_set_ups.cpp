@@ -31,7 +31,7 @@ class SetUpGiver {
   std::vector<Problem> run() {
     std::vector<const Site*> sites;
     for (const Site& site : set_ups_.sites()) {
-      if (!site.news.empty()) sites.push_back(&site);
+      if (!site.news.empty() || !site.method_calls.empty()) sites.push_back(&site);
     }
     // Where several would set one field, what made the object counts, and then what is known to have run.
     const auto rank = [](const Site* site) {
@@ -45,6 +45,7 @@ class SetUpGiver {
       for (auto set_up = site->news.rbegin(); set_up != site->news.rend() && !objects.empty(); ++set_up) {
         if (is_due(*site, *set_up)) settle(*site, *set_up, objects);
       }
+      for (const NewSetUps::MethodCall& call : site->method_calls) check_method(*site, call, objects);
     }
     give();
     return std::move(refusals_);
@@ -139,7 +140,10 @@ class SetUpGiver {
       }
     }
     const NewSetUps::Use* use = failing.empty() ? nullptr : set_ups_.find_failing_use(site, set_up);
-    if (use != nullptr) return refuse(site, set_up, failing, *use);
+    if (use != nullptr)
+      return refuse(site, set_up, failing,
+                    fmt::format("the save lacks {}, which {} now computes and on which {}:{} would fail",
+                                set_up.name, place_of(site, set_up), use->file->path, use->line()));
     left.insert(left.end(), failing.begin(), failing.end());
     if (!left.empty())
       report_.not_arrived.push_back(fmt::format("{}: {} is nil, since {} has not run for it",
@@ -153,6 +157,25 @@ class SetUpGiver {
     if (!given.empty())
       report_.followed.push_back(fmt::format("{}: given {}, as {} now sets it", describe_all(given, set_up),
                                              set_up.name, place_of(site, set_up)));
+  }
+
+  /// A patch may have a constructor make a field of another class.
+  void check_method(const Site& site, const NewSetUps::MethodCall& call,
+                    std::span<const Instances::Found> objects) {
+    const SetUp& set_up = call.set_up;
+    if (!set_ups_.is_only_given_at_birth(set_up.name)) return;
+    std::vector<NodeId> failing;
+    for (const auto [object, is_sure] : objects) {
+      const Datum held = graph_.get(Datum::of_node(object), set_up.name);
+      if (is_sure && instances_.lacks_method(held, call.method->text) &&
+          settled_.emplace(object, set_up.name).second)
+        failing.push_back(object);
+    }
+    if (!failing.empty())
+      refuse(
+          site, set_up, failing,
+          fmt::format("{} is not what {} now makes: it lacks the method {}, which {}:{} calls", set_up.name,
+                      place_of(site, set_up), call.method->text, site.file->path, call.method->line));
   }
 
   static int line_of(const Site& site, const SetUp& set_up) {
@@ -169,7 +192,7 @@ class SetUpGiver {
   }
 
   void refuse(const Site& site, const SetUp& set_up, std::span<const NodeId> holders,
-              const NewSetUps::Use& use) {
+              const std::string& cause) {
     const std::string& function = site.function().signs.name;
     const std::string class_name = !site.subject.classes.empty()
                                        ? std::string(site.subject.classes[0])
@@ -185,13 +208,10 @@ class SetUpGiver {
                                 ? "set it in `loaded`"
                                 : fmt::format("set it in `loaded`, or in {}: return function(globals) {} end",
                                               lua_migration_file(state_.functions.terms()), body);
-    refusals_.push_back(
-        {Code::field_missing, fmt::format("{}.{}", describe_all(holders.first(1), set_up), set_up.name),
-         site.file->path, line_of(site, set_up),
-         fmt::format("{}: the save lacks {}, which {} now computes and on which {}:{} would fail; {}",
-                     describe_all(holders, set_up), set_up.name, place_of(site, set_up), use.file->path,
-                     use.line(), fix),
-         fix});
+    refusals_.push_back({Code::field_missing,
+                         fmt::format("{}.{}", describe_all(holders.first(1), set_up), set_up.name),
+                         site.file->path, line_of(site, set_up),
+                         fmt::format("{}: {}; {}", describe_all(holders, set_up), cause, fix), fix});
   }
 
   void refuse_rename(NodeId holder, const SetUp& set_up, const std::string& former) {

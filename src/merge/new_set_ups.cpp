@@ -11,10 +11,6 @@
 namespace moonstate::detail {
 namespace {
 
-std::string_view own_name(const FunctionOutline& function) {
-  return std::string_view(function.signs.name).substr(function.signs.name.find_last_of(".:") + 1);
-}
-
 bool is_named(const FunctionOutline& function, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, own_name(function)) != 0;
 }
@@ -44,7 +40,8 @@ NewSetUps::NewSetUps(SavedState& state, const SourceChange& source) : state_(sta
   for (const std::string& path : paths) {
     if (is_patched(path)) add_file(path);
   }
-  if (std::ranges::all_of(sites_, [](const Site& site) { return site.news.empty(); })) {
+  if (std::ranges::all_of(sites_,
+                          [](const Site& site) { return site.news.empty() && site.method_calls.empty(); })) {
     sites_.clear();
     return;
   }
@@ -65,10 +62,43 @@ void NewSetUps::add_file(const std::string& path) {
   const auto source = source_.outline.today.file(path);
   if (!source || source->outline().empty()) return;
   const File& file = files_.emplace_back(File{path, source, source->syntax()});
+  const std::size_t first = sites_.size();
   for (Subject& subject : find_subjects(file.syntax)) {
-    Site& site = sites_.emplace_back(Site{&file, std::move(subject), {}, {}});
+    Site& site = sites_.emplace_back(Site{&file, std::move(subject), {}, {}, {}});
     for (const SetUp& set_up : site.subject.set_ups)
       (is_new(site, set_up) ? site.news : site.olds).push_back(set_up);
+  }
+  if (source_.is_known() && source_.outline.has_changed(path))
+    find_method_calls(file, std::span(sites_).subspan(first));
+}
+
+bool NewSetUps::is_edited(const File& file, std::size_t function) const {
+  if (!source_.outline.has_changed(file.path) && !source_.outline.lacks(file.path)) return false;
+  const auto change = source_.files().find(file.path);
+  return change == source_.files().end() ||
+         std::ranges::count(change->second.before.wordings, file.source->vocabulary().wordings[function]) ==
+             0;
+}
+
+void NewSetUps::find_method_calls(const File& file, std::span<Site> sites) const {
+  const std::vector<Token>& tokens = file.syntax.tokens;
+  const auto class_of = [&](std::size_t function) {
+    const std::string_view name = file.source->outline()[function].signs.name;
+    return name.substr(0, name.find_last_of(".:"));
+  };
+  std::multimap<std::pair<std::string_view, std::string_view>, const Token*> calls;
+  for (std::size_t at = 0; at + 4 < tokens.size(); ++at) {
+    const FileSyntax::Place& place = file.syntax.places[at];
+    if (tokens[at].is("self") && tokens[at + 1].is(".") && tokens[at + 3].is(":") &&
+        is_edited(file, place.function))
+      calls.insert({{class_of(place.function), tokens[at + 2].text}, &tokens[at + 4]});
+  }
+  for (Site& site : calls.empty() ? std::span<Site>() : sites) {
+    for (const SetUp& set_up : site.olds) {
+      auto [call, end] = calls.equal_range({class_of(site.subject.function), set_up.name});
+      for (; call != end && is_edited(file, site.subject.function); ++call)
+        site.method_calls.push_back({set_up, call->second});
+    }
   }
 }
 
@@ -113,7 +143,7 @@ void NewSetUps::find_uses() {
   }
 }
 
-std::map<NewSetUps::FunctionKey, std::size_t> NewSetUps::find_started() const {
+std::map<FunctionKey, std::size_t> NewSetUps::find_started() const {
   const Graph& graph = state_.graph;
   std::map<std::string_view, const File*> by_path;
   for (const File& file : files_) by_path[file.path] = &file;
@@ -144,39 +174,6 @@ std::map<NewSetUps::FunctionKey, std::size_t> NewSetUps::find_started() const {
   return started;
 }
 
-void NewSetUps::add_callees(std::map<FunctionKey, std::size_t>& functions, bool of_self) const {
-  std::map<std::pair<const File*, std::string_view>, std::vector<FunctionKey>> by_name;
-  std::map<FunctionKey, std::vector<const FileSyntax::Call*>> calls;
-  for (const File& file : files_) {
-    const Outline& outline = file.source->outline();
-    for (std::size_t index = 1; index < outline.size(); ++index) {
-      for (const File* scope : {&file, static_cast<const File*>(nullptr)})
-        by_name[{scope, own_name(outline[index])}].emplace_back(&file, index);
-    }
-    const std::vector<std::size_t> returns = find_early_returns(file.syntax);
-    for (const FileSyntax::Call& call : file.syntax.calls) {
-      const FileSyntax::Place& place = file.syntax.places[call.token];
-      const bool is_method = call.token >= 3 && file.syntax.tokens[call.token - 2].is(":");
-      if (place.block == 0 && call.token < returns[place.function] &&
-          outline[place.function].steps[call.step].kind != Step::call &&
-          (!of_self || (is_method && file.syntax.tokens[call.token - 3].is("self"))))
-        calls[{&file, place.function}].push_back(&call);
-    }
-  }
-  for (std::vector<std::pair<FunctionKey, std::size_t>> queue(functions.begin(), functions.end());
-       !queue.empty();) {
-    const auto [caller, end] = queue.back();
-    queue.pop_back();
-    for (const FileSyntax::Call* call : calls[caller]) {
-      const std::vector<FunctionKey>& in_file = by_name[{caller.first, call->callee}];
-      const std::vector<FunctionKey>& callees =
-          in_file.empty() && !of_self ? by_name[{nullptr, call->callee}] : in_file;
-      if (call->step < end && callees.size() == 1 && functions.emplace(callees[0], to_its_end).second)
-        queue.emplace_back(callees[0], to_its_end);
-    }
-  }
-}
-
 void NewSetUps::find_roles() {
   std::map<FunctionKey, std::size_t> started = find_started();
   std::map<FunctionKey, std::size_t> constructors, repeating;
@@ -192,11 +189,21 @@ void NewSetUps::find_roles() {
         constructors.emplace(FunctionKey(&file, index), to_its_end);
       if (is_named(outline[index], {"update", "draw"}))
         repeating.emplace(FunctionKey(&file, index), to_its_end);
+      if (own_name(outline[index]) == "loaded" ||
+          (own_name(outline[index]) == "reloaded" && state_.functions.terms().is_reload))
+        run_on_load_.emplace(FunctionKey(&file, index), to_its_end);
     }
   }
-  add_callees(started, false);
-  add_callees(constructors, true);
-  add_callees(repeating, false);
+  const CallGraph calls(files_, source_.usage());
+  CallGraph::Functions making = constructors;
+  std::erase_if(making, [&](const auto& entry) {
+    return !makers.contains(entry.first) &&
+           own_name(entry.first.first->source->outline()[entry.first.second]) != "new";
+  });
+  calls.add_callees(run_on_load_, CallGraph::Calls::possible, making);
+  calls.add_callees(started, CallGraph::Calls::sure);
+  calls.add_callees(constructors, CallGraph::Calls::sure_on_self);
+  calls.add_callees(repeating, CallGraph::Calls::sure, making);
   for (Site& site : sites_) {
     const FunctionKey function(site.file, site.subject.function);
     // Where a function makes the object, its own `self` is the class.
@@ -285,35 +292,20 @@ const NewSetUps::Use* NewSetUps::find_failing_use(const Site& site, const SetUp&
                                use.file->syntax.places[use.token].step > site.has_run_to;
     if (use.kind != NilUse::Kind::fails && (use.kind != NilUse::Kind::fails_unless_set || !is_after_wait))
       continue;
-    if (!source_.outline.has_changed(use.file->path) && !source_.outline.lacks(use.file->path)) continue;
     // An old use of that name was for other objects.
-    const auto change = source_.files().find(use.file->path);
-    if (change == source_.files().end() ||
-        std::ranges::count(change->second.before.wordings,
-                           use.file->source->vocabulary().wordings[use.function()]) == 0)
-      return &use;
+    if (is_edited(*use.file, use.function())) return &use;
   }
   return nullptr;
 }
 
 bool NewSetUps::is_set_on_load(const Site& site, const SetUp& set_up) const {
-  std::set<std::string_view> met;
-  std::vector<std::string_view> queue;
-  for (const Use& use : uses_of(set_up)) {
+  return std::ranges::any_of(uses_of(set_up), [&](const Use& use) {
     // That `loaded` makes new objects does nothing for the old ones.
     const bool is_of_new_object = use.file == site.file && use.token == set_up.token &&
                                   (site.is_constructor || site.subject.kind == Subject::Kind::made);
-    if ((use.kind == NilUse::Kind::assigns || use.kind == NilUse::Kind::steps) && !is_of_new_object)
-      queue.push_back(own_name(use.file->source->outline()[use.function()]));
-  }
-  for (const Usage::Relation& callers = source_.usage().callers; !queue.empty();) {
-    const std::string_view name = queue.back();
-    queue.pop_back();
-    if (name == "loaded" || (name == "reloaded" && state_.functions.terms().is_reload)) return true;
-    if (const auto own = callers.find(name); own != callers.end() && met.insert(name).second)
-      queue.insert(queue.end(), own->second.begin(), own->second.end());
-  }
-  return false;
+    return (use.kind == NilUse::Kind::assigns || use.kind == NilUse::Kind::steps) && !is_of_new_object &&
+           run_on_load_.contains({use.file, use.function()});
+  });
 }
 
 bool NewSetUps::is_changed_later(const Site& site, const SetUp& set_up) {

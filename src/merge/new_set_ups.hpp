@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "merge/call_graph.hpp"
 #include "merge/saved_state.hpp"
 #include "merge/source_change.hpp"
 #include "syntax/nil_uses.hpp"
@@ -12,24 +13,27 @@ namespace moonstate::detail {
 /// The set-ups that a patch has added to functions, and what the source says of each. It knows no objects.
 class NewSetUps {
  public:
-  static constexpr std::size_t to_its_end = SIZE_MAX;
-
-  struct File {
-    std::string path;
-    std::shared_ptr<const SourceFile> source;
-    FileSyntax syntax;
-  };
+  static constexpr std::size_t to_its_end = CallGraph::to_its_end;
+  using File = ParsedFile;
   struct Use : NilUse {
     const File* file = nullptr;
 
     std::size_t function() const { return file->syntax.places[token].function; }
     int line() const { return file->syntax.tokens[token].line; }
   };
+  /// As in `self.sword:swing()`.
+  struct MethodCall {
+    SetUp set_up;
+    const Token* method = nullptr;
+  };
   /// A subject, with its set-ups parted into those that the old program had and the rest.
   struct Site {
     const File* file = nullptr;
     Subject subject;
     std::vector<SetUp> olds, news;
+    /// For a function that the patch has edited: the methods that its class now calls on what the old set-ups
+    /// make.
+    std::vector<MethodCall> method_calls;
     /// Whether its function makes each object of a class ready.
     bool is_constructor = false;
     /// The step before which its function is known to have run; 0 if none is.
@@ -40,7 +44,7 @@ class NewSetUps {
 
   NewSetUps(SavedState& state, const SourceChange& source);
 
-  /// Those of all the files that have run. None if no set-up is new.
+  /// Those of all the files that have run. None if no set-up is new, and there are no `method_calls`.
   const std::vector<Site>& sites() const { return sites_; }
 
   /// What a new script sets up counts only where that script reads it.
@@ -63,14 +67,12 @@ class NewSetUps {
   static bool is_changed_later(const Site& site, const SetUp& set_up);
 
  private:
-  using FunctionKey = std::pair<const File*, std::size_t>;
-
   void add_file(const std::string& path);
   bool is_new(const Site& site, const SetUp& set_up) const;
   void find_uses();
   std::map<FunctionKey, std::size_t> find_started() const;
-  /// Adds what those functions always call before their steps.
-  void add_callees(std::map<FunctionKey, std::size_t>& functions, bool of_self) const;
+  bool is_edited(const File& file, std::size_t function) const;
+  void find_method_calls(const File& file, std::span<Site> sites) const;
   void find_roles();
   void find_changed_fields();
   std::span<const Use> uses_of(const SetUp& set_up) const;
@@ -82,6 +84,8 @@ class NewSetUps {
   std::deque<File> other_files_;
   std::vector<Site> sites_;
   std::set<std::string_view> changed_fields_;
+  /// What `loaded` may run, but for the making of new objects.
+  CallGraph::Functions run_on_load_;
   std::map<std::pair<FileSyntax::Role, std::string_view>, std::vector<Use>> uses_;
 };
 

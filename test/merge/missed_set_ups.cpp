@@ -131,4 +131,32 @@ BOOST_AUTO_TEST_CASE(a_field_that_only_a_module_yet_to_run_reads_is_given) {
                                {"lib/spells.lua", "«¦print(hero.mana + 1)»"}}) == "5|");
 }
 
+BOOST_AUTO_TEST_CASE(a_handler_that_only_seems_to_run_a_set_up_does_not_stand_in_for_it) {
+  const std::string game = unit_class + R"(
+    function Unit.new() local unit = setmetatable({}, Unit) unit:refresh() return unit end
+    function Unit:refresh() self.fall = 0 «¦self.least = 5» end
+    utils = {} function utils.print() return Unit.new() end function utils.insert() hero:refresh() end
+    function enter() hero = Unit.new() end
+    function update() table.insert({}, 1) «¦print(hero.least)» end )";
+  for (const char* handler :
+       {"", "function loaded() table.insert({}, 1) end", "function loaded() spare = Unit.new() end"})
+    BOOST_TEST(after_patch(game + handler) == "5|");
+}
+
+BOOST_AUTO_TEST_CASE(a_field_that_is_now_made_of_another_class_refuses_the_load) {
+  const auto outcome = [](const std::string& made, const std::string& more = "") {
+    return after_patch(unit_class + R"(Bolt = {} Bolt.__index = Bolt function Bolt:strike() print('zap') end
+      function Unit.new() local unit = setmetatable({}, Unit) unit.bolt = «)" +
+                       made + R"(¦setmetatable({n = 2}, Bolt)» return unit end
+      function Unit:act() «¦self.bolt:strike()» end
+      function enter() hero = Unit.new() end
+      function update() hero:act() end )" +
+                       more);
+  };
+  BOOST_TEST(contains(outcome("{path = 'bolt.png'}"),
+                      "main.hero: bolt is not what main.lua:2 now makes: it lacks the method strike"));
+  BOOST_TEST(outcome("setmetatable({}, Bolt)") == "zap|");
+  BOOST_TEST(outcome("{}", "«¦function loaded() hero.bolt = setmetatable({}, Bolt) end»") == "zap|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
