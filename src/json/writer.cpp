@@ -170,8 +170,12 @@ class Writer {
     out_.put(below_anchor.empty() ? "}" : "]}");
   }
 
-  /// Makes what comes before each value of a record of that shape, such as `{"x":` and `,"y":`. It does so
-  /// the second time that it is asked, unless the keys need care.
+  std::string_view name_of(Datum key) const {
+    return key.is(Kind::tag) ? tag_names.at(key.bits()) : graph_.text(key);
+  }
+
+  /// Makes what comes before each value of a record of that shape, such as `,"x":` and `,"y":`, after `{"x":`
+  /// for the first. It does so the second time that it is asked, unless the keys need care.
   bool has_heads(ShapeId shape) {
     constexpr std::uint32_t seen = 1;
     constexpr std::uint32_t unfit = 2;
@@ -179,29 +183,36 @@ class Writer {
     if (first > seen) return first != unfit;
     if (std::exchange(first, seen) != seen) return false;
     const auto keys = graph_.shape_keys(shape);
-    const auto is_long = [](Datum key) { return key.size() + 4 > TextOutput::ShortText().letters.size(); };
+    const auto is_long = [&](Datum key) {
+      return name_of(key).size() + 4 > TextOutput::ShortText().letters.size();
+    };
     first = unfit;
     if (indented_ || keys.empty() || !has_plain_keys(shape) || std::ranges::any_of(keys, is_long))
       return false;
     heads_.resize(std::max<std::size_t>(heads_.size(), unfit + 1));
     first = static_cast<std::uint32_t>(heads_.size());
-    for (const Datum key : keys) {
+    const auto add_head = [&](char start, Datum key) {
       TextOutput::ShortText& head = heads_.emplace_back();
-      const char* end =
-          fmt::format_to(head.letters.data(), "{}\"{}\":", key == keys[0] ? '{' : ',', graph_.text(key));
+      const char* end = fmt::format_to(head.letters.data(), "{}\"{}\":", start, name_of(key));
       head.size = static_cast<std::uint8_t>(end - head.letters.data());
-    }
+    };
+    add_head('{', keys[0]);
+    for (const Datum key : keys) add_head(',', key);
     return true;
   }
 
   void write_node(NodeId id) {
-    if (id_of(id) != 0) return write_object(id);
-    if (is_array(graph_, id)) return write_items(id);
+    const std::uint32_t own_id = id_of(id);
+    if (own_id == 0 && is_array(graph_, id)) return write_items(id);
     if (!graph_.items(id).empty() || !has_heads(graph_.shape(id))) return write_object(id);
     const std::size_t first = first_heads_[graph_.shape(id)];
     const auto slots = graph_.slots(id);
+    if (own_id != 0) {
+      out_.put(R"({"$id":)");
+      out_.put_number(own_id);
+    }
     for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-      out_.put(heads_[first + slot]);
+      out_.put(heads_[first + slot + (slot == 0 && own_id == 0 ? 0 : 1)]);
       write_value(slots[slot], id, slot);
     }
     out_.put('}');
@@ -218,7 +229,7 @@ class Writer {
     bool any_pair = false;
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (plain_keys) {
-        member(graph_.text(keys[i]));
+        member(name_of(keys[i]));
       } else if (keys[i] == Tag::binary && slots[items + i].is(Kind::string)) {
         // Binary data that happens to be UTF-8 is mostly control characters, at six bytes each.
         write_key(keys[i]);
@@ -288,6 +299,7 @@ class Writer {
   bool has_plain_keys(ShapeId shape) {
     if (plain_shapes_[shape] == unknown) {
       const bool all = std::ranges::all_of(graph_.shape_keys(shape), [&](Datum key) {
+        if (key.is(Kind::tag)) return key != Tag::binary;
         return key.is(Kind::string) && needs_no_escape(graph_.text(key)) &&
                !graph_.text(key).starts_with('$');
       });
