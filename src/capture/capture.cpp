@@ -19,10 +19,14 @@ bool is_object(Raw value) {
          (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
 }
 
+bool is_past_a_hole(const RawField& field) {
+  return field.key.type == Raw::integer && static_cast<std::int64_t>(field.key.bits) > 0;
+}
+
 }  // namespace
 
-Capture::Capture(const HeapView& heap, Graph& graph, const StateTraits& traits)
-    : heap_(heap), graph_(graph), traits_(traits) {
+Capture::Capture(const HeapView& heap, Graph& graph, const StateTraits& traits, Digest* digest)
+    : heap_(heap), graph_(graph), traits_(traits), digest_(digest) {
   origins.first = graph.size();
 }
 
@@ -30,7 +34,8 @@ void Capture::begin(std::size_t heap_bytes, bool reads_host_tables) {
   reads_host_tables_ = reads_host_tables;
   // Room that is never written costs no memory, and growing would copy.
   const std::size_t room = std::min<std::size_t>(heap_bytes, std::size_t{1} << 30);
-  graph_.reserve(graph_.size() + room / 64, graph_.value_count() + room / 16, 0);
+  graph_.reserve(graph_.size() + room / 64, graph_.value_count() + (has_digest() ? 0 : room / 16), 0);
+  if (has_digest()) digest_->reserve(room / 64);
   reserve_large(origins.objects, room / 64);
   if (traits_.has_stamps) reserve_large(origins.stamps, room / 64);
   // A value with several names goes by the first.
@@ -206,8 +211,10 @@ void Capture::read_table(NodeId id, Raw table) {
   heap_.read(table, raw_items_, raw_fields_);
   const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
   const Datum saved_metatable = is_hosts ? keep_changes_to(*host->second) : datum_of(metatable);
-  // When a weak table loses an entry is not the same in each run.
-  if (heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values)
+  // When a weak table loses an entry is not the same in each run. And merely reading `#` changes the layout
+  // of a table without holes, so a checksum leaves that out.
+  if (heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values &&
+      (!has_digest() || std::ranges::any_of(raw_fields_, is_past_a_hole)))
     graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
   if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
     std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
@@ -271,9 +278,28 @@ bool Capture::define_record(NodeId id, Datum metatable) {
   return true;
 }
 
+std::uint64_t Capture::digest_entry(NodeId holder, std::uint64_t key, Raw value) {
+  if (!is_object(value)) return Digest::mix(key, digest_->word_of(heap_, value));
+  digest_->add_reference(holder, key, node_of(value));
+  return 0;
+}
+
+/// False for one that has objects as keys.
+bool Capture::digest_table(NodeId id, Datum metatable) {
+  if (std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
+    return false;
+  std::uint64_t sum = 0;
+  std::uint64_t position = 0;
+  for (const Raw item : raw_items_) sum += digest_entry(id, ++position, item);
+  for (const auto& [key, value] : raw_fields_) sum += digest_entry(id, digest_->word_of(heap_, key), value);
+  if (metatable.is_node()) digest_->add_reference(id, 0, metatable.node());
+  digest_->add_scalars(id, sum);
+  return true;
+}
+
 /// Defines a node from `raw_items_` and `raw_fields_`.
 void Capture::define_table(NodeId id, Datum metatable) {
-  if (define_record(id, metatable)) return;
+  if (has_digest() ? digest_table(id, metatable) : define_record(id, metatable)) return;
   if (traits_.has_stamps &&
       std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
     sort_by_age();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "capture/code_catalog.hpp"
+#include "capture/digest.hpp"
 #include "capture/origins.hpp"
 #include "capture/state_traits.hpp"
 #include "vm/address_map.hpp"
@@ -16,7 +17,8 @@ namespace moonstate::detail {
 /// with one, make this outside `protect` and call it inside.
 class Capture {
  public:
-  Capture(const HeapView& heap, Graph& graph, const StateTraits& traits);
+  Capture(const HeapView& heap, Graph& graph, const StateTraits& traits, Digest* digest = nullptr);
+  bool has_digest() const { return digest_ != nullptr; }
 
   /// Makes room for a heap of that size, and learns the permanents.
   /// Unless it `reads_host_tables`, those are only names.
@@ -61,6 +63,14 @@ class Capture {
     bool has_metatable = false;
     Graph::Arrival arrival;
   };
+  /// What the closures of one prototype have in common.
+  struct ClosureForm {
+    const FunctionCode* code = nullptr;
+    ShapeId shape = Graph::empty_shape;
+    /// Where its slots are in `form_slots_`, once it has a shape. There a node's id is the place of an
+    /// upvalue.
+    std::uint32_t first_slot = 0;
+  };
   struct OpenRegister {
     NodeId registers;
     std::size_t slot;
@@ -86,6 +96,9 @@ class Capture {
   Datum keep_changes_to(const HostTable& host);
   void define_table(NodeId id, Datum metatable);
   bool define_record(NodeId id, Datum metatable);
+  bool digest_table(NodeId id, Datum metatable);
+  /// Returns the entry's share of the sum of its holder's scalars.
+  std::uint64_t digest_entry(NodeId holder, std::uint64_t key, Raw value);
   void sort_by_age();
   const TableRules& rules_of(Raw metatable);
   bool is_held(Raw value);
@@ -100,7 +113,9 @@ class Capture {
   bool read_userdata(NodeId id, Raw userdata);
   /// Whether a cell is a register of a coroutine, as opposed to one of the host's own thread or none.
   bool is_in_coroutine(CellId cell) const;
-  const FunctionCode* code_of(Raw closure);
+  ClosureForm& form_of(Raw closure);
+  const FunctionCode* code_of(Raw closure) { return form_of(closure).code; }
+  void give_shape(ClosureForm& form);
 
   // In capture_frames.cpp.
   std::optional<Refusal> obstacle_in(Raw thread, const FrameView& frame, bool is_innermost);
@@ -115,7 +130,9 @@ class Capture {
   const HeapView& heap_;
   Graph& graph_;
   const StateTraits& traits_;
-  /// What has been met: an object's entry is its node + 1, a string's its place in `strings_` + 1.
+  Digest* digest_;
+  /// What has been met: an object's entry is its node + 1, a string's its place in `strings_` + 1, and a
+  /// prototype's the same in `forms_`.
   AddressMap<std::uint32_t> entries_;
   std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
   std::vector<Datum> strings_;
@@ -124,8 +141,8 @@ class Capture {
   bool reads_host_tables_ = false;
   std::size_t drained_ = 0;
   std::unordered_map<std::uint64_t, TableRules> rules_;
-  /// What the traits have said of the prototypes that the catalog lacks.
-  std::unordered_map<const Prototype*, const FunctionCode*> identified_;
+  std::vector<ClosureForm> forms_;
+  std::vector<Datum> form_slots_;
   std::vector<RecordLayout> layouts_{256};
   std::vector<WeakTable> weak_tables_;
   /// Entries by the address of the object that must be reached before they count.
@@ -140,6 +157,7 @@ class Capture {
   std::vector<std::pair<std::uint64_t, RawField>> by_age_;
   std::array<Datum, 64> record_values_;
   std::vector<Datum> frame_list_;
+  std::vector<NodeId> cells_;
   ThreadView thread_;
 };
 

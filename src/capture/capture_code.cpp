@@ -12,7 +12,8 @@ void Capture::read_other(NodeId id, Origin origin) {
   if (origin.is_cell()) {
     const CellId cell = heap_.cell_of(object, origin.upvalue);
     is_reusable = !is_in_coroutine(cell);
-    define(id, Tag::cell, datum_of(heap_.value_in(cell)));
+    has_digest() ? digest_->add_scalars(id, digest_entry(id, 0, heap_.value_in(cell)))
+                 : define(id, Tag::cell, datum_of(heap_.value_in(cell)));
   } else if (origin.type == Raw::userdata || origin.type == Raw::light_userdata) {
     is_reusable = read_userdata(id, object);
   } else if (traits_.code == nullptr) {
@@ -49,36 +50,63 @@ bool Capture::read_userdata(NodeId id, Raw userdata) {
   return is_reusable;
 }
 
-const FunctionCode* Capture::code_of(Raw closure) {
+Capture::ClosureForm& Capture::form_of(Raw closure) {
   const Prototype* prototype = heap_.prototype_of(closure);
-  if (const FunctionCode* code = traits_.code->find(prototype)) return code;
-  const auto known = identified_.find(prototype);
-  return known != identified_.end() ? known->second
-                                    : identified_[prototype] = traits_.identify(heap_, closure);
+  std::uint32_t& entry = entries_[reinterpret_cast<std::uintptr_t>(prototype)];
+  if (entry == 0) {
+    const FunctionCode* code = traits_.code->find(prototype);
+    forms_.push_back({code != nullptr ? code : traits_.identify(prototype)});
+    entry = static_cast<std::uint32_t>(forms_.size());
+  }
+  return forms_[entry - 1];
+}
+
+void Capture::give_shape(ClosureForm& form) {
+  const FunctionCode& code = *form.code;
+  fields_ = {{Tag::fn, graph_.add_string(code.name)},
+             {Tag::code, graph_.add_string(code.fingerprint)},
+             {Tag::index, Datum::of_integer(static_cast<std::int64_t>(code.index))}};
+  if (code.nth != 0) fields_.push_back({Tag::nth, Datum::of_integer(code.nth)});
+  NodeId place = 0;
+  for (const UpvalueFacts& upvalue : code.facts.upvalues)
+    fields_.push_back({graph_.intern(upvalue.name), Datum::of_node(place++)});
+  const Graph::Arrival& arrival = graph_.arrival_of(fields_);
+  form.shape = arrival.shape;
+  form.first_slot = static_cast<std::uint32_t>(form_slots_.size());
+  for (const std::uint32_t from : arrival.order) form_slots_.push_back(fields_[from].value);
 }
 
 /// Returns whether it is reusable, as one that shares a coroutine's register is not.
 bool Capture::read_closure(NodeId id, Raw closure) {
-  const FunctionCode* code = code_of(closure);
+  ClosureForm& form = form_of(closure);
+  const FunctionCode* code = form.code;
   if (code == nullptr) {
     define_refused(graph_, id, traits_.explain_nameless(heap_.source_of(closure)));
     return false;
   }
   origins.closures.push_back({id, code});
-  fields_ = {{Tag::fn, graph_.intern(code->name)},
-             {Tag::code, graph_.intern(code->fingerprint)},
-             {Tag::index, Datum::of_integer(static_cast<std::int64_t>(code->index))}};
-  if (code->nth != 0) fields_.push_back({Tag::nth, Datum::of_integer(code->nth)});
+  cells_.resize(code->facts.upvalues.size());
   std::uint8_t number = 0;
   bool has_open_cell = false;
-  for (const UpvalueFacts& upvalue : code->facts.upvalues) {
+  for (NodeId& node : cells_) {
     const CellId cell = heap_.cell_of(closure, ++number);
     std::uint32_t& entry = entries_[reinterpret_cast<std::uintptr_t>(cell)];
     if (entry == 0) entry = add_node({closure.bits, closure.type, number}) + 1;
     has_open_cell = has_open_cell || is_in_coroutine(cell);
-    fields_.push_back({graph_.intern(upvalue.name), Datum::of_node(entry - 1)});
+    node = entry - 1;
   }
-  graph_.define(id, {}, fields_);
+  if (has_digest()) {
+    digest_->add_scalars(id, Digest::mix(Digest::word_of(code->name), static_cast<std::uint64_t>(code->nth)));
+    for (std::size_t place = 0; place < cells_.size(); ++place)
+      digest_->add_upvalue(id, Digest::word_of(code->facts.upvalues[place].name), cells_[place]);
+    return !has_open_cell;
+  }
+  if (form.shape == Graph::empty_shape) give_shape(form);
+  items_.clear();
+  for (const Datum slot :
+       std::span(form_slots_).subspan(form.first_slot, graph_.shape_keys(form.shape).size()))
+    items_.push_back(slot.is_node() ? Datum::of_node(cells_[slot.node()]) : slot);
+  graph_.define_shaped(id, form.shape, items_);
   return !has_open_cell;
 }
 

@@ -135,13 +135,13 @@ Datum Capture::add_lua_frame(Raw thread, const FrameView& frame, const FunctionC
   for (const int slot : closes_in(frame))
     items_.push_back(Datum::of_integer(slot - frame.first_register + 1));
   const bool returns = site.kind == CallSite::Kind::function_end;
-  return graph_.add_record({field(key::function, function), field(key::registers, registers),
-                            field(key::varargs, varargs), field(key::at, Datum::of_integer(frame.at)),
-                            field(key::code, graph_.intern(hex_word(code.facts.shape))),
-                            field(key::close, items_.empty() ? Datum() : graph_.add_list(items_)),
-                            field(key::tail, flag(frame.was_tail_called)),
-                            field(key::negated, flag(frame.negates_result)),
-                            field(key::results, returns ? Datum::of_integer(frame.result_count) : Datum())});
+  return graph_.add_record(
+      {field(key::function, function), field(key::registers, registers), field(key::varargs, varargs),
+       field(key::at, Datum::of_integer(frame.at)),
+       field(key::code, has_digest() ? Datum() : graph_.intern(hex_word(code.facts.shape))),
+       field(key::close, items_.empty() ? Datum() : graph_.add_list(items_)),
+       field(key::tail, flag(frame.was_tail_called)), field(key::negated, flag(frame.negates_result)),
+       field(key::results, returns ? Datum::of_integer(frame.result_count) : Datum())});
 }
 
 }  // namespace moonstate::detail

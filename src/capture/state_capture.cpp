@@ -1,6 +1,7 @@
 #include "capture/state_capture.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_set>
 
 #include "capture/code_catalog.hpp"
@@ -8,6 +9,30 @@
 #include "vm/heap.hpp"
 
 namespace moonstate::detail {
+
+namespace {
+
+using Aged = std::pair<std::uint64_t, NodeId>;
+
+/// A radix sort, over the digits in which the stamps differ.
+void sort_by_stamp(std::vector<Aged>& all) {
+  constexpr int digit_bits = 11;
+  std::uint64_t differing = 0;
+  for (const Aged& each : all) differing |= each.first ^ all[0].first;
+  std::vector<Aged> sorted(all.size());
+  while (differing != 0) {
+    const int shift = std::countr_zero(differing);
+    constexpr std::uint64_t mask = (1U << digit_bits) - 1;
+    differing &= ~(mask << shift);
+    std::array<std::uint32_t, mask + 1> places{};
+    for (const Aged& each : all) ++places[each.first >> shift & mask];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const Aged& each : all) sorted[places[each.first >> shift & mask]++] = each;
+    all.swap(sorted);
+  }
+}
+
+}  // namespace
 
 Roots find_file_locals(const Graph& graph, const Origins& origins, std::uint64_t younger_than) {
   Roots locals;
@@ -26,11 +51,10 @@ Roots find_file_locals(const Graph& graph, const Origins& origins, std::uint64_t
 
 void rank_by_age(Graph& graph, const Origins& origins, const std::vector<NodeId>& nodes,
                  std::uint32_t& last_rank) {
-  std::vector<std::pair<std::uint64_t, NodeId>> by_age;
+  std::vector<Aged> by_age;
   by_age.reserve(nodes.size());
   for (const NodeId id : nodes) by_age.emplace_back(origins.stamp(id), id);
-  // They come in long ascending runs, which a merge sort likes.
-  std::ranges::stable_sort(by_age, {}, [](const auto& entry) { return entry.first; });
+  sort_by_stamp(by_age);
   graph.births.resize(graph.size());
   for (const auto& entry : by_age) graph.births[entry.second] = {++last_rank};
 }

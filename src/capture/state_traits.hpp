@@ -92,9 +92,9 @@ class StateTraits {
   /// Defines a userdata's node, with its `$type` and `$data` or as refused. Returns whether a repeated boot
   /// makes the object just the same, as it would not a handle to an entity.
   virtual bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const;
-  /// The catalog's function that is compiled from the same text as a closure whose own code it lacks; or
+  /// The catalog's function that is compiled from the same text as one that it lacks; or
   /// null. Never raises.
-  virtual const FunctionCode* identify(const HeapView& /*heap*/, Raw /*closure*/) const { return nullptr; }
+  virtual const FunctionCode* identify(const Prototype* /*function*/) const { return nullptr; }
   /// Why a function that `code` does not know cannot be saved.
   virtual Refusal explain_nameless(std::string_view chunk_name) const;
 

@@ -8,8 +8,6 @@
 namespace moonstate::detail {
 namespace {
 
-using Place = Debugger::Place;
-
 /// A list of children has each one's key, whether that is only a name, and its value.
 enum ChildPart : lua_Integer { child_key = 1, child_is_named, child_value };
 
@@ -64,16 +62,18 @@ std::size_t count_children(lua_State* L, int value) {
 
 /// Leaves on the main thread the value after some of a place's steps, or nil for a call; and the list of its
 /// children.
-void push_place(Scope& scope, const Place& place, std::size_t steps) {
-  const int count = place.start == Place::Start::expression ? scope.evaluate(place.expression) : 0;
+void push_place(Scope& scope, const Debugger::Place& place, std::size_t steps) {
+  const int count = place.start == Debugger::Place::Start::expression ? scope.evaluate(place.expression) : 0;
   const auto work = [&](lua_State* L) {
-    if (place.start == Place::Start::globals) push_registry(L, Registry::globals);
+    if (place.start == Debugger::Place::Start::globals) push_registry(L, Registry::globals);
     lua_settop(L, 1);
     push_children(L, 1);
     const bool is_of_call =
-        (place.start == Place::Start::locals || place.start == Place::Start::upvalues) && scope.call;
-    for (int pair = 0,
-             pairs = is_of_call ? push_variables(L, *scope.call, place.start == Place::Start::upvalues) : 0;
+        (place.start == Debugger::Place::Start::locals || place.start == Debugger::Place::Start::upvalues) &&
+        scope.call;
+    for (int pair = 0, pairs = is_of_call ? push_variables(L, *scope.call,
+                                                           place.start == Debugger::Place::Start::upvalues)
+                                          : 0;
          pair < pairs; ++pair) {
       lua_pushvalue(L, 3 + 2 * pair);
       lua_pushvalue(L, 4 + 2 * pair);
@@ -104,8 +104,8 @@ std::string name_of_key(const std::string& spelt, bool is_named) {
 
 }  // namespace
 
-Debugger::Variable inspect_place(Scope& scope, const Place& place) {
-  const bool is_whole = place.start == Place::Start::expression && place.steps.empty();
+Debugger::Variable inspect_place(Scope& scope, const Debugger::Place& place) {
+  const bool is_whole = place.start == Debugger::Place::Start::expression && place.steps.empty();
   int count = is_whole ? scope.evaluate(place.expression) : 1;
   if (!is_whole) push_place(scope, place, place.steps.size());
   lua_State* main = scope.realm().L();
@@ -118,7 +118,7 @@ Debugger::Variable inspect_place(Scope& scope, const Place& place) {
   return variable;
 }
 
-std::vector<Debugger::Variable> list_children(Scope& scope, const Place& place, std::size_t first,
+std::vector<Debugger::Variable> list_children(Scope& scope, const Debugger::Place& place, std::size_t first,
                                               std::size_t count) {
   push_place(scope, place, place.steps.size());
   lua_State* main = scope.realm().L();
@@ -152,13 +152,14 @@ std::vector<Debugger::Variable> list_children(Scope& scope, const Place& place, 
   return children;
 }
 
-std::pair<Spot, std::string> spot_of_place(Scope& scope, const Place& place) {
+std::pair<Spot, std::string> spot_of_place(Scope& scope, const Debugger::Place& place) {
   if (place.steps.empty()) return {Spot::of_path(scope, place.expression, false), place.expression};
-  Place parent = place;
+  Debugger::Place parent = place;
   parent.steps.pop_back();
   const std::vector<Debugger::Variable> own = list_children(scope, parent, place.steps.back(), 1);
   if (own.empty()) fail("that value is not there now");
-  if (parent.steps.empty() && (place.start == Place::Start::locals || place.start == Place::Start::upvalues))
+  if (parent.steps.empty() &&
+      (place.start == Debugger::Place::Start::locals || place.start == Debugger::Place::Start::upvalues))
     return {Spot::of_path(scope, own[0].name, false), own[0].name};
   push_place(scope, place, parent.steps.size());
   const auto push_key = [&](lua_State* L) {

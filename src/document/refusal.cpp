@@ -15,15 +15,27 @@ void define_refused(Graph& graph, NodeId id, const Refusal& refusal) {
   graph.define(id, {}, fields);
 }
 
+namespace {
+
+bool is_refused(const Graph& graph, ShapeId shape) {
+  return !graph.shape_keys(shape).empty() && graph.shape_keys(shape)[0] == Tag::refused;
+}
+
+}  // namespace
+
+bool has_refused_nodes(const Graph& graph) {
+  for (ShapeId shape = 0; shape < graph.shape_count(); ++shape) {
+    if (is_refused(graph, shape)) return true;
+  }
+  return false;
+}
+
 void refuse_unsavable(const Graph& graph) {
-  std::vector<bool> is_refused(graph.shape_count());
-  for (ShapeId shape = 0; shape < graph.shape_count(); ++shape)
-    is_refused[shape] = !graph.shape_keys(shape).empty() && graph.shape_keys(shape)[0] == Tag::refused;
-  if (std::find(is_refused.begin(), is_refused.end(), true) == is_refused.end()) return;
+  if (!has_refused_nodes(graph)) return;
   PathFinder paths(graph);
   std::vector<Problem> problems;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    const std::string path = is_refused[graph.shape(id)] ? paths.path_to(id) : "";
+    const std::string path = is_refused(graph, graph.shape(id)) ? paths.path_to(id) : "";
     if (path.empty()) continue;
     const Datum node = Datum::of_node(id);
     const std::string fix(graph.text(graph.get(node, "fix")));

@@ -15,6 +15,9 @@ struct Refusal {
 
 void define_refused(Graph& graph, NodeId id, const Refusal& refusal);
 
+/// Whether it has any, be that one to which the root leads or not.
+bool has_refused_nodes(const Graph& graph);
+
 /// Fails with a problem for each `$refused` node that the root leads to.
 void refuse_unsavable(const Graph& graph);
 

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "game/calls.hpp"
 #include "game/loading.hpp"
+#include "realm/save/checksum.hpp"
 #include "realm/save/save_job.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
@@ -202,7 +203,12 @@ void Game::finish_saves() {
   held->run_without_start([&] { held->announce_saves(true, "finished saves"); });
 }
 
-std::uint64_t Game::checksum() { return begin_save(*runner(), nullptr, SaveJob::Scope::checksum).checksum(); }
+std::uint64_t Game::checksum() {
+  const auto held = runner();
+  held->expect_rest("take a checksum");
+  const Runner::Call call(started(*held));
+  return checksum_of(*held, *held->program, held->stack);
+}
 
 LoadReport Game::load(const std::string& slot) { return load(slot, {}); }
 

@@ -117,7 +117,7 @@ std::vector<std::pair<Stray, Stray>> Strays::moves(const Graph& saved, const Gra
     for (auto& own : places) {
       if (own.size() > 1 && own[0]->value.is_node() &&
           std::ranges::count(own, own[0]->value, &Stray::value) == std::ssize(own))
-        own.resize(1);
+        own.erase(own.begin() + 1, own.end());
     }
     // A table that has gone and another that has come may well have a field's name in common.
     if (places[0].size() == 1 && places[1].size() == 1 && name != "_ENV" &&

@@ -168,12 +168,12 @@ void Realm::learn_code(lua_State* L, const Inspector& inspector) {
   lua_pop(L, 1);
 }
 
-const FunctionCode* Realm::identify(const HeapView& heap, Raw closure) const {
-  std::optional<LoadedText> loaded = LoadedText::of(heap.prototype_of(closure));
+const FunctionCode* Realm::identify(const Prototype* function) const {
+  std::optional<LoadedText> loaded = LoadedText::of(function);
   if (!loaded) return nullptr;
   const std::string id = loaded->id();
   runtime->texts.try_emplace(id, std::move(*loaded));
-  return code->find_same_code(id, heap.prototype_of(closure));
+  return code->find_same_code(id, function);
 }
 
 void Realm::forget_texts() {
@@ -191,7 +191,16 @@ void Realm::forget_texts() {
   });
 }
 
-StateCapture Realm::capture(Graph& graph, Reach reach, int extras) {
+std::optional<CopyTerms> Realm::prepare_copy() {
+  // Loaded text must be compiled, and the host asked about light userdata.
+  if (runtime->program->manifest().saves_loaded_code ||
+      std::ranges::any_of(runtime->world.options().userdata, &UserdataType::is_light))
+    return std::nullopt;
+  read_names();
+  return CopyTerms();
+}
+
+StateCapture Realm::capture(Graph& graph, Reach reach, int extras, Digest* digest) {
   const CollectorPause pause(L());
   // What a capture allocates must not count against the game.
   const HeapHeadroom headroom(runtime->vm.heap());
@@ -201,7 +210,7 @@ StateCapture Realm::capture(Graph& graph, Reach reach, int extras) {
   prepare_capture(reach);
   StateRoots roots{reach};
   for (int index = -extras; index < 0; ++index) roots.extras.push_back(inspector.at(index));
-  Capture capture(inspector, graph, *this);
+  Capture capture(inspector, graph, *this, digest);
   StateCapture result;
   protect(L(), [&](lua_State* inner) {
     learn_code(inner, inspector);
@@ -210,7 +219,7 @@ StateCapture Realm::capture(Graph& graph, Reach reach, int extras) {
     runtime->vm.stamps().catch_up(inner);
     capture_from_roots(capture, graph, roots, result);
   });
-  review(graph, result);
+  if (digest == nullptr) review(graph, result);
   has_met_transient_fields = has_met_transient_fields || !result.origins.with_transient_fields.empty();
   return result;
 }

@@ -14,6 +14,7 @@
 namespace moonstate::detail {
 
 class Applier;
+class Digest;
 class HeapImage;
 struct Plan;
 
@@ -23,6 +24,20 @@ struct BootTerms {
   /// The realm then keeps its `boot`, and its collector is left stopped.
   bool is_for_load = false;
   BootNotes notes;
+};
+
+/// What the capture of a copy cannot ask the live state.
+struct CopyTerms {
+  /// All the code in the heap that the catalog lacks.
+  struct Code {
+    std::unordered_map<const Prototype*, const FunctionCode*> identified;
+    /// For the rest, by the name of its chunk.
+    std::map<std::string, Refusal, std::less<>> refusals;
+    /// It keeps those functions alive.
+    CodeCatalog::Files files;
+  };
+  std::shared_ptr<const Code> code = std::make_shared<Code>();
+  std::function<void(const Graph&, StateCapture&)> review = {};
 };
 
 /// One lua_State with its boot, which can be saved and loaded.
@@ -40,7 +55,10 @@ class Realm : public StateTraits {
   void learn_code(lua_State* L, const Inspector& inspector);
   /// The result's origins are good for as long as the collector is stopped. The top `extras` values of the
   /// stack are captured too, and stay there.
-  StateCapture capture(Graph& graph, Reach reach = Reach::everything, int extras = 0);
+  StateCapture capture(Graph& graph, Reach reach = Reach::everything, int extras = 0,
+                       Digest* digest = nullptr);
+  /// Readies it for a copy of its heap. Nothing where a capture needs the live state.
+  virtual std::optional<CopyTerms> prepare_copy();
   /// Before a capture or a load: learns the names that have come since the last time, and what the externals
   /// are now.
   void read_names();
@@ -74,7 +92,7 @@ class Realm : public StateTraits {
   }
 
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
-  const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
+  const FunctionCode* identify(const Prototype* function) const override;
   Refusal explain_nameless(std::string_view chunk_name) const override;
   bool can_load_type(std::string_view name) const override;
   void load_object(lua_State* L, const Graph& graph, Datum node, int reusable) const override;

@@ -86,7 +86,7 @@ void capture_from_roots(Capture& capture, const Graph& graph, const StateRoots& 
   Origins& origins = result.origins = std::move(capture.origins);
   origins.repeated_files = roots.repeated_files;
   result.files_run_by_path = roots.files_run_by_path;
-  if (result.tasks.is_nil()) return;
+  if (result.tasks.is_nil() || capture.has_digest()) return;
   // The list and its entries are only structure.
   origins.stamps[result.tasks.node() - origins.first] = 0;
   for (const Datum entry : graph.items(result.tasks.node())) origins.stamps[entry.node() - origins.first] = 0;

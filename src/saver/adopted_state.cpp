@@ -7,8 +7,11 @@
 #include "graph/function_name.hpp"
 #include "saver/c_modules.hpp"
 #include "saver/finalizers.hpp"
+#include "saver/repeated_files.hpp"
 #include "saver/stock_lua.hpp"
 #include "syntax/vocabulary.hpp"
+#include "vm/layout/object_lists.hpp"
+#include "vm/layout/prototypes.hpp"
 
 namespace moonstate::detail {
 namespace {
@@ -77,17 +80,17 @@ void AdoptedState::end_hosts_boot() {
   keep_boot_objects();
 }
 
-const FunctionCode* AdoptedState::identify(const HeapView& heap, Raw closure) const {
-  const std::string_view name = heap.source_of(closure);
-  if (const FunctionCode* known = chunks.identify(heap, closure);
+const FunctionCode* AdoptedState::identify(const Prototype* function) const {
+  const std::string_view name = chunk_name_of(function);
+  if (const FunctionCode* known = chunks.identify(function);
       known != nullptr || !watch_.file_of_chunk(name).empty())
     return known;
-  if (const FunctionCode* loaded = Realm::identify(heap, closure)) return loaded;
+  if (const FunctionCode* loaded = Realm::identify(function)) return loaded;
   if (!runtime->program->manifest().saves_loaded_code) return nullptr;
   // Unless `load` is given a name, the text is the name.
   const LoadedText text{std::nullopt, std::string(name)};
   runtime->texts.try_emplace(text.id(), text);
-  return code->find_same_code(text.id(), heap.prototype_of(closure));
+  return code->find_same_code(text.id(), function);
 }
 
 Refusal AdoptedState::explain_nameless(std::string_view chunk_name) const {
@@ -102,41 +105,6 @@ Refusal AdoptedState::explain_nameless(std::string_view chunk_name) const {
             "give the Saver a Source that has that file, or load it with Saver::load_chunk"};
   return {fmt::format("it is a function of the chunk {}, but {} does not compile to it", chunk_name, file),
           "load it with Saver::load_chunk", file};
-}
-
-/// Nothing tells of a file that the host runs during play, but for the locals that it has made.
-void AdoptedState::find_repeated_files(const Graph& graph, StateCapture& captured) const {
-  Origins& origins = captured.origins;
-  std::set<std::string_view> known(captured.files_run_by_path.begin(), captured.files_run_by_path.end());
-  if (const auto modules = captured.roots.find(root::modules); modules != captured.roots.end()) {
-    for (const Datum record : graph.values(modules->second.node()))
-      known.insert(graph.text_or_empty(graph.get(record, key::file)));
-  }
-  if (boot) {
-    known.insert(boot->files_run_by_path.begin(), boot->files_run_by_path.end());
-    known.insert(basis->files.begin(), basis->files.end());
-    origins.repeated_files.insert(boot->origins.repeated_files.begin(), boot->origins.repeated_files.end());
-  }
-  const Baseline* baseline = basis ? basis->baseline.get() : nullptr;
-  std::map<std::pair<std::string_view, std::string_view>, std::uint64_t> cells;
-  std::set<std::string> files;
-  for (const auto [id, function] : origins.closures) {
-    const std::string& file = function->file;
-    if (file.starts_with(rerun_prefix)) origins.repeated_files.insert(file);
-    if (!file.ends_with(".lua") || origins.repeated_files.contains(file)) continue;
-    bool is_repeated = files.insert(file).second && baseline != nullptr && !known.contains(file);
-    for (const UpvalueFacts& upvalue : function->facts.upvalues) {
-      if (!upvalue.file_level) continue;
-      const std::uint64_t stamp = origins.stamp(graph.get(Datum::of_node(id), upvalue.name).node());
-      const auto [cell, is_new] = cells.try_emplace({file, upvalue.name}, stamp);
-      const NodeId boots =
-          is_new && baseline != nullptr ? baseline->root(file + ":" + upvalue.name) : no_node;
-      if (boots != no_node) cell->second = Stamp::of_rank(baseline->rank_of(boots));
-      is_repeated = is_repeated || cell->second != stamp;
-    }
-    if (is_repeated) origins.repeated_files.insert(file);
-  }
-  captured.files_run_by_path.merge(files);
 }
 
 void AdoptedState::take_code(const SavedCode& saved) {
@@ -168,9 +136,56 @@ void AdoptedState::prepare_capture(Reach reach) {
   });
 }
 
+std::function<void(const Graph&, StateCapture&)> AdoptedState::make_review() {
+  RepeatedFileFinder finder{basis, {}, {}};
+  if (boot) {
+    finder.run_by_boot = boot->files_run_by_path;
+    finder.run_by_boot.insert(basis->files.begin(), basis->files.end());
+    finder.repeated_by_boot = boot->origins.repeated_files;
+  }
+  std::set<std::string, std::less<>> c_modules;
+  protect(L(), [&](lua_State* L) { list_c_modules(L, c_modules); });
+  return [finder = std::move(finder), c_modules = std::move(c_modules)](const Graph& graph,
+                                                                        StateCapture& captured) {
+    finder.review(graph, captured);
+    captured.origins.c_modules = c_modules;
+  };
+}
+
+/// That takes a walk over all objects, so it is done again only once there may be new code.
+std::shared_ptr<const CopyTerms::Code> AdoptedState::identify_all() {
+  if (all_code_ && all_code_version_ == runtime->vm.heap().code_version()) return all_code_;
+  const auto all = std::make_shared<CopyTerms::Code>();
+  for (const Prototype* function : list_prototypes(L())) {
+    if (catalog.find(function) != nullptr) continue;
+    if (const FunctionCode* known = identify(function)) {
+      all->identified.emplace(function, known);
+    } else if (const std::string_view name = chunk_name_of(function); !all->refusals.contains(name)) {
+      all->refusals.emplace(name, explain_nameless(name));
+    }
+  }
+  all->files = catalog.files();
+  all_code_version_ = runtime->vm.heap().code_version();
+  return all_code_ = all;
+}
+
+std::optional<CopyTerms> AdoptedState::prepare_copy() {
+  const Stamps& stamps = runtime->vm.stamps();
+  if (stamps.are_aside()) return std::nullopt;
+  const CollectorPause pause(L());
+  const HeapHeadroom headroom(runtime->vm.heap());
+  // What those hold is noted in the live state.
+  const auto is_the_games = [&](Raw table) { return stamps.of(table.address()) > Stamp::end_of_base; };
+  if (std::ranges::any_of(list_finalizable_tables(L()), is_the_games) || !Realm::prepare_copy())
+    return std::nullopt;
+  prepare_capture(Reach::everything);
+  const Inspector inspector(L());
+  protect(L(), [&](lua_State* L) { learn_code(L, inspector); });
+  return CopyTerms{identify_all(), make_review()};
+}
+
 void AdoptedState::review(Graph& graph, StateCapture& captured) {
-  find_repeated_files(graph, captured);
-  protect(L(), [&](lua_State* L) { list_c_modules(L, captured.origins.c_modules); });
+  make_review()(graph, captured);
   if (basis && !is_loading) note_finalizable(*this, graph, captured.origins);
 }
 

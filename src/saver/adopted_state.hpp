@@ -14,7 +14,8 @@ class AdoptedState final : public Realm {
 
   void end_hosts_boot();
 
-  const FunctionCode* identify(const HeapView& heap, Raw closure) const override;
+  const FunctionCode* identify(const Prototype* function) const override;
+  std::optional<CopyTerms> prepare_copy() override;
   Refusal explain_nameless(std::string_view chunk_name) const override;
 
   void take_code(const SavedCode& saved) override;
@@ -29,9 +30,13 @@ class AdoptedState final : public Realm {
   void prepare_capture(Reach reach) override;
   void review(Graph& graph, StateCapture& captured) override;
   void list_held_values(lua_State* L);
-  void find_repeated_files(const Graph& graph, StateCapture& captured) const;
+  std::shared_ptr<const CopyTerms::Code> identify_all();
+  /// It holds all that it needs of the live state.
+  std::function<void(const Graph&, StateCapture&)> make_review();
 
   BootWatch& watch_;
+  std::shared_ptr<const CopyTerms::Code> all_code_;
+  std::uint64_t all_code_version_ = 0;
 };
 
 }  // namespace moonstate::detail

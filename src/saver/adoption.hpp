@@ -6,6 +6,7 @@
 
 #include "realm/save/background.hpp"
 #include "saver/adopted_state.hpp"
+#include "vm/heap_copy.hpp"
 #include "vm/heap_image.hpp"
 
 namespace moonstate::detail {
@@ -57,6 +58,7 @@ class Adoption final : public World, public std::enable_shared_from_this<Adoptio
   std::deque<std::pair<std::string, std::future<void>>> pending_saves;
   /// The bytes that checkpoints hold.
   const HeapImage::Tally checkpoint_bytes = HeapImage::new_tally();
+  const std::shared_ptr<HeapBuffers> save_buffers = std::make_shared<HeapBuffers>();
   Background background;
 };
 

@@ -187,11 +187,10 @@ const FunctionCode* Chunks::find_in_any_file(const Prototype* function) {
   return found.size() == 1 ? found[0] : nullptr;
 }
 
-const FunctionCode* Chunks::identify(const HeapView& heap, Raw closure) {
-  const Prototype* function = heap.prototype_of(closure);
+const FunctionCode* Chunks::identify(const Prototype* function) {
   if (const auto twin = twins_.find(function); twin != twins_.end())
     return &catalog_.file(twin->second.first).functions.at(twin->second.second);
-  const std::string& file = watch_.file_of_chunk(heap.source_of(closure));
+  const std::string& file = watch_.file_of_chunk(chunk_name_of(function));
   if (file.empty()) return is_stripped(function) ? find_in_any_file(function) : nullptr;
   const FunctionCode* code = catalog_.find_same_code(file, function);
   return code != nullptr ? code : find_in_reruns(file, function);

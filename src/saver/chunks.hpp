@@ -25,7 +25,7 @@ class Chunks {
   /// For a text or bytecode that the engine is about to run under that name.
   void learn(std::string_view name, std::string_view bytes);
   /// Null if it is of no chunk that is known.
-  const FunctionCode* identify(const HeapView& heap, Raw closure);
+  const FunctionCode* identify(const Prototype* function);
 
   /// Today's name of each chunk that formats 1 and 2 knew otherwise, by its place among its namesakes.
   std::map<std::string, std::string, std::less<>> former_names;

@@ -4,6 +4,7 @@
 #include "graph/expect.hpp"
 #include "realm/image/realm_image.hpp"
 #include "realm/load/loader.hpp"
+#include "realm/save/checksum.hpp"
 #include "realm/save/save_job.hpp"
 #include "saver/adoption.hpp"
 #include "saver/load_in_place.hpp"
@@ -31,10 +32,11 @@ class Busy {
   Adoption& adoption_;
 };
 
-SaveJob begin_saving(Adoption& adoption, const nlohmann::json& info, SaveJob::Scope scope) {
+SaveJob begin_saving(Adoption& adoption, const nlohmann::json& info, SaveJob::Scope scope,
+                     const std::shared_ptr<HeapBuffers>& buffers = {}) {
   adoption.random = scope == SaveJob::Scope::value ? Random::seeded(0) : adoption.watch.value().generator();
   const std::shared_ptr<Realm> state = adoption.state;
-  return {adoption, *adoption.program, {&state, 1}, info, scope};
+  return {adoption, *adoption.program, {&state, 1}, info, scope, buffers};
 }
 
 void write_slot(Saver& saver, const Request& request) {
@@ -45,7 +47,8 @@ void write_slot(Saver& saver, const Request& request) {
   const Busy busy(own, "save");
   own.background.wait_for_room();
   own.pending_saves.emplace_back(
-      request.name, own.background.run([draft = begin_saving(own, request.info, SaveJob::Scope::everything),
+      request.name, own.background.run([draft = begin_saving(own, request.info, SaveJob::Scope::everything,
+                                                             own.save_buffers),
                                         store = own.store(false), slot = request.name,
                                         keep]() mutable { store.save(slot, draft.finish(), keep); }));
 }
@@ -136,7 +139,9 @@ void Saver::load_chunk(std::string_view bytes, const std::string& name) {
 
 std::uint64_t Saver::checksum() {
   const Busy busy(adoption(), "take a checksum");
-  return begin_saving(*adoption_, nullptr, SaveJob::Scope::checksum).checksum();
+  adoption_->random = adoption_->watch.value().generator();
+  const std::shared_ptr<Realm> state = adoption_->state;
+  return checksum_of(*adoption_, *adoption_->program, {&state, 1});
 }
 
 void Saver::save(const std::string& slot, const nlohmann::json& info) {
@@ -207,8 +212,9 @@ std::future<void> Saver::save_in_background(const Slots& store, const std::strin
   const Busy busy(adoption(), "save");
   Slots::check_name(slot);
   adoption_->background.wait_for_room();
-  return adoption_->background.run([draft = begin_saving(*adoption_, info, SaveJob::Scope::everything), slot,
-                                    store]() mutable { store.save(slot, draft.finish()); });
+  return adoption_->background.run(
+      [draft = begin_saving(*adoption_, info, SaveJob::Scope::everything, adoption_->save_buffers), slot,
+       store]() mutable { store.save(slot, draft.finish()); });
 }
 
 LoadReport Saver::restore(const Snapshot& save, const LoadOptions& options) {

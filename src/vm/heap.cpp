@@ -70,6 +70,8 @@ void* Heap::allocate(void* heap, void* block, std::size_t old_size, std::size_t 
   Heap& self = *static_cast<Heap*>(heap);
   auto* old_block = static_cast<std::byte*>(block);
   const bool stamped = block == nullptr && is_stamped_type(old_size);
+  constexpr std::size_t prototype_type = LUA_NUMTYPES + 1;
+  if (block == nullptr && old_size == prototype_type) ++self.code_version_;
   if (block == nullptr) old_size = 0;
   std::byte* fresh = nullptr;
   if (new_size != 0) {

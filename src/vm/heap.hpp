@@ -66,6 +66,8 @@ class Heap {
   std::uint64_t last_stamp() const { return records_.last_stamp; }
   void skip_stamps_to(std::uint64_t stamp) { records_.last_stamp = stamp; }
 
+  /// It changes whenever the heap may have got new code.
+  std::uint64_t code_version() const { return code_version_; }
   std::size_t in_use() const { return records_.in_use; }
   std::size_t limit() const { return limit_; }
   /// 0 for none.
@@ -95,6 +97,7 @@ class Heap {
   Records records_;
   std::map<std::byte*, Chunk> chunks_;
   std::size_t limit_ = 0;
+  std::uint64_t code_version_ = 0;
 };
 
 /// Lifts a heap's limit for the library's own work, which needs room beside the game's data. A load may take

@@ -121,6 +121,7 @@ void HeapImage::restore(Heap& heap) const {
     }
   });
   heap.records_ = records_;
+  ++heap.code_version_;
   heap.expose_free_blocks(false);
 }
 

@@ -92,6 +92,7 @@ inline std::string promised_by_saver(const Files& files, int ticks, const OwnEng
     lines.push_back(straight.ticks(1));
     saves.push_back(straight.save());
   }
+  const std::uint64_t last_checksum = straight.saver->checksum();
   OwnEngine::Setup loading = setup;
   loading.before_boot = [&](moonstate::Saver& saver) {
     if (setup.before_boot) setup.before_boot(saver);
@@ -106,6 +107,7 @@ inline std::string promised_by_saver(const Files& files, int ticks, const OwnEng
         BOOST_TEST_REQUIRE(twin->ticks(1) == lines[tick]);
       twin->run("collectgarbage()");
       BOOST_TEST_REQUIRE(twin->save().to_text() == saves.back().to_text());
+      BOOST_TEST_REQUIRE(twin->saver->checksum() == last_checksum);
     }
   }
   return std::accumulate(lines.begin(), lines.end(), std::string());

@@ -66,6 +66,7 @@ inline std::string promised(const moonstate::Source& source, int ticks,
     for (std::size_t tick = k + 1; tick < saves.size(); ++tick)
       BOOST_TEST_REQUIRE(twin.ticks(1) == lines[tick], "saved at " << k << ", tick " << tick);
     BOOST_TEST_REQUIRE(twin.game.snapshot().to_text() == saves.back());
+    BOOST_TEST_REQUIRE(twin.game.checksum() == straight.game.checksum());
     chained.load(chained.bytes());
     BOOST_TEST_REQUIRE(chained.game.snapshot().to_text() == saves[k]);
     chained.ticks(1);

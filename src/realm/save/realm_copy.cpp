@@ -4,14 +4,8 @@
 
 namespace moonstate::detail {
 
-bool RealmCopy::is_possible(const Realm& state) {
-  const Runtime& runtime = *state.runtime;
-  return !runtime.vm.is_adopted() && !runtime.program->manifest().saves_loaded_code &&
-         std::ranges::none_of(runtime.world.options().userdata, &UserdataType::is_light);
-}
-
-RealmCopy::RealmCopy(Realm& state, std::shared_ptr<HeapBuffers> buffers)
-    : StateTraits(state), load_sites_(state.runtime->load_sites) {
+RealmCopy::RealmCopy(Realm& state, CopyTerms terms, std::shared_ptr<HeapBuffers> buffers)
+    : StateTraits(state), terms_(std::move(terms)), load_sites_(state.runtime->load_sites) {
   const CollectorPause pause(state.L());
   const HeapHeadroom headroom(state.runtime->vm.heap());
   const Inspector inspector(state.L());
@@ -35,7 +29,18 @@ StateCapture RealmCopy::capture(Graph& graph) {
   Capture capture(view, graph, *this);
   capture_from_roots(capture, graph, roots_, result);
   heap_.reset();
+  if (terms_.review) terms_.review(graph, result);
   return result;
+}
+
+const FunctionCode* RealmCopy::identify(const Prototype* function) const {
+  const auto found = terms_.code->identified.find(function);
+  return found == terms_.code->identified.end() ? nullptr : found->second;
+}
+
+Refusal RealmCopy::explain_nameless(std::string_view chunk_name) const {
+  const auto found = terms_.code->refusals.find(chunk_name);
+  return found == terms_.code->refusals.end() ? explain_loaded(load_sites_, chunk_name) : found->second;
 }
 
 bool RealmCopy::save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const {

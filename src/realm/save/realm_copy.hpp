@@ -8,20 +8,18 @@ namespace moonstate::detail {
 /// A state at one moment, which another thread can capture while the game plays on, rolls back or ends.
 class RealmCopy final : public StateTraits {
  public:
-  /// False where a capture needs the live state: to compile loaded text, or to ask about light userdata.
-  static bool is_possible(const Realm& state);
   /// It runs the save hook of each host object, and copies the heap.
-  RealmCopy(Realm& state, std::shared_ptr<HeapBuffers> buffers);
+  RealmCopy(Realm& state, CopyTerms terms, std::shared_ptr<HeapBuffers> buffers);
 
   /// Once. It gives the heap's copy back.
   StateCapture capture(Graph& graph);
 
   bool save_object(const HeapView& heap, Raw userdata, Graph& graph, NodeId id) const override;
-  Refusal explain_nameless(std::string_view chunk_name) const override {
-    return explain_loaded(load_sites_, chunk_name);
-  }
+  const FunctionCode* identify(const Prototype* function) const override;
+  Refusal explain_nameless(std::string_view chunk_name) const override;
 
  private:
+  CopyTerms terms_;
   CodeCatalog::Files code_files_;
   std::optional<CodeCatalog> catalog_;
 

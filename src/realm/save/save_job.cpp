@@ -1,6 +1,5 @@
 #include "realm/save/save_job.hpp"
 
-#include "document/checksum.hpp"
 #include "document/keys.hpp"
 #include "document/refusal.hpp"
 #include "document/sections.hpp"
@@ -38,23 +37,22 @@ SaveJob::SaveJob(const World& world, const Program& program, std::span<const std
       header_{program.manifest().name, program.manifest().version, world.tick, world.random.to_text(),
               add_json(graph_, info)} {
   expect_known_layout();
-  if ((scope == Scope::everything || scope == Scope::checksum) && world.options().save_host)
+  if (scope == Scope::everything && world.options().save_host)
     header_.host = add_json(graph_, world.options().save_host());
   for (const auto& state : states) add_state(*state, buffers);
 }
 
 void SaveJob::add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers) {
   Part& part = parts_.emplace_back(Part{state.runtime->name, state.basis});
-  if (buffers && RealmCopy::is_possible(state)) {
-    state.read_names();
-    part.copy = std::make_unique<RealmCopy>(state, buffers);
+  if (std::optional<CopyTerms> terms = buffers ? state.prepare_copy() : std::nullopt) {
+    part.copy = std::make_unique<RealmCopy>(state, std::move(*terms), buffers);
     part.files = list_known_files(state);
     return;
   }
   state.forget_texts();
   StateCapture captured =
       scope_ == Scope::value ? state.capture(graph_, Reach::values, 1) : state.capture(graph_);
-  if (scope_ != Scope::checksum) part.files = list_known_files(state);
+  part.files = list_known_files(state);
   add_capture(part, std::move(captured));
 }
 
@@ -94,10 +92,10 @@ StateRecord SaveJob::record_of(const Part& part) {
   return record;
 }
 
-void SaveJob::gather_whole_states() {
+void SaveJob::refuse_unsavable_states() {
+  if (!has_refused_nodes(graph_)) return;
   std::vector<Datum> states;
   for (Part& part : parts_) {
-    if (part.copy) add_capture(part, part.copy->capture(graph_));
     Roots roots = scope_ == Scope::value ? Roots() : part.captured.roots;
     if (scope_ != Scope::value) roots.merge(find_file_locals(graph_, part.captured.origins));
     set_sections(graph_, states.emplace_back(record_of(part).write(graph_)), roots);
@@ -125,7 +123,10 @@ Changes SaveJob::fold_state(Part& part, std::uint32_t& last_rank) {
 }
 
 Snapshot SaveJob::finish() {
-  gather_whole_states();
+  for (Part& part : parts_) {
+    if (part.copy) add_capture(part, part.copy->capture(graph_));
+  }
+  refuse_unsavable_states();
   std::vector<Datum> states;
   std::vector<Document::Program> programs;
   std::uint32_t last_rank = 0;
@@ -138,13 +139,6 @@ Snapshot SaveJob::finish() {
   parts_.clear();
   Document::set_root(graph_, header_, states, {waits_.write(graph_)});
   return Snapshot(Document(std::move(graph_), std::move(programs)));
-}
-
-std::uint64_t SaveJob::checksum() {
-  gather_whole_states();
-  std::uint32_t last_rank = 0;
-  for (const Part& part : parts_) rank_all_by_age(graph_, part.captured.origins, last_rank);
-  return checksum_of(graph_);
 }
 
 }  // namespace moonstate::detail

@@ -11,16 +11,15 @@ namespace moonstate::detail {
 class SaveJob {
  public:
   /// `value` is for one state, and the value on top of its stack.
-  enum class Scope : std::uint8_t { everything, without_host, value, checksum };
+  enum class Scope : std::uint8_t { everything, without_host, value };
 
   /// With `buffers`, it only copies the heaps, and `finish` captures them.
   SaveJob(const World& world, const Program& program, std::span<const std::shared_ptr<Realm>> states,
           const nlohmann::json& info, Scope scope = Scope::everything,
           const std::shared_ptr<HeapBuffers>& buffers = {});
 
-  /// One of these, on any thread, once.
+  /// On any thread, once.
   Snapshot finish();
-  std::uint64_t checksum();
 
  private:
   struct Part {
@@ -36,8 +35,9 @@ class SaveJob {
   void add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers);
   void add_capture(Part& part, StateCapture captured);
   StateRecord record_of(const Part& part);
-  /// Gives the graph a root with every state whole, and fails if those hold what cannot be saved.
-  void gather_whole_states();
+  /// Fails if the states hold what cannot be saved. For the paths, it gives the graph a root with every state
+  /// whole.
+  void refuse_unsavable_states();
   Changes fold_state(Part& part, std::uint32_t& last_rank);
 
   Scope scope_;

@@ -109,6 +109,16 @@ std::vector<Raw> list_finalizable_tables(lua_State* L) {
   return all;
 }
 
+std::vector<const Prototype*> list_prototypes(lua_State* L) {
+  const lua54::Global& global = *lua54::thread_of(L)->global;
+  std::vector<const Prototype*> all;
+  for_each_object(global, global.all_objects, [&](Raw object) {
+    if ((object.type & 15) == LUA_NUMTYPES + 1)
+      all.push_back(static_cast<const Prototype*>(object.address()));
+  });
+  return all;
+}
+
 std::vector<lua_State*> list_threads(lua_State* L) {
   const lua54::Global& global = *lua54::thread_of(L)->global;
   std::vector<lua_State*> all;

@@ -13,6 +13,8 @@ namespace moonstate::detail {
 std::vector<Raw> list_finalizable_userdata(lua_State* L);
 std::vector<Raw> list_other_userdata(lua_State* L);
 std::vector<Raw> list_finalizable_tables(lua_State* L);
+/// Also those of a chunk that failed to compile, which are unfinished.
+std::vector<const Prototype*> list_prototypes(lua_State* L);
 /// The main one too.
 std::vector<lua_State*> list_threads(lua_State* L);
 /// In a state on a Heap: the address of the table, upvalue or thread with that stamp, or null.

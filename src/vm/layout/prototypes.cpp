@@ -52,6 +52,8 @@ std::set<int> lines_with_code(const Prototype* chunk) {
 }
 
 bool is_stripped(const Prototype* function) { return function->line_info_size == 0; }
+std::string_view chunk_name_of(const Prototype* function) { return lua54::text_of(function->source); }
+
 bool has_inner_functions(const Prototype* function) { return function->inner_count != 0; }
 
 bool has_same_code(const Prototype* a, const Prototype* b) {
@@ -64,7 +66,9 @@ bool has_same_code(const Prototype* a, const Prototype* b) {
            (ours.name == nullptr || theirs.name == nullptr ||
             lua54::text_of(ours.name) == lua54::text_of(theirs.name));
   };
-  return a->last_line == b->last_line && a->parameter_count == b->parameter_count &&
+  // An unfinished function has null among those inside it.
+  return a != nullptr && b != nullptr && a->last_line == b->last_line &&
+         a->parameter_count == b->parameter_count &&
          std::ranges::equal(span_of(a->code, a->code_size), span_of(b->code, b->code_size)) &&
          std::ranges::equal(own_constants(a), own_constants(b), same_constant) &&
          std::ranges::equal(span_of(a->upvalues, a->upvalue_count), span_of(b->upvalues, b->upvalue_count),

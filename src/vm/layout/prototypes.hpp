@@ -12,6 +12,7 @@ namespace moonstate::detail {
 
 int first_line_of(const Prototype* function);
 bool is_stripped(const Prototype* function);
+std::string_view chunk_name_of(const Prototype* function);
 /// That of the Lua function whose line a hook has been called for.
 std::string_view chunk_name_at(const lua_Debug& record);
 /// The lines at which a hook may be called, in a chunk and its functions.
