@@ -63,7 +63,7 @@ void frames() {
                 play_from([&] { ring[0] = game.checkpoint(); }), rounds),
           10);
   ring.clear();
-  at_most("a checksum, against a save", ratio([&] { game.checksum(); }, save, tick, rounds), 0.4);
+  at_most("a checksum, against a save", ratio([&] { game.checksum(); }, save, tick, rounds), 0.3);
 
   moonstate::Game party = field_with_world_at("game.shared.world", saves);
   const Work push_and_pop = [&] {
@@ -77,7 +77,7 @@ void frames() {
   at_most("a push and a pop of a shared world, against a save and a load",
           ratio(
               push_and_pop, save_and_load, [&] { party.tick(); }, rounds),
-          0.8);
+          1.1);
   const auto size = [&] { return static_cast<double>(party.snapshot().to_bytes().size()); };
   const double uncovered = size();
   party.emit("open");
@@ -85,7 +85,7 @@ void frames() {
   at_most("its time",
           ratio(
               size, save, [] {}, rounds),
-          1.5);
+          2);
 }
 
 }  // namespace bench

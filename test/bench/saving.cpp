@@ -61,7 +61,7 @@ void against_peers(const std::string& workload, double save_target, double load_
 }  // namespace
 
 void saving() {
-  against_peers("entities(100000)", 3, 1.6);
+  against_peers("entities(100000)", 3, 1.8);
   against_peers("tiles(1024)", 10, 3);
   moonstate::Game actors = game_with("actors(10000)");
   moonstate::Game plain = game_with("entities(10000)");

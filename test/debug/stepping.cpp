@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(what_never_ends_can_be_interrupted) {
     const auto user = std::async(std::launch::async, [&] {
       for (; !is_done; std::this_thread::sleep_for(std::chrono::milliseconds(50))) session->interrupt();
     });
-    const std::string error = error_of(work);
+    std::string error = error_of(work);
     is_done = true;
     return error;
   };
