@@ -1,8 +1,11 @@
 #include "document/document.hpp"
 
+#include <fmt/format.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "document/keys.hpp"
+#include "document/loans.hpp"
 #include "document/old_loans.hpp"
 #include "document/sections.hpp"
 #include "document/view.hpp"
@@ -98,7 +101,17 @@ Unfolded unfold_state(Graph& graph, const StateRecord& record, const Baseline& b
   if (!record.kept.is_nil()) data.emplace(root::kept, record.kept);
   const std::array starts = {record.globals, record.shared,          record.kept,         record.tasks,
                              record.value,   record.changes.changed, record.changes.links};
-  return unfold(graph, starts, data, record.changes, baseline);
+  Unfolded state = unfold(graph, starts, data, record.changes, baseline);
+  for (const auto& [label, packed] :
+       {std::pair(root::lent, record.lent), {root::borrowed, record.borrowed}}) {
+    if (packed.is_nil()) continue;
+    const auto root = state.roots.find(label);
+    const NodeId list = expect_table(graph, root == state.roots.end() ? Datum() : root->second, label);
+    if (state.was[list] == list) state.was.set(list, graph.copy_node(list));
+    graph.set_entries(list,
+                      unpack_loans(graph, record.shared, expect_text(graph, packed, "`lent` or `borrowed`")));
+  }
+  return state;
 }
 
 }  // namespace
@@ -115,7 +128,9 @@ StateRecord StateRecord::read(const Graph& graph, Datum record) {
           graph.get(record, key::kept).is_nil() ? Datum() : table(key::kept),
           graph.get(record, Tag::tasks),
           graph.get(record, key::value),
-          {graph.get(record, Tag::changes), graph.get(record, "links")}};
+          {graph.get(record, Tag::changes), graph.get(record, "links")},
+          graph.get(record, "lent"),
+          graph.get(record, "borrowed")};
 }
 
 Datum StateRecord::write(Graph& graph) const {
@@ -126,7 +141,9 @@ Datum StateRecord::write(Graph& graph) const {
                                {Tag::tasks, tasks},
                                {graph.intern(key::value), value},
                                {Tag::changes, changes.changed},
-                               {graph.intern("links"), changes.links}};
+                               {graph.intern("links"), changes.links},
+                               {graph.intern("lent"), lent},
+                               {graph.intern("borrowed"), borrowed}};
   write_boot(graph, boot, fields);
   write_code(graph, code, fields);
   return graph.add_record(std::move(fields));
@@ -171,7 +188,10 @@ std::string Document::encode(bool as_text, const Limits& limits) const {
     annexes[std::string(annex_members[0])].push_back(each.baseline.get());
     annexes[std::string(annex_members[1])].push_back(each.sources.get());
   }
-  return detail::encode(graph_, as_text, limits, annexes);
+  // The two states then have much the same text, far apart.
+  const auto has_lent = [&](Datum state) { return !graph_.get(state, "lent").is_nil(); };
+  return detail::encode(graph_, as_text, limits, annexes,
+                        !programs_.empty() && std::ranges::any_of(state_nodes(graph_), has_lent));
 }
 
 bool Document::has_baselines() const {
@@ -241,8 +261,9 @@ const Document::Program& Document::program(std::size_t state) const {
 
 WholeState Document::whole_state(std::size_t index) const {
   const Datum self = state_nodes(graph_)[index];
-  WholeState state{{}, graph_, self, StateRecord::read(graph_, self)};
-  static_cast<Unfolded&>(state) = unfold_state(state.graph, state.record, *program(index).baseline);
+  const Baseline& baseline = *program(index).baseline;
+  WholeState state{{}, graph_.copy_with_room_for(baseline.graph()), self, StateRecord::read(graph_, self)};
+  static_cast<Unfolded&>(state) = unfold_state(state.graph, state.record, baseline);
   return state;
 }
 

@@ -55,6 +55,9 @@ struct StateRecord {
   Datum tasks;
   Datum value;
   Changes changes;
+  /// Nil, or what `pack_loans` has taken out of those roots.
+  Datum lent;
+  Datum borrowed;
 };
 
 /// A state with all its contents, in a graph of its own that a load may change.

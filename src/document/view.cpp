@@ -56,7 +56,9 @@ void prepare_view(Graph& graph, Datum state, const Unfolded& unfolded) {
            std::size_t{graph.has(value.node(), Tag::host)} + std::size_t{graph.has(value.node(), Tag::meta)};
   });
   set_sections(graph, state, shown);
-  graph.set_entries(state.node(), std::array{Field{Tag::changes, {}}, Field{graph.intern("links"), {}}});
+  graph.set_entries(state.node(),
+                    std::array{Field{Tag::changes, {}}, Field{graph.intern("links"), {}},
+                               Field{graph.intern("lent"), {}}, Field{graph.intern("borrowed"), {}}});
 }
 
 }  // namespace moonstate::detail

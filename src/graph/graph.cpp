@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
@@ -68,10 +69,21 @@ std::optional<std::size_t> Graph::find_slot(NodeId id, const Graph& from, Datum 
   const std::size_t count = nodes_[id].items;
   if (key.is_node()) return std::nullopt;
   if (key.is(Kind::integer) && key.bits() - 1 < count) return key.bits() - 1;
+  if (key.is(Kind::string)) return find_slot(id, from.text(key));
   return search_keys(keys(id), count, [&](Datum own) { return compare_keys(*this, own, from, key); });
 }
 
 std::optional<std::size_t> Graph::find_slot(NodeId id, std::string_view key) const {
+  // Among a record's few keys, most differ in their length or their first letter.
+  constexpr std::size_t few = 12;
+  if (const auto own = keys(id); own.size() <= few && !key.empty()) {
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      if (own[at].is(Kind::string) && own[at].size() == key.size() && text_[own[at].offset()] == key[0] &&
+          text(own[at]) == key)
+        return nodes_[id].items + at;
+    }
+    return std::nullopt;
+  }
   return search_keys(keys(id), nodes_[id].items, [&](Datum own) {
     return own.is(Kind::string) ? text(own).compare(key) : three_way(own.kind(), Kind::string);
   });
@@ -109,6 +121,16 @@ void Graph::reserve(std::size_t nodes, std::size_t values, std::size_t text) {
   reserve_large(nodes_, nodes);
   reserve_large(values_, values);
   text_.reserve(text);
+}
+
+Graph Graph::copy_with_room_for(const Graph& other) const {
+  // Room that is never written costs no memory.
+  const auto room = [](std::size_t ours, std::size_t theirs) { return 2 * (ours + 2 * theirs); };
+  Graph copy;
+  copy.reserve(room(size(), other.size()), room(values_.size(), other.values_.size()),
+               room(text_.size(), other.text_.size()));
+  copy = *this;
+  return copy;
 }
 
 Datum Graph::add_string(std::string_view text) {

@@ -99,6 +99,8 @@ class Graph {
   bool is_table(NodeId id) const;
 
   void reserve(std::size_t nodes, std::size_t values, std::size_t text);
+  /// One that can take in the other graph, and be changed, without being copied again to grow.
+  Graph copy_with_room_for(const Graph& other) const;
   Datum add_string(std::string_view text);
   /// As `add_string`, but equal texts give one span, which lets keys share a shape.
   Datum intern(std::string_view text);

@@ -38,9 +38,9 @@ Graph read_text(std::string text, const Limits& limits, AnnexGraphs* annexes = n
 
 /// Encodes what `write` puts out, as one frame.
 template <typename Write>
-Annex::Encoded encode_part(bool as_text, const Limits& limits, Write write) {
+Annex::Encoded encode_part(bool as_text, const Limits& limits, std::size_t reach, Write write) {
   Annex::Encoded part;
-  Compressor compressor;
+  Compressor compressor(reach);
   TextOutput out([&](std::string& piece, PieceEnd end) {
     check_text_size(part.text_size += piece.size(), limits);
     if (as_text) {
@@ -82,14 +82,15 @@ const Annex::Encoded& Annex::encoded(bool as_text, int nesting) const {
   const std::lock_guard guard(mutex_);
   if (const auto known = encoded_.find({as_text, nesting}); known != encoded_.end()) return known->second;
   return encoded_[{as_text, nesting}] =
-             encode_part(as_text, {.save_bytes = std::size_t{1} << 31}, [&](TextOutput& out) {
+             encode_part(as_text, {.save_bytes = std::size_t{1} << 31}, 0, [&](TextOutput& out) {
                // It stands in a list, in the document.
                write_members(graph_, as_text, nesting - 2, out);
                out.put('}');
              });
 }
 
-std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes) {
+std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes,
+                   bool repeats_itself) {
   check_limits(limits);
   // What stands before each annex, and last the end.
   std::vector<std::string> joints = {""};
@@ -101,10 +102,12 @@ std::string encode(const Graph& graph, bool as_text, const Limits& limits, const
   }
   joints.back() += as_text ? "\n}\n" : "}\n";
   auto joint = joints.begin();
-  Annex::Encoded whole = encode_part(as_text, limits, [&](TextOutput& out) {
-    write_members(graph, as_text, limits.nesting, out);
-    out.put(*joint++);
-  });
+  constexpr std::size_t usual_value_size = 16;
+  Annex::Encoded whole = encode_part(
+      as_text, limits, repeats_itself ? graph.value_count() * usual_value_size / 2 : 0, [&](TextOutput& out) {
+        write_members(graph, as_text, limits.nesting, out);
+        out.put(*joint++);
+      });
   const auto add = [&](const Annex::Encoded& part) {
     check_text_size(whole.text_size += part.text_size, limits);
     whole.bytes += part.bytes;

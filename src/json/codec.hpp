@@ -9,8 +9,9 @@
 
 namespace moonstate::detail {
 
-/// zstd frames, or indented text.
-std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes = {});
+/// zstd frames, or indented text. With `repeats_itself`, compression looks much further back.
+std::string encode(const Graph& graph, bool as_text, const Limits& limits, const Annexes& annexes = {},
+                   bool repeats_itself = false);
 
 /// Reads either kind, by content.
 Graph decode(std::string_view bytes, const Limits& limits, AnnexGraphs* annexes = nullptr);

@@ -1,5 +1,7 @@
 #include "json/compression.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -12,10 +14,17 @@ constexpr int compression_level = 1;
 
 }  // namespace
 
-Compressor::Compressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+Compressor::Compressor(std::size_t reach) : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!context_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, compression_level);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  if (reach == 0) return;
+  // The `zstd` command reads no larger window without a flag.
+  constexpr int least_window_log = 20, most_window_log = 27;
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_enableLongDistanceMatching, 1);
+  ZSTD_CCtx_setParameter(
+      context_.get(), ZSTD_c_windowLog,
+      std::clamp(static_cast<int>(std::bit_width(reach)), least_window_log, most_window_log));
 }
 
 void Compressor::add(std::string& piece, PieceEnd end) {

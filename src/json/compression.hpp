@@ -14,7 +14,9 @@ namespace moonstate::detail {
 /// Makes one zstd frame with a checksum. A piece is compressed on another thread while the next is written.
 class Compressor {
  public:
-  Compressor();
+  /// Unless it is 0, `reach` is how many bytes back it must find a repeat.
+  explicit Compressor(std::size_t reach);
+
   /// Takes the piece, and leaves a spare string in its place.
   void add(std::string& piece, PieceEnd end);
   std::string take_frame() { return std::move(frame_); }

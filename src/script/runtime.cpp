@@ -1,5 +1,7 @@
 #include "script/runtime.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "base/fail.hpp"
 #include "base/near_name.hpp"
 #include "script/bindings/host_functions.hpp"
@@ -141,7 +143,7 @@ void Runtime::make_registry_tables(lua_State* L) {
     lua_rawsetp(L, LUA_REGISTRYINDEX, key_of(static_cast<Registry>(table)));
   }
   make_weak(L, Registry::walks, "k");
-  make_weak(L, Registry::borrowed, "k");
+  make_weak(L, Registry::borrowed, "v");
   make_weak(L, Registry::objects, "v");
   make_weak(L, Registry::key_places, "k");
   push_registry(L, Registry::stand_ins);

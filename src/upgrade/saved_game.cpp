@@ -1,12 +1,29 @@
 #include "upgrade/saved_game.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/function_name.hpp"
 #include "merge/renaming.hpp"
 #include "upgrade/old_state.hpp"
 
 namespace moonstate::detail {
+
+namespace {
+
+/// The older formats have the tables as its keys.
+void list_borrowed_by_place(SavedState& state) {
+  const NodeId borrowed = state.root(root::borrowed);
+  std::vector<Field> entries;
+  for (const auto [table, place] :
+       borrowed == no_node ? std::vector<Field>() : state.graph.fields(borrowed)) {
+    if (table.is_node() && place.is(Kind::integer))
+      entries.insert(entries.end(), {{table, {}}, {place, table}});
+  }
+  if (!entries.empty()) state.set_entries(borrowed, entries);
+}
+
+}  // namespace
 
 SavedGame::SavedGame(const Document& document, const SourceTree& today, Renames renames,
                      const Renames::Names& last_renamed, KeepsGlobal keeps_global)
@@ -87,6 +104,7 @@ std::unique_ptr<SavedState> SavedGame::open(std::size_t index, const Boot& boot,
     state =
         upgrade_state(document_, index, {boot, catalog, std::move(terms), renames_, keeps_global_}, report);
     data.globals.clear();
+    list_borrowed_by_place(*state);
   }
   state->record.name = states_[index].name;
   state->graph.set(state->self, "name", state->graph.add_string(state->record.name));

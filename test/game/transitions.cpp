@@ -42,4 +42,37 @@ BOOST_AUTO_TEST_CASE(a_state_that_cannot_be_brought_back_is_gone) {
   BOOST_TEST(play.game.depth() == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_large_shared_world_is_saved_once_under_a_menu_and_returns_to_its_own_tables) {
+  const Files files = {{"game.json", R"({"start": "field"})"},
+                       {"states/field/main.lua", R"(
+    function enter()
+      local units = {}
+      for i = 1, 3000 do units[i] = {id = i, hp = math.random(1 << 40), bag = {i}} end
+      game.shared.units, first, second, third = units, units[1], units[2], units[3]
+    end
+    function update(tick) if tick == 1 then game.push('menu') end end
+    function resume()
+      local units = game.shared.units
+      print(first.hp, units[2] == second, units[3] == third, units[1] == third, #units)
+    end)"},
+                       {"states/menu/main.lua", R"(
+    function update(tick)
+      local units = game.shared.units
+      if tick == 2 then aside = units[1] units[1] = units[3] table.remove(units) collectgarbage() end
+      if tick == 4 then aside.hp = 0 units[#units + 1] = aside game.pop() end
+    end)"}};
+  BOOST_TEST(promised(files, 5) == "0\ttrue\ttrue\ttrue\t3000|");
+  Play play(files);
+  const std::size_t uncovered = play.bytes().size();
+  play.ticks(1);
+  BOOST_TEST(play.bytes().size() < uncovered * 5 / 4);
+
+  auto save = nlohmann::ordered_json::parse(play.game.snapshot().to_text());
+  auto& units = save["states"][1]["shared"]["units"];
+  units[9]["hp"] = 1;
+  play.load(save.dump());
+  std::swap(units[9], units[10]);
+  BOOST_TEST(contains(error_of([&] { play.load(save.dump()); }), "have been added, moved or renamed"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -58,14 +58,11 @@ class Reception {
   void link_loans() {
     const bool stay = delivery_.way == Crossing::up_again;
     link(delivery_.shared.node(), own_.captured.extras[own_shared].node(), stay);
-    std::unordered_map<lua_Integer, NodeId> by_place;
-    for (const auto [key, value] : own_.graph.entries(own_.captured.extras[own_loans])) {
-      const auto [table, place] = stay ? std::pair(key, value) : std::pair(value, key);
-      if (is_table(own_.graph, table) && place.is(Kind::integer))
-        by_place.emplace(place.integer(), table.node());
-    }
+    const Datum own_list = own_.captured.extras[own_loans];
     for (const auto& [table, place] : delivery_.loans) {
-      if (const auto own = by_place.find(place); own != by_place.end()) link(table, own->second, stay);
+      const Datum own =
+          own_list.is_node() ? own_.graph.at(own_list.node(), own_.graph, Datum::of_integer(place)) : Datum();
+      if (is_table(own_.graph, own)) link(table, own.node(), stay);
       // Each has a copy, also where only something that stays led to it.
       if (delivery_.way != Crossing::down) policy_.values.push_back(Datum::of_node(table));
     }
@@ -159,11 +156,9 @@ class Reception {
 void note_loans(lua_State* L, Applier& applier, const Delivery& delivery) {
   if (delivery.way == Crossing::down) return clear_table(L, push_registry(L, Registry::lent));
   const int borrowed = push_registry(L, Registry::borrowed);
-  if (delivery.way == Crossing::up) reserve_fields(L, borrowed, delivery.loans.size());
   for (const auto& [table, place] : delivery.loans) {
     applier.push(Datum::of_node(table));
-    lua_pushinteger(L, place);
-    lua_rawset(L, borrowed);
+    lua_rawseti(L, borrowed, place);
   }
 }
 

@@ -95,8 +95,7 @@ void settle_loans(Realm& from, Delivery& delivery, std::size_t of_shared) {
   const bool lends = delivery.way == Crossing::up || delivery.way == Crossing::up_again;
   NodeMap<lua_Integer> places;
   lua_Integer count = 0;
-  for (const auto [key, value] : view.graph.entries(view.captured.extras[sent_loans])) {
-    const auto [table, place] = lends ? std::pair(value, key) : std::pair(key, value);
+  for (const auto [place, table] : view.graph.entries(view.captured.extras[sent_loans])) {
     if (table.is_node() && place.is(Kind::integer)) places.set(table.node(), place.integer());
     if (place.is(Kind::integer)) count = std::max<lua_Integer>(count, place.integer());
   }

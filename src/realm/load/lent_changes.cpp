@@ -1,5 +1,6 @@
 #include "realm/load/lent_changes.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "apply/apply.hpp"
@@ -145,17 +146,14 @@ void apply_lent_changes(lua_State* L) {
 Loans list_loans(const SavedState& state) {
   const Graph& graph = state.graph;
   const auto entries_of = [&](std::string_view label) {
-    return state.root(label) == no_node ? std::vector<Field>()
-                                        : graph.entries(Datum::of_node(state.root(label)));
+    std::map<NodeId, std::int64_t> places;
+    for (const auto [place, table] :
+         graph.entries(state.root(label) == no_node ? Datum() : Datum::of_node(state.root(label)))) {
+      if (place.is(Kind::integer) && is_table(graph, table)) places[table.node()] = place.integer();
+    }
+    return list_entries(state, std::move(places));
   };
-  std::map<NodeId, std::int64_t> lent, borrowed;
-  for (const auto [place, table] : entries_of(root::lent)) {
-    if (place.is(Kind::integer) && is_table(graph, table)) lent[table.node()] = place.integer();
-  }
-  for (const auto [table, place] : entries_of(root::borrowed)) {
-    if (place.is(Kind::integer) && is_table(graph, table)) borrowed[table.node()] = place.integer();
-  }
-  return {list_entries(state, std::move(lent)), list_entries(state, std::move(borrowed))};
+  return {entries_of(root::lent), entries_of(root::borrowed)};
 }
 
 void refuse_lent_conflicts(StagedState& below, StagedState& above) {

@@ -1,6 +1,8 @@
 #include "realm/save/save_job.hpp"
 
+#include <utility>
 #include "document/keys.hpp"
+#include "document/loans.hpp"
 #include "document/refusal.hpp"
 #include "document/sections.hpp"
 #include "graph/function_name.hpp"
@@ -109,6 +111,7 @@ Changes SaveJob::fold_state(Part& part, std::uint32_t& last_rank) {
   const Baseline& baseline = *part.basis->baseline;
   std::vector<NodeId> boots = part.basis->find_boot_nodes(graph_, origins);
   std::vector<NodeId> of_play;
+  of_play.reserve(boots.size());
   for (NodeId id = origins.first; id < origins.end(); ++id) {
     if (boots[id - origins.first] == no_node && origins.stamp(id) != 0 && !origins.object(id).is_cell())
       of_play.push_back(id);
@@ -132,6 +135,11 @@ Snapshot SaveJob::finish() {
   std::uint32_t last_rank = 0;
   for (Part& part : parts_) {
     StateRecord record = record_of(part);
+    for (const auto& [label, packed] :
+         {std::pair(root::lent, &record.lent), {root::borrowed, &record.borrowed}}) {
+      const auto list = part.captured.roots.find(label);
+      if (list != part.captured.roots.end()) *packed = pack_loans(graph_, record.shared, list->second.node());
+    }
     record.changes = fold_state(part, last_rank);
     states.push_back(record.write(graph_));
     programs.push_back({part.basis->baseline, part.basis->sources(part.files)});

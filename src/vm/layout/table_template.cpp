@@ -47,17 +47,6 @@ bool TableTemplate::fill(lua_State* L, int index) const {
   return true;
 }
 
-void reserve_fields(lua_State* L, int index, std::size_t count) {
-  lua54::Table& table = *lua54::object_in<lua54::Table>(lua54::slot_at(L, index)->bits);
-  if (table.last_free != nullptr) return;
-  lua_createtable(L, 0, static_cast<int>(count));
-  lua54::Table& roomy = *lua54::object_in<lua54::Table>(lua54::slot_at(L, -1)->bits);
-  std::swap(table.entries, roomy.entries);
-  std::swap(table.entries_log2, roomy.entries_log2);
-  std::swap(table.last_free, roomy.last_free);
-  lua_pop(L, 1);
-}
-
 void store_numbers(lua_State* L, int index, std::size_t first, std::span<const Raw> numbers) {
   lua54::TaggedValue* item = lua54::object_in<lua54::Table>(lua54::slot_at(L, index)->bits)->array + first;
   for (const Raw number : numbers) {

@@ -26,10 +26,6 @@ class TableTemplate {
   std::ptrdiff_t last_free_ = 0;
 };
 
-/// Gives a table that has no fields room for that many, so that it need not grow step by step. The collector
-/// must be stopped. May raise.
-void reserve_fields(lua_State* L, int index, std::size_t count);
-
 /// Stores numbers as the items from `first` (from 0) on, in a table that was made with room for them.
 void store_numbers(lua_State* L, int index, std::size_t first, std::span<const Raw> numbers);
 
