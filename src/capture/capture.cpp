@@ -67,8 +67,8 @@ Datum Capture::add_opaque(Raw table) {
 void Capture::finish() {
   drain();
   settle_weak_tables();
-  for (const auto& [id, host] : host_nodes_)
-    graph_.set_entries(id, std::array{Field{Tag::host, graph_.intern(host->name)}});
+  for (const NodeId id : host_nodes_)
+    graph_.set_entries(id, std::array{Field{Tag::host, graph_.intern(host_of_[id]->name)}});
   // A local that no saved closure captures is a plain register, whatever dead closure still points to it.
   for (const OpenRegister& open : open_registers_) {
     const std::uint32_t entry = entries_[reinterpret_cast<std::uintptr_t>(open.cell)];
@@ -113,7 +113,9 @@ NodeId Capture::node_of(Raw object) {
   entry =
       (is_permanent ? add_permanent(traits_.permanents[place].name) : add_node({object.bits, object.type})) +
       1;
-  if (!is_permanent) host_nodes_[entry - 1] = &traits_.host_tables[place - traits_.permanents.size()];
+  if (!is_permanent)
+    host_of_.set(host_nodes_.emplace_back(entry - 1),
+                 &traits_.host_tables[place - traits_.permanents.size()]);
   return entry - 1;
 }
 
@@ -161,7 +163,7 @@ bool Capture::is_of_host(Raw value) {
   if (!is_object(value)) return true;
   const std::uint32_t entry = entry_of(value);
   return entry >= permanent_flag ||
-         (entry != 0 && (host_nodes_.contains(entry - 1) || graph_.has(entry - 1, Tag::name)));
+         (entry != 0 && (host_of_[entry - 1] != nullptr || graph_.has(entry - 1, Tag::name)));
 }
 
 /// Cuts a table that has been read down to what scripts have changed. Returns the same for its metatable.
@@ -200,9 +202,9 @@ Datum Capture::keep_changes_to(const HostTable& host) {
 }
 
 void Capture::read_table(NodeId id, Raw table) {
-  const auto host = host_nodes_.empty() ? host_nodes_.end() : host_nodes_.find(id);
-  const bool is_hosts = host != host_nodes_.end();
-  if (is_hosts && (!reads_host_tables_ || traits_.is_external(host->second->name)))
+  const HostTable* host = host_of_[id];
+  const bool is_hosts = host != nullptr;
+  if (is_hosts && (!reads_host_tables_ || traits_.is_external(host->name)))
     return void(origins.opaque.insert(id));
   const auto bare = bare_.empty() || id > bare_.rbegin()->first ? bare_.end() : bare_.find(id);
   if (bare != bare_.end() && origins.opaque.contains(id)) return;
@@ -210,14 +212,16 @@ void Capture::read_table(NodeId id, Raw table) {
   const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
   heap_.read(table, raw_items_, raw_fields_);
   const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
-  const Datum saved_metatable = is_hosts ? keep_changes_to(*host->second) : datum_of(metatable);
+  const Datum saved_metatable = is_hosts ? keep_changes_to(*host) : datum_of(metatable);
   // When a weak table loses an entry is not the same in each run. And merely reading `#` changes the layout
   // of a table without holes, so a checksum leaves that out.
   if (heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values &&
       (!has_digest() || std::ranges::any_of(raw_fields_, is_past_a_hole)))
     graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
-  if (!traits_.binder_tables.empty() && traits_.binder_tables.contains(table.bits))
-    std::erase_if(raw_fields_, [](const RawField& field) { return field.key.type == Raw::light_userdata; });
+  const auto is_binders = [&](const RawField& field) {
+    return field.key.type == Raw::light_userdata && traits_.binder_tables.contains(table.bits);
+  };
+  std::erase_if(raw_fields_, is_binders);
   const auto skip = [&](const auto& keys) {
     std::erase_if(raw_fields_, [&](const RawField& field) {
       return field.key.is_string() && keys.contains(heap_.text(field.key));

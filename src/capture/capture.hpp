@@ -137,7 +137,8 @@ class Capture {
   std::unordered_map<std::uint64_t, std::uint32_t> light_entries_;
   std::vector<Datum> strings_;
   std::map<NodeId, BareTable> bare_;
-  std::unordered_map<NodeId, const HostTable*> host_nodes_;
+  std::vector<NodeId> host_nodes_;
+  NodeMap<const HostTable*> host_of_;
   bool reads_host_tables_ = false;
   std::size_t drained_ = 0;
   std::unordered_map<std::uint64_t, TableRules> rules_;

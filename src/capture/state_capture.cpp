@@ -1,8 +1,8 @@
 #include "capture/state_capture.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_set>
+#include <utility>
 
 #include "capture/code_catalog.hpp"
 #include "graph/walk.hpp"
@@ -12,25 +12,15 @@ namespace moonstate::detail {
 
 namespace {
 
-using Aged = std::pair<std::uint64_t, NodeId>;
+/// Which of 512 stamps in a row are there. Counting bits gives ranks without a sort of the objects.
+struct StampBlock {
+  static constexpr int bits = 9;
 
-/// A radix sort, over the digits in which the stamps differ.
-void sort_by_stamp(std::vector<Aged>& all) {
-  constexpr int digit_bits = 11;
-  std::uint64_t differing = 0;
-  for (const Aged& each : all) differing |= each.first ^ all[0].first;
-  std::vector<Aged> sorted(all.size());
-  while (differing != 0) {
-    const int shift = std::countr_zero(differing);
-    constexpr std::uint64_t mask = (1U << digit_bits) - 1;
-    differing &= ~(mask << shift);
-    std::array<std::uint32_t, mask + 1> places{};
-    for (const Aged& each : all) ++places[each.first >> shift & mask];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for (const Aged& each : all) sorted[places[each.first >> shift & mask]++] = each;
-    all.swap(sorted);
-  }
-}
+  std::uint64_t number = 0;
+  std::array<std::uint64_t, 8> words{};
+  /// For each word, the last rank before it.
+  std::array<std::uint32_t, 8> ranks{};
+};
 
 }  // namespace
 
@@ -51,16 +41,39 @@ Roots find_file_locals(const Graph& graph, const Origins& origins, std::uint64_t
 
 void rank_by_age(Graph& graph, const Origins& origins, const std::vector<NodeId>& nodes,
                  std::uint32_t& last_rank) {
-  std::vector<Aged> by_age;
-  by_age.reserve(nodes.size());
-  for (const NodeId id : nodes) by_age.emplace_back(origins.stamp(id), id);
-  sort_by_stamp(by_age);
+  std::vector<StampBlock> blocks;
+  std::unordered_map<std::uint64_t, std::uint32_t> places;
   graph.births.resize(graph.size());
-  for (const auto& entry : by_age) graph.births[entry.second] = {++last_rank};
+  std::uint32_t place = 0;
+  for (const NodeId id : nodes) {
+    const std::uint64_t stamp = origins.stamp(id);
+    if (blocks.empty() || blocks[place].number != stamp >> StampBlock::bits) {
+      place = places.try_emplace(stamp >> StampBlock::bits, blocks.size()).first->second;
+      if (place == blocks.size()) blocks.push_back({stamp >> StampBlock::bits});
+    }
+    blocks[place].words[stamp / 64 % 8] |= std::uint64_t{1} << stamp % 64;
+    graph.births[id].rank = place;
+  }
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> in_order(places.begin(), places.end());
+  std::ranges::sort(in_order);
+  for (const auto& entry : in_order) {
+    StampBlock& block = blocks[entry.second];
+    for (std::size_t word = 0; word < block.words.size(); ++word)
+      block.ranks[word] =
+          std::exchange(last_rank, last_rank + static_cast<std::uint32_t>(std::popcount(block.words[word])));
+  }
+  for (const NodeId id : nodes) {
+    const std::uint64_t stamp = origins.stamp(id);
+    const StampBlock& block = blocks[graph.births[id].rank];
+    const std::size_t word = stamp / 64 % 8;
+    graph.births[id] = {block.ranks[word] +
+                        static_cast<std::uint32_t>(std::popcount(block.words[word] << (63 - stamp % 64)))};
+  }
 }
 
 void rank_all_by_age(Graph& graph, const Origins& origins, std::uint32_t& last_rank) {
   std::vector<NodeId> nodes;
+  nodes.reserve(origins.objects.size());
   for (NodeId id = origins.first; id < origins.end(); ++id) {
     if (origins.stamp(id) != 0 && !origins.object(id).is_cell()) nodes.push_back(id);
   }
