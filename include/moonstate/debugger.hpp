@@ -69,7 +69,7 @@ class Debugger {
   };
 
   /// It stands before the game's start. No script has run.
-  Debugger(const Source& source, Options options = {}, DebugOptions debugging = {});
+  Debugger(const Source& source, Options options = {}, const DebugOptions& debugging = {});
   Debugger(Debugger&&) noexcept;
   Debugger& operator=(Debugger&&) noexcept;
   ~Debugger();

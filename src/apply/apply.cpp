@@ -4,6 +4,7 @@
 #include "graph/path.hpp"
 #include "vm/vm.hpp"
 
+#include <algorithm>
 #include "document/keys.hpp"
 #include "document/sections.hpp"
 #include "vm/heap.hpp"

@@ -1,4 +1,5 @@
 // The part of Applier that fills cells, closures and coroutines.
+#include <algorithm>
 #include "apply/apply.hpp"
 #include "base/fail.hpp"
 #include "graph/content.hpp"

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "c_api/boundary.hpp"
 #include "script/bindings/host_values.hpp"
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <moonstate/files.hpp>
+#include <utility>
 
 #include "cli/commands.hpp"
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <moonstate/debugger.hpp>
 
 #include "base/fail.hpp"
@@ -47,8 +48,8 @@ struct Debugger::Parts : Navigator {
   }
 };
 
-Debugger::Debugger(const Source& source, Options options, DebugOptions debugging)
-    : parts_(std::make_unique<Parts>(source, std::move(options), std::move(debugging))) {}
+Debugger::Debugger(const Source& source, Options options, const DebugOptions& debugging)
+    : parts_(std::make_unique<Parts>(source, std::move(options), debugging)) {}
 Debugger::Debugger(Debugger&&) noexcept = default;
 Debugger& Debugger::operator=(Debugger&&) noexcept = default;
 Debugger::~Debugger() = default;

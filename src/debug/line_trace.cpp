@@ -1,5 +1,6 @@
 #include "debug/line_trace.hpp"
 
+#include <algorithm>
 #include "vm/layout/object_lists.hpp"
 #include "vm/layout/prototypes.hpp"
 

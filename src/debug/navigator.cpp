@@ -1,6 +1,7 @@
 #include "debug/navigator.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/fail.hpp"
 #include "game/calls.hpp"

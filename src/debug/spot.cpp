@@ -1,6 +1,7 @@
 #include "debug/spot.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "debug/tracer.hpp"

@@ -15,6 +15,7 @@ struct Position {
   std::int64_t turn = 0;
   std::int64_t event = end;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): the check misreads the comparison that the compiler writes.
   friend auto operator<=>(const Position&, const Position&) = default;
 };
 

@@ -1,5 +1,7 @@
 #include "debug/tracer.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "vm/layout/object_lists.hpp"
 
 namespace moonstate::detail {

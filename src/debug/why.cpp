@@ -1,5 +1,6 @@
 // The part of Navigator that finds a value's last change.
 #include <fmt/format.h>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "debug/navigator.hpp"
@@ -96,7 +97,7 @@ Debugger::Stop Navigator::why(const std::string& path, Debugger::Call call) {
                          : fmt::format("{}: {} -> {}{}{}", path, before.words(), after.words(),
                                        is_new_table ? ", in a table that this line makes" : "", caveat)});
     }
-    const std::string own_state = last_state;
+    const std::string own_state = std::exchange(last_state, {});
 
     // A load or a transition makes a copy of the value. Its story goes on in the original.
     std::optional<ChangeWatcher> original;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <moonstate/error.hpp>
 
 #include "diff/path_tree.hpp"
 #include "document/document.hpp"

@@ -1,5 +1,6 @@
 #include "diff/older_format.hpp"
 
+#include <algorithm>
 #include "document/sections.hpp"
 #include "graph/content.hpp"
 #include "graph/record_id.hpp"

@@ -2,6 +2,7 @@
 #include "base/printable.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 namespace moonstate::detail {
 

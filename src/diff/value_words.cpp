@@ -1,6 +1,7 @@
 #include "diff/value_words.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
 #include "graph/content.hpp"

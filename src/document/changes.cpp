@@ -1,5 +1,6 @@
 #include "document/changes.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "document/keys.hpp"

@@ -1,5 +1,6 @@
 #include "document/old_loans.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "graph/expect.hpp"

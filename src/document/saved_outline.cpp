@@ -1,6 +1,7 @@
 #include "document/saved_outline.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "document/outline_text.hpp"

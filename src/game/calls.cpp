@@ -1,4 +1,5 @@
 #include "game/calls.hpp"
+#include <algorithm>
 
 namespace moonstate::detail {
 

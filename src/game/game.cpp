@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <moonstate/game.hpp>
 
 #include "base/fail.hpp"

@@ -1,5 +1,6 @@
 #include "game/held_effects.hpp"
 
+#include <utility>
 #include "game/runner.hpp"
 
 namespace moonstate::detail {

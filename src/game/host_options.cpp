@@ -1,5 +1,6 @@
 #include "game/host_options.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "script/bindings/foreign_types.hpp"
 #include "script/bindings/host_functions.hpp"

@@ -1,5 +1,6 @@
 #include "game/loading.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "game/externals.hpp"
 

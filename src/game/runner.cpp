@@ -1,6 +1,8 @@
 #include "game/runner.hpp"
 
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "game/host_options.hpp"

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <moonstate/game.hpp>
+#include <utility>
 
 #include "game/held_effects.hpp"
 #include "game/journal.hpp"

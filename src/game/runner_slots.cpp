@@ -1,5 +1,6 @@
 // The part of Runner that uses the save folder.
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/fail.hpp"
 #include "game/loading.hpp"

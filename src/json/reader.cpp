@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <charconv>
 #include <cmath>

@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include "json/runs.hpp"
 #include "json/side_fields.hpp"

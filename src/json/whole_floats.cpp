@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "graph/content.hpp"

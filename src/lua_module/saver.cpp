@@ -1,5 +1,6 @@
 // A Saver for the state that has loaded the module.
 #include <moonstate/saver.hpp>
+#include <utility>
 
 #include "calls.hpp"
 #include "saver_options.hpp"

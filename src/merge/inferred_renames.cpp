@@ -1,7 +1,9 @@
 #include "merge/inferred_renames.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "graph/record_id.hpp"

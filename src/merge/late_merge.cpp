@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "document/sections.hpp"

@@ -1,5 +1,6 @@
 #include "merge/merge.hpp"
 
+#include <algorithm>
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "merge/changes.hpp"

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "graph/content.hpp"

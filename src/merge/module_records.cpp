@@ -1,5 +1,6 @@
 #include "merge/module_records.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "document/keys.hpp"

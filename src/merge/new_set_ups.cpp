@@ -1,6 +1,7 @@
 #include "merge/new_set_ups.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "document/outline_text.hpp"

@@ -1,5 +1,7 @@
 #include "merge/pairing.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
 

@@ -1,5 +1,6 @@
 #include "merge/refusals.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "document/keys.hpp"

@@ -1,7 +1,9 @@
 #include "merge/renaming.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "graph/content.hpp"

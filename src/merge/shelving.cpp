@@ -1,5 +1,6 @@
 #include "merge/shelving.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "document/keys.hpp"

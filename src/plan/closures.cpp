@@ -1,5 +1,7 @@
 #include "plan/closures.hpp"
 
+#include <fmt/format.h>
+#include <algorithm>
 #include "graph/content.hpp"
 #include "graph/expect.hpp"
 #include "graph/function_name.hpp"

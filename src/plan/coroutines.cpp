@@ -1,7 +1,9 @@
 #include "plan/coroutines.hpp"
 
+#include <algorithm>
 #include "base/hash.hpp"
 #include "document/keys.hpp"
+#include "graph/content.hpp"
 #include "graph/expect.hpp"
 
 namespace moonstate::detail {

@@ -1,5 +1,7 @@
 #include "plan/frame_routes.hpp"
 
+#include <fmt/format.h>
+#include <algorithm>
 #include <utility>
 
 #include "document/keys.hpp"

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "plan/functions.hpp"
+#include "plan/resolution.hpp"
 #include "syntax/place_matching.hpp"
 
 namespace moonstate::detail {

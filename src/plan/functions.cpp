@@ -1,6 +1,7 @@
 #include "plan/functions.hpp"
 
 #include <fmt/ranges.h>
+#include <algorithm>
 
 #include "graph/expect.hpp"
 #include "graph/function_name.hpp"
@@ -239,9 +240,9 @@ const FunctionMatch& FunctionFinder::find(NodeId closure) {
   if (const Datum nth = document_.get(node, Tag::nth); !nth.is_nil())
     evidence.nth = std::max<std::int64_t>(expect_integer(nth, "`$nth`"), 1);
   const RenamedFunction* rename = renamed.contains(closure) ? &renamed.at(closure) : nullptr;
-  const std::tuple wanted(document_.get(node, Tag::index).bits(), evidence.name, evidence.fingerprint,
-                          evidence.nth, comeback_of(document_, closure),
-                          rename == nullptr ? std::string_view() : rename->name);
+  const KeyView wanted(document_.get(node, Tag::index).bits(), evidence.name, evidence.fingerprint,
+                       evidence.nth, comeback_of(document_, closure),
+                       rename == nullptr ? std::string_view() : rename->name);
   auto known = matches_.find(wanted);
   const bool is_first = known == matches_.end();
   if (is_first) known = matches_.emplace(Key(wanted), match(node, evidence)).first;

@@ -80,11 +80,17 @@ class FunctionFinder {
 
   using Key =
       std::tuple<std::uint64_t, std::string, std::string, std::int64_t, std::string_view, std::string>;
+  using KeyView = std::tuple<std::uint64_t, std::string_view, std::string_view, std::int64_t,
+                             std::string_view, std::string_view>;
+  struct KeyOrder {
+    using is_transparent = void;
+    bool operator()(const KeyView& a, const KeyView& b) const { return a < b; }
+  };
 
   const Graph& document_;
   CodeCatalog* catalog_;
   LoadTerms terms_;
-  std::map<Key, FunctionMatch, std::less<>> matches_;
+  std::map<Key, FunctionMatch, KeyOrder> matches_;
   std::map<std::pair<const FunctionCode*, const FunctionSigns*>, FunctionMatch> settled_;
   NodeMap<const FunctionMatch*> by_node_;
   std::optional<FunctionMatching> matching_;

@@ -1,5 +1,6 @@
 #include "plan/resolution.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 
 namespace moonstate::detail {

@@ -1,5 +1,6 @@
 #include "plan/resolve.hpp"
 
+#include <fmt/format.h>
 #include "graph/content.hpp"
 #include "graph/expect.hpp"
 #include "graph/path.hpp"

@@ -1,5 +1,7 @@
 #include "realm/realm.hpp"
 
+#include <fmt/format.h>
+#include <algorithm>
 #include <utility>
 
 #include "apply/apply.hpp"

@@ -1,4 +1,5 @@
 // The part of Realm that saves and loads userdata: objects of bound types, and those of other binders.
+#include <algorithm>
 #include "base/fail.hpp"
 #include "document/sections.hpp"
 #include "graph/path.hpp"

@@ -1,5 +1,6 @@
 #include "saver/adopted_state.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "document/keys.hpp"

@@ -1,5 +1,6 @@
 #include "saver/adoption.hpp"
 
+#include <utility>
 #include "base/fail.hpp"
 #include "saver/anchors.hpp"
 #include "saver/engine_tables.hpp"

@@ -1,5 +1,6 @@
 #include "saver/boot_watch.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "saver/adoption.hpp"

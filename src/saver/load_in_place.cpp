@@ -1,5 +1,6 @@
 #include "saver/load_in_place.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "graph/function_name.hpp"
 #include "realm/host_undo.hpp"

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <moonstate/saver.hpp>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "graph/expect.hpp"

@@ -1,5 +1,6 @@
 #include "store/slot_files.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <moonstate/files.hpp>
 #include <moonstate/slots.hpp>

@@ -1,5 +1,6 @@
 // Follows Lua 5.4's grammar, but builds no tree: it needs neither precedence nor values.
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "syntax/function_builder.hpp"

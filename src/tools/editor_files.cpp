@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <moonstate/tools.hpp>
 
 #include "base/fail.hpp"

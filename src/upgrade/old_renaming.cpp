@@ -1,5 +1,6 @@
 #include "upgrade/old_renaming.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "document/keys.hpp"
 #include "graph/node_map.hpp"

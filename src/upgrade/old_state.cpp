@@ -1,6 +1,8 @@
 #include "upgrade/old_state.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <utility>
 
 #include "document/keys.hpp"
 #include "document/old_loans.hpp"

@@ -12,9 +12,9 @@ namespace support {
 
 /// A debugger whose game's printed lines are gathered.
 struct DebugSession {
-  explicit DebugSession(const Files& files, moonstate::DebugOptions debugging = {},
+  explicit DebugSession(const Files& files, const moonstate::DebugOptions& debugging = {},
                         moonstate::Options options = {})
-      : debugger(source_of(files), listening(std::move(options)), std::move(debugging)) {}
+      : debugger(source_of(files), listening(std::move(options)), debugging) {}
   explicit DebugSession(const std::string& script) : DebugSession(Files{{"main.lua", script}}) {}
 
   moonstate::Debugger* operator->() { return &debugger; }

@@ -1,6 +1,7 @@
 #include "cli/dap/adapter.hpp"
 
 #include <fmt/format.h>
+#include <utility>
 
 #include "base/printable.hpp"
 

@@ -1,5 +1,7 @@
 #include "game/rollback/checkpoint.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "base/fail.hpp"
 #include "realm/host_undo.hpp"
 #include "realm/image/realm_image.hpp"

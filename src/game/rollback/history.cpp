@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <moonstate/history.hpp>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/thinning.hpp"

@@ -1,5 +1,6 @@
 #include "realm/image/foreign_image.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "vm/layout/object_lists.hpp"
 

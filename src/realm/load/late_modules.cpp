@@ -1,5 +1,7 @@
 #include "realm/load/late_modules.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "base/fail.hpp"
 #include "document/keys.hpp"
 #include "merge/late_merge.hpp"
@@ -148,7 +150,7 @@ void run_changed_modules(StagedState& staged, LoadSite& site, const nlohmann::js
   StateFiller& filler = staged.filler();
   const HeapHeadroom headroom(runtime.vm.heap());
   staged.read_back();
-  Roots new_locals = std::exchange(filler.new_locals, {});
+  const Roots new_locals = std::exchange(filler.new_locals, {});
   for (const auto& entry : new_locals) state.roots.erase(entry.first);
 
   const Random random = site.random();
@@ -200,7 +202,7 @@ void run_changed_modules(StagedState& staged, LoadSite& site, const nlohmann::js
   if (!merged.refusals.empty()) throw Error(std::move(merged.refusals));
   Present present{std::move(runs.graph), std::move(runs.captured.origins), std::move(merged.partners),
                   std::move(merged.is_imported), false};
-  fill_new_locals(state, std::move(new_locals), present, report);
+  fill_new_locals(state, new_locals, present, report);
   filler.load_again(present, report);
 }
 

@@ -1,5 +1,6 @@
 #include "realm/load/loader.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "graph/path.hpp"
 #include "plan/rename_offers.hpp"

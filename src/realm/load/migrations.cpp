@@ -1,5 +1,6 @@
 #include "realm/load/migrations.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "base/near_name.hpp"
 #include "document/keys.hpp"

@@ -1,5 +1,7 @@
 #include "realm/load/staged_state.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "base/fail.hpp"
 #include "document/keys.hpp"
 #include "merge/inferred_renames.hpp"

@@ -1,6 +1,7 @@
 #include "realm/load/state_filler.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "apply/apply.hpp"
 #include "base/fail.hpp"

@@ -1,5 +1,6 @@
 #include "script/bindings/host_objects.hpp"
 
+#include <utility>
 #include "base/fail.hpp"
 #include "script/runtime.hpp"
 #include "vm/layout/object_lists.hpp"

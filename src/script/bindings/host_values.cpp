@@ -1,5 +1,6 @@
 #include "script/bindings/host_values.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <unordered_set>
 

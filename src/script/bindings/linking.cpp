@@ -1,5 +1,6 @@
 #include "script/bindings/linking.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 

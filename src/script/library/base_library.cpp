@@ -1,5 +1,6 @@
 #include "script/library/base_library.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "script/library/environment.hpp"

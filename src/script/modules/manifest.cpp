@@ -1,5 +1,6 @@
 #include "script/modules/manifest.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/fail.hpp"

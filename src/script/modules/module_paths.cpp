@@ -1,6 +1,7 @@
 #include "script/modules/module_paths.hpp"
 
 #include <fmt/ranges.h>
+#include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/near_name.hpp"

@@ -1,6 +1,7 @@
 #include "script/modules/modules.hpp"
 
 #include <fmt/ranges.h>
+#include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"

@@ -1,5 +1,6 @@
 #include "script/modules/program.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <lua.hpp>
 
@@ -176,7 +177,7 @@ std::vector<std::string> Program::paths() const {
   }
   for (const auto& outline : outlines_) files.push_back(outline.first);
   std::ranges::sort(files);
-  files.erase(std::ranges::unique(files).begin(), files.end());
+  files.erase(std::unique(files.begin(), files.end()), files.end());
   return files;
 }
 

@@ -1,5 +1,6 @@
 #include "script/tasks/game_module.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/fail.hpp"

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"

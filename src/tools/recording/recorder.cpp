@@ -7,6 +7,7 @@
 #include <moonstate/files.hpp>
 #include <moonstate/recording.hpp>
 #include <set>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "tools/player.hpp"

@@ -1,6 +1,7 @@
 #include "vm/layout/reshape.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "vm/layout/structs.hpp"
 #include "vm/protect.hpp"
