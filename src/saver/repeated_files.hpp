@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/state_capture.hpp"
 #include "realm/basis.hpp"
 
 namespace moonstate::detail {
