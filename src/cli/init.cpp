@@ -4,14 +4,16 @@
 #include "base/fail.hpp"
 #include "base/path_text.hpp"
 #include "cli/commands.hpp"
+#include "embedded/ci_sh.hpp"
 #include "embedded/input_jsonl.hpp"
+#include "embedded/launch_json.hpp"
 #include "embedded/main_lua.hpp"
 #include "tools/scratch_slots.hpp"
 
 namespace moonstate::cli {
 namespace {
 
-/// As the comment in starter/main.lua has it.
+/// As the files in starter/ have it.
 constexpr int golden_ticks = 10;
 
 std::string golden_of(const Source& source, const Arguments& arguments) {
@@ -28,7 +30,9 @@ std::map<std::string, std::string> starter_files(const std::string& name, const 
   std::map<std::string, std::string> files = {
       {"game.json", manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"},
       {"main.lua", std::string(main_lua)},
-      {"input.jsonl", std::string(input_jsonl)}};
+      {"input.jsonl", std::string(input_jsonl)},
+      {"ci.sh", std::string(ci_sh)},
+      {".vscode/launch.json", std::string(launch_json)}};
   const Source source = Source::memory(files);
   files["golden.json"] = golden_of(source, arguments);
   files.merge(editor_files(source, options_for(arguments).bindings));
@@ -63,6 +67,9 @@ int init(const Arguments& arguments) {
   const auto files = starter_files(detail::path_text(whole.filename()), arguments);
   expect_room(folder, files);
   write_files(folder, files);
+  using std::filesystem::perms;
+  permissions(folder / "ci.sh", perms::owner_exec | perms::group_exec | perms::others_exec,
+              std::filesystem::perm_options::add);
   const bool needs_quotes = arguments.game.find_first_of(" \t'&;()<>|*?#") != std::string::npos;
   fmt::print("To play it: moonstate run {0}{1}{0} --input {0}{2}{0} --ticks {3}\n", needs_quotes ? "\"" : "",
              arguments.game, detail::path_text(folder / "input.jsonl"), golden_ticks);

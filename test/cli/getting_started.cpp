@@ -12,6 +12,21 @@ BOOST_AUTO_TEST_CASE(init_makes_a_game_whose_own_commands_work) {
   output_of("cd games/*; grep -o 'moonstate run.*--expect.*' main.lua | bash -e");
 }
 
+BOOST_AUTO_TEST_CASE(the_ci_job_of_init_passes_and_catches_a_patch_that_breaks_saves) {
+  const std::string git = "git -c user.name=ci -c user.email=ci@example.org -C origin ";
+  BOOST_TEST(
+      contains(output_of("moonstate init 'origin/my game'; 'origin/my game/ci.sh'"), "No release is tagged"));
+  output_of(git + "init -q; " + git + "add .; " + git + "commit -qm One; " + git + "tag v1");
+  BOOST_TEST(!contains(output_of("'origin/my game/ci.sh'"), "No release is tagged"));
+
+  output_of("sed -i '/game.wait(2)/{h;d}; /gold = gold - room_price/G' origin/*/main.lua");
+  BOOST_TEST(run("'origin/my game/ci.sh'") == 1);
+  output_of("cd origin/*/; moonstate run . --input input.jsonl --ticks 10 --expect golden.json --update");
+  output_of(git + "commit -qam Two; git clone -q --depth 1 \"file://$PWD/origin\" shallow");
+  BOOST_TEST(run("'shallow/my game/ci.sh'") == 1);
+  BOOST_TEST(contains(out, "rent"), out << err);
+}
+
 BOOST_AUTO_TEST_CASE(init_never_overwrites_and_writes_nothing_where_it_refuses) {
   for (const std::string file :
        {"main.lua", "golden.json", ".luarc.json", "other.lua", "states/town/a.lua"}) {

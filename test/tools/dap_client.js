@@ -1,14 +1,28 @@
-// Drives `moonstate dap` with VS Code's own test client: node dap_client.js DEMO_FOLDER
+// Drives `moonstate dap` with VS Code's own test client: node dap_client.js DEMO_FOLDER FOLDER_FROM_INIT
 const assert = require("assert");
+const fs = require("fs");
 const path = require("path");
 const { spawn } = require("child_process");
 const { DebugClient } = require("@vscode/debugadapter-testsupport");
 
-async function main(game) {
+function connect() {
   const adapter = spawn("moonstate", ["dap"], { stdio: ["pipe", "pipe", "inherit"] });
   const client = new DebugClient("", "", "moonstate");
   client.connect(adapter.stdout, adapter.stdin);
   client.defaultTimeout = 60000;
+  return client;
+}
+
+async function launchAsInitSays(folder) {
+  const text = fs.readFileSync(path.join(folder, ".vscode/launch.json"), "utf8");
+  const [configuration] = JSON.parse(text.replaceAll("${workspaceFolder}", folder)).configurations;
+  const client = connect();
+  await client.hitBreakpoint(configuration, { path: path.join(folder, "main.lua"), line: 17 });
+  await client.disconnectRequest();
+}
+
+async function walkThroughDemo(game) {
+  const client = connect();
   const fight = path.join(game, "states/battle/fight.lua");
   const fighter = path.join(game, "lib/fighter.lua");
   const move = async (request, reason, file, line) => {
@@ -42,7 +56,7 @@ async function main(game) {
   await client.disconnectRequest();
 }
 
-main(path.resolve(process.argv[2])).catch((error) => {
+Promise.all([walkThroughDemo(path.resolve(process.argv[2])), launchAsInitSays(path.resolve(process.argv[3]))]).catch((error) => {
   console.error(error);
   process.exit(1);
 });
