@@ -175,8 +175,8 @@ class Game {
   /// would.
   std::uint64_t checksum();
   /// Throws Error, with all the problems that can be known before a script runs.
-  LoadReport restore(const Snapshot& snapshot);
-  LoadReport restore(const Snapshot& snapshot, const LoadOptions& options);
+  LoadReport restore(Snapshot snapshot);
+  LoadReport restore(Snapshot snapshot, const LoadOptions& options);
   /// Does a whole load beside the running game, migrations too, and then drops it. It returns or throws what
   /// `restore` would, but dispatches nothing, and its scripts print nothing and reach no slot. The host's
   /// data is put back through `save_host` and `load_host`, so it needs both or neither.

@@ -142,14 +142,14 @@ State Game::top() {
 
 Snapshot Game::snapshot(const nlohmann::json& info) { return begin_save(*runner(), info).finish(); }
 
-LoadReport Game::restore(const Snapshot& snapshot) { return restore(snapshot, {}); }
+LoadReport Game::restore(Snapshot snapshot) { return restore(std::move(snapshot), {}); }
 
-LoadReport Game::restore(const Snapshot& snapshot, const LoadOptions& options) {
+LoadReport Game::restore(Snapshot snapshot, const LoadOptions& options) {
   const auto held = runner();
   held->expect_rest("load");
   const Taping taping(*held, {.kind = HostCall::Kind::load, .save = &snapshot, .load_options = &options});
   return run_load(
-      *held, [&] { return Load(*held, snapshot, held->program, Load::Purpose::load, options); },
+      *held, [&] { return Load(*held, std::move(snapshot), held->program, Load::Purpose::load, options); },
       snapshot.tick());
 }
 

@@ -33,7 +33,7 @@ Load::Undo::~Undo() {
 Load::Load(Runner& runner, Snapshot snapshot, std::shared_ptr<const Program> program, Purpose purpose,
            const LoadOptions& options)
     : runner_(runner),
-      snapshot_(std::move(snapshot)),
+
       program_(std::move(program)),
       purpose_(purpose),
       undo_(runner),
@@ -43,7 +43,7 @@ Load::Load(Runner& runner, Snapshot snapshot, std::shared_ptr<const Program> pro
   const LoadRules rules{
       options.stale_tasks.value_or(is_reload ? StaleTasks::restart : runner.options().stale_tasks),
       options.missing.value_or(runner.options().missing), options.strict, is_reload};
-  Loader& loader = loader_.emplace(static_cast<LoadSite&>(*this), snapshot_.document(), *program_, rules);
+  Loader& loader = loader_.emplace(static_cast<LoadSite&>(*this), std::move(snapshot), *program_, rules);
   for (const StagedState& state : loader.states) {
     const auto is_same_state = [&](const auto& running) {
       return running->runtime->name == state.realm->runtime->name;

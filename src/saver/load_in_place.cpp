@@ -139,7 +139,7 @@ LoadReport load_in_place(Adoption& adoption, const Snapshot& save, const LoadOpt
                           false,
                           of_value,
                           adoption.state->chunks.former_names};
-    report = std::move(Loader(site, document, *adoption.program, rules).report);
+    report = std::move(Loader(site, save, *adoption.program, rules).report);
     site.commit();
     if (!of_value) adoption.tick = document.tick();
   } catch (const Error& error) {

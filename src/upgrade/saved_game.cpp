@@ -25,17 +25,18 @@ void list_borrowed_by_place(SavedState& state) {
 
 }  // namespace
 
-SavedGame::SavedGame(const Document& document, const SourceTree& today, Renames renames,
+SavedGame::SavedGame(Snapshot save, const SourceTree& today, Renames renames,
                      const Renames::Names& last_renamed, KeepsGlobal keeps_global)
-    : document_(document),
+    : save_(std::move(save)),
 
       renames_(std::move(renames)),
       keeps_global_(std::move(keeps_global)),
-      states_(document.states()) {
-  for (std::size_t state = 0; is_whole() && state < states_.size(); ++state)
-    outlines_.emplace_back(*document.program(state).sources, today);
+      states_(document().states()) {
+  for (std::size_t state = 0; document().has_baselines() && state < states_.size(); ++state)
+    outlines_.emplace_back(*programs_.emplace_back(document().program(state)).sources, today);
   if (outlines_.empty())
-    outlines_.emplace_back(document.graph(), is_whole() ? Datum() : outline_in(document.graph()), today);
+    outlines_.emplace_back(document().graph(),
+                           document().has_baselines() ? Datum() : outline_in(document().graph()), today);
   for (const SavedOutline& each : outlines_)
     has_changed_files_.push_back(each.is_empty() || !each.changed_files().empty());
   apply(renames_);
@@ -75,10 +76,14 @@ bool SavedGame::names_chunk(std::string_view start) const {
     return std::ranges::any_of(graph.all_values(),
                                [&](Datum value) { return graph.text_or_empty(value).starts_with(start); });
   };
-  for (std::size_t state = 0; is_whole() && state < states_.size(); ++state) {
-    if (has_name(document_.program(state).baseline->graph())) return true;
-  }
-  return has_name(document_.graph());
+  return has_name(document().graph()) || std::ranges::any_of(programs_, [&](const Document::Program& each) {
+           return has_name(each.baseline->graph());
+         });
+}
+
+void SavedGame::release_document() {
+  // The outline of an older format lies in it.
+  if (is_whole()) save_.reset();
 }
 
 DataRenames SavedGame::data_renames(std::size_t state, std::size_t first_step) const {
@@ -95,14 +100,14 @@ std::unique_ptr<SavedState> SavedGame::open(std::size_t index, const Boot& boot,
   DataRenames data = data_renames(index, 0);
   std::unique_ptr<SavedState> state;
   if (is_whole()) {
-    state = std::make_unique<SavedState>(document_.whole_state(index), &catalog, std::move(terms));
-    state->baseline = document_.program(index).baseline;
+    state = std::make_unique<SavedState>(document().whole_state(index), &catalog, std::move(terms));
+    state->baseline = programs_[index].baseline;
     state->record.code = states_[index].code;
     rename_code(*state, renames_);
     rename_records(*state, renames_);
   } else {
     state =
-        upgrade_state(document_, index, {boot, catalog, std::move(terms), renames_, keeps_global_}, report);
+        upgrade_state(document(), index, {boot, catalog, std::move(terms), renames_, keeps_global_}, report);
     data.globals.clear();
     list_borrowed_by_place(*state);
   }

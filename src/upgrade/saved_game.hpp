@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include <moonstate/snapshot.hpp>
 #include "capture/state_capture.hpp"
 #include "merge/renaming.hpp"
 #include "merge/saved_state.hpp"
@@ -14,9 +15,9 @@ namespace moonstate::detail {
 /// asks which format that was.
 class SavedGame {
  public:
-  /// The first two must outlive it. `last_renamed` are the renames of the newest version that has any.
-  SavedGame(const Document& document, const SourceTree& today, Renames renames,
-            const Renames::Names& last_renamed, KeepsGlobal keeps_global);
+  /// `today` must outlive it. `last_renamed` are the renames of the newest version that has any.
+  SavedGame(Snapshot save, const SourceTree& today, Renames renames, const Renames::Names& last_renamed,
+            KeepsGlobal keeps_global);
   SavedGame(const SavedGame&) = delete;
   SavedGame& operator=(const SavedGame&) = delete;
   ~SavedGame() = default;
@@ -31,7 +32,10 @@ class SavedGame {
     return has_changed_files_[std::min(state, outlines_.size() - 1)];
   }
   /// Whether it holds the whole of each state, so that a load with no patch needs nothing of today's boot.
-  bool is_whole() const { return document_.has_baselines(); }
+  bool is_whole() const { return !programs_.empty(); }
+  /// Once every state is open. A large save would otherwise lie beside its own copy and the heap that it
+  /// fills.
+  void release_document();
   /// Whether it knows a file's text as a chunk apart from that file, by a name that starts so.
   bool names_chunk(std::string_view start) const;
 
@@ -43,9 +47,11 @@ class SavedGame {
   DataRenames data_renames(std::size_t state, std::size_t first_step) const;
 
  private:
+  const Document& document() const { return save_.value().document(); }
   void apply(const Renames& renames);
 
-  const Document& document_;
+  std::optional<Snapshot> save_;
+  std::vector<Document::Program> programs_;
 
   Renames renames_;
   KeepsGlobal keeps_global_;

@@ -89,16 +89,19 @@ nlohmann::json patch_as_data(const LoadReport& report) {
           {"returned", as_set(report.patch->returned)}, {"problems", std::move(problems)}};
 }
 
-Loader::Loader(LoadSite& site, const Document& document, const Program& program, const LoadRules& rules)
+Loader::Loader(LoadSite& site, Snapshot save, const Program& program, const LoadRules& rules)
     : site_(site),
-      document_(document),
+
       program_(program),
       rules_(rules),
-      migrations_(program, check_document(document, program, rules)),
-      saved_(
-          document, program,
-          migrations_.renames().with_chunks(document.has_baselines() ? Renames::Names() : rules.chunk_names),
-          migrations_.last_renamed(), std::bind_front(keeps_global, std::cref(program))) {
+      version_(check_document(save.document(), program, rules)),
+      migrations_(program, version_),
+      saved_(save, program,
+             migrations_.renames().with_chunks(save.document().has_baselines() ? Renames::Names()
+                                                                               : rules.chunk_names),
+             migrations_.last_renamed(), std::bind_front(keeps_global, std::cref(program))) {
+  std::optional<Snapshot> held(std::move(save));
+  const Document& document = held->document();
   const Random random = Random::from_text(document.random());
   if (document.has_host_data() && !site.options().load_host)
     report_dropped(report, {Code::host_mismatch, "<host>", "", 0,
@@ -111,6 +114,8 @@ Loader::Loader(LoadSite& site, const Document& document, const Program& program,
     site.set_moment(document.tick(), random);
     site.load_host_data(document);
   }
+  held.reset();
+  saved_.release_document();
   for (StagedState& state : states) state.apply();
   if (!rules.is_of_value) migrate();
   // A save of an older format is merged with no patch too, and the oldest cannot tell whether there is one.
@@ -139,7 +144,7 @@ std::vector<Problem> Loader::boot_states() {
 }
 
 void Loader::find_patch() {
-  Patch patch{document_.version()};
+  Patch patch{version_};
   bool has_changed = patch.version != program_.manifest().version;
   for (std::size_t index = 0; index < saved_.states().size(); ++index) {
     const SavedOutline& outline = saved_.outline(index);
@@ -155,7 +160,7 @@ void Loader::find_patch() {
 void Loader::plan_states(std::vector<Problem> refusals) {
   const bool has_scripts = !rules_.is_of_value && !migrations_.scripts().empty();
   for (StagedState& state : states) {
-    const bool is_patched = document_.version() != program_.manifest().version;
+    const bool is_patched = version_ != program_.manifest().version;
     std::ranges::move(state.prepare(is_patched, {has_scripts, {}, migrations_.removed()}),
                       std::back_inserter(refusals));
     for (const std::string& file : state.returned_scripts) {

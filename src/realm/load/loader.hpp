@@ -31,8 +31,8 @@ void check_header(const Document& document, const Program& program);
 
 class Loader {
  public:
-  /// Stages the whole load, or throws. The first three must outlive it.
-  Loader(LoadSite& site, const Document& document, const Program& program, const LoadRules& rules);
+  /// Stages the whole load, or throws. The site and the program must outlive it.
+  Loader(LoadSite& site, Snapshot save, const Program& program, const LoadRules& rules);
 
   /// Runs `work` in one of the states after the load. What it does to `game.shared` there reaches the state
   /// above.
@@ -49,10 +49,12 @@ class Loader {
   void settle_stand_ins();
 
   LoadSite& site_;
-  const Document& document_;
+
   const Program& program_;
   LoadRules rules_;
+  std::int64_t version_;
   Migrations migrations_;
+
   SavedGame saved_;
 };
 
