@@ -5,6 +5,7 @@
 #include "vm/vm.hpp"
 
 #include <algorithm>
+#include "base/rank_sort.hpp"
 #include "document/keys.hpp"
 #include "document/sections.hpp"
 #include "vm/heap.hpp"
@@ -136,7 +137,7 @@ void Applier::make(NodeId id) {
       break;
   }
   if (action != load_object || !document_.items(id).empty()) unfilled_.push_back(id);
-  if (traits_.has_stamps) by_age_.emplace_back(document_.birth(id).rank - 1, id);
+  if (traits_.has_stamps) by_age_.push_back(id);
 }
 
 int Applier::array_size_for(NodeId id) const {
@@ -257,38 +258,54 @@ const void* Applier::block_of(NodeId id) {
   return is_cell ? inspector_.cell_of(object, number) : inspector_.block(object);
 }
 
-void Applier::stamp_new_objects() {
+void Applier::sort_by_birth() {
+  // Rank 0 wraps to the end: what a hand edit added is the youngest.
+  sort_by_rank(by_age_, document_.size(), [&](NodeId id) { return document_.birth(id).rank - 1; });
+}
+
+void Applier::stamp_in_turn(NodeMap<std::uint64_t>* given) {
   Stamps& stamps = Vm::of(L_).stamps();
   stamps.catch_up(L_);
-  // Rank 0 has wrapped to the end: what a hand edit added is the youngest.
-  std::ranges::stable_sort(by_age_, {}, [](const auto& entry) { return entry.first; });
-  for (const auto& entry : by_age_) {
-    const void* block = block_of(entry.second);
+  for (const NodeId id : by_age_) {
+    const void* block = block_of(id);
     if (block == nullptr) continue;
     stamps.skip_to(stamps.last() + 1);
     stamps.set(block, stamps.last());
+    if (given != nullptr) given->set(id, stamps.of(block));
   }
+  by_age_.clear();
+}
+
+void Applier::stamp_new_objects() {
+  sort_by_birth();
+  stamp_in_turn(nullptr);
 }
 
 void Applier::stamp_all(const NodeMap<std::uint32_t>& ranks, const NodeMap<std::uint32_t>& former_ranks,
                         NodeMap<std::uint64_t>& given) {
-  using enum Plan::Action;
+  const auto list_objects = [&](auto counts) {
+    using enum Plan::Action;
+    by_age_.clear();
+    for (NodeId id = plan_.first; id < plan_.end; ++id) {
+      const Plan::Action action = plan_.actions[id];
+      const bool has_object = action == use || (action != none && action != use_permanent &&
+                                                action != use_main_thread && is_made_[id - plan_.first]);
+      if (has_object && counts(id)) by_age_.push_back(id);
+    }
+  };
+  list_objects([&](NodeId id) { return ranks[id] == 0 && former_ranks[id] != 0; });
+  sort_by_rank(by_age_, document_.size(), [&](NodeId id) { return former_ranks[id]; });
+  stamp_in_turn(&given);
+  list_objects([&](NodeId id) { return ranks[id] == 0 && former_ranks[id] == 0; });
+  sort_by_birth();
+  stamp_in_turn(&given);
+
   Stamps& stamps = Vm::of(L_).stamps();
-  by_age_.clear();
-  for (NodeId id = plan_.first; id < plan_.end; ++id) {
-    const Plan::Action action = plan_.actions[id];
-    if (action == none || action == use_permanent || action == use_main_thread ||
-        (action != use && !is_made_[id - plan_.first]))
-      continue;
-    const std::uint64_t age =
-        former_ranks[id] != 0 ? former_ranks[id] : (std::uint64_t{1} << 32) + (document_.birth(id).rank - 1);
-    by_age_.emplace_back(ranks[id] != 0 ? 0 : age, id);
-  }
-  stamp_new_objects();
-  for (const auto& [age, id] : by_age_) {
+  list_objects([&](NodeId id) { return ranks[id] != 0; });
+  for (const NodeId id : by_age_) {
     const void* block = block_of(id);
     if (block == nullptr) continue;
-    if (age == 0) stamps.set(block, Stamp::of_rank(ranks[id]));
+    stamps.set(block, Stamp::of_rank(ranks[id]));
     given.set(id, stamps.of(block));
   }
 }

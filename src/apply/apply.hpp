@@ -36,6 +36,9 @@ class Applier {
   void push_existing(NodeId id) { inspector_.push(existing_.object(id).raw()); }
   const HostTable& host_table(NodeId id) const;
   const void* block_of(NodeId id);
+  void sort_by_birth();
+  /// Stamps the objects of `by_age_` in that order, as play's, and empties it.
+  void stamp_in_turn(NodeMap<std::uint64_t>* given);
   void make(NodeId id);
   void fill(NodeId id);
   void fill_user_values(NodeId id);
@@ -68,7 +71,7 @@ class Applier {
   std::vector<NodeId> with_metatables_;
   /// The tables that filling may have left with another layout than the saved one.
   std::vector<NodeId> misshapen_;
-  std::vector<std::pair<std::uint64_t, NodeId>> by_age_;
+  std::vector<NodeId> by_age_;
 
   // Scratch for one coroutine, kept here since the calls that fill it may raise.
   std::vector<StackedFrame> frames_;
