@@ -10,15 +10,6 @@
 namespace moonstate::detail {
 namespace {
 
-/// In the entry of a permanent or a host's table that has no node yet. The rest is its place among the
-/// permanents, and then those tables.
-constexpr std::uint32_t permanent_flag = 1U << 31;
-
-bool is_object(Raw value) {
-  return !value.is_string() &&
-         (value.is_collectable() || value.type == Raw::light_function || value.type == Raw::light_userdata);
-}
-
 bool is_past_a_hole(const RawField& field) {
   return field.key.type == Raw::integer && static_cast<std::int64_t>(field.key.bits) > 0;
 }
@@ -41,7 +32,7 @@ void Capture::begin(std::size_t heap_bytes, bool reads_host_tables) {
   // A value with several names goes by the first.
   for (std::uint32_t place = 0; place < traits_.permanents.size(); ++place) {
     const Raw value = traits_.permanents[place].value;
-    if (is_object(value) && entry_of(value) == 0) entry_of(value) = permanent_flag | place;
+    if (value.is_object() && entry_of(value) == 0) entry_of(value) = permanent_flag | place;
   }
   auto place = static_cast<std::uint32_t>(traits_.permanents.size());
   for (const HostTable& host : traits_.host_tables) entry_of(host.table) = permanent_flag | place++;
@@ -78,11 +69,7 @@ void Capture::finish() {
   if (traits_.has_stamps) origins.stamps.resize(origins.objects.size());
 }
 
-std::uint32_t& Capture::entry_of(Raw object) {
-  // These can have any address.
-  const bool is_light = !object.is_collectable() || object.type == Raw::userdata;
-  return is_light ? light_entries_[object.bits] : entries_[object.bits];
-}
+std::uint32_t& Capture::light_entry_of(Raw object) { return light_entries_[object.bits]; }
 
 Datum Capture::datum_of_other(Raw value) {
   switch (value.type) {
@@ -104,10 +91,7 @@ Datum Capture::string_of(Raw string) {
   return strings_[entry - 1];
 }
 
-NodeId Capture::node_of(Raw object) {
-  std::uint32_t& entry = entry_of(object);
-  if (entry == 0) entry = add_node({object.bits, object.type}) + 1;
-  if (entry < permanent_flag) return entry - 1;
+NodeId Capture::node_of_named(Raw object, std::uint32_t& entry) {
   const std::size_t place = entry & ~permanent_flag;
   const bool is_permanent = place < traits_.permanents.size();
   entry =
@@ -140,11 +124,11 @@ void Capture::define(NodeId id, Tag tag, Datum value) {
 void Capture::drain() {
   constexpr std::size_t header_lead = 16;
   constexpr std::size_t contents_lead = 8;
+  const bool knows_layout = heap_.knows_layout();
   for (; drained_ < origins.objects.size(); ++drained_) {
-    if (drained_ + header_lead < origins.objects.size()) {
-      heap_.prefetch(origins.objects[drained_ + header_lead].raw(), false);
-      heap_.prefetch(origins.objects[drained_ + contents_lead].raw(), true);
-    }
+    if (knows_layout && drained_ + header_lead < origins.objects.size())
+      heap_.prefetch(origins.objects[drained_ + header_lead].raw(),
+                     origins.objects[drained_ + contents_lead].raw());
     const Origin origin = origins.objects[drained_];
     const NodeId id = origins.first + static_cast<NodeId>(drained_);
     if (traits_.has_stamps) {
@@ -160,7 +144,7 @@ void Capture::drain() {
 }
 
 bool Capture::is_of_host(Raw value) {
-  if (!is_object(value)) return true;
+  if (!value.is_object()) return true;
   const std::uint32_t entry = entry_of(value);
   return entry >= permanent_flag ||
          (entry != 0 && (host_of_[entry - 1] != nullptr || graph_.has(entry - 1, Tag::name)));
@@ -210,18 +194,18 @@ void Capture::read_table(NodeId id, Raw table) {
   if (bare != bare_.end() && origins.opaque.contains(id)) return;
   const Raw metatable = bare == bare_.end() || bare->second.keeps_metatable ? heap_.metatable(table) : Raw();
   const TableRules* rules = metatable.type == Raw::nil ? nullptr : &rules_of(metatable);
-  heap_.read(table, raw_items_, raw_fields_);
+  const bool is_record = heap_.read(table, raw_items_, raw_fields_) && !is_hosts;
   const Weakness weakness = rules == nullptr ? Weakness() : rules->weakness;
   const Datum saved_metatable = is_hosts ? keep_changes_to(*host) : datum_of(metatable);
   // When a weak table loses an entry is not the same in each run. And merely reading `#` changes the layout
   // of a table without holes, so a checksum leaves that out.
-  if (heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values &&
+  if (!is_record && heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values &&
       (!has_digest() || std::ranges::any_of(raw_fields_, is_past_a_hole)))
     graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
   const auto is_binders = [&](const RawField& field) {
     return field.key.type == Raw::light_userdata && traits_.binder_tables.contains(table.bits);
   };
-  std::erase_if(raw_fields_, is_binders);
+  if (!is_record) std::erase_if(raw_fields_, is_binders);
   const auto skip = [&](const auto& keys) {
     std::erase_if(raw_fields_, [&](const RawField& field) {
       return field.key.is_string() && keys.contains(heap_.text(field.key));
@@ -234,7 +218,7 @@ void Capture::read_table(NodeId id, Raw table) {
     skip(rules->transient);
     origins.with_transient_fields.push_back(id);
   }
-  if (!weakness.keys && !weakness.values) return define_table(id, saved_metatable);
+  if (!weakness.keys && !weakness.values) return define_table(id, saved_metatable, is_record);
   weak_tables_.push_back({id, weakness, saved_metatable, {}});
   std::vector<RawField>& entries = weak_tables_.back().entries;
   for (const Raw item : raw_items_) entries.push_back({{entries.size() + 1, Raw::integer}, item});
@@ -243,7 +227,7 @@ void Capture::read_table(NodeId id, Raw table) {
 
 void Capture::sort_by_age() {
   const auto age_of = [&](Raw key) -> std::uint64_t {
-    if (!is_object(key)) return 0;
+    if (!key.is_object()) return 0;
     if (const void* block = heap_.block(key)) return heap_.stamp_of(block);
     const Datum name = graph_.get(Datum::of_node(node_of(key)), Tag::name);
     return name.is_nil() ? 0 : Hash().add(graph_.text(name)).value() | std::uint64_t{1} << 63;
@@ -257,12 +241,9 @@ void Capture::sort_by_age() {
 /// Records of one kind have their keys in one order, so only the first needs them read and sorted.
 bool Capture::define_record(NodeId id, Datum metatable) {
   const std::size_t count = raw_fields_.size();
-  if (count == 0 || count >= record_values_.size() || !raw_items_.empty()) return false;
+  if (count == 0 || count >= record_values_.size()) return false;
   std::uint64_t sum = 0;
-  for (const RawField& field : raw_fields_) {
-    if (field.key.type != Raw::short_string) return false;
-    sum = sum * 9 + field.key.bits;
-  }
+  for (const RawField& field : raw_fields_) sum = sum * 9 + field.key.bits;
   RecordLayout& layout = layouts_[(Hash().add(sum).value() >> 16) % layouts_.size()];
   const auto address = [](const RawField& field) { return field.key.bits; };
   if (layout.has_metatable == metatable.is_nil() ||
@@ -282,31 +263,23 @@ bool Capture::define_record(NodeId id, Datum metatable) {
   return true;
 }
 
-std::uint64_t Capture::digest_entry(NodeId holder, std::uint64_t key, Raw value) {
-  if (!is_object(value)) return Digest::mix(key, digest_->word_of(heap_, value));
-  digest_->add_reference(holder, key, node_of(value));
-  return 0;
-}
-
-/// False for one that has objects as keys.
-bool Capture::digest_table(NodeId id, Datum metatable) {
-  if (std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
-    return false;
+void Capture::digest_table(NodeId id, Datum metatable) {
   std::uint64_t sum = 0;
   std::uint64_t position = 0;
   for (const Raw item : raw_items_) sum += digest_entry(id, ++position, item);
   for (const auto& [key, value] : raw_fields_) sum += digest_entry(id, digest_->word_of(heap_, key), value);
   if (metatable.is_node()) digest_->add_reference(id, 0, metatable.node());
   digest_->add_scalars(id, sum);
-  return true;
 }
 
 /// Defines a node from `raw_items_` and `raw_fields_`.
-void Capture::define_table(NodeId id, Datum metatable) {
-  if (has_digest() ? digest_table(id, metatable) : define_record(id, metatable)) return;
-  if (traits_.has_stamps &&
-      std::ranges::any_of(raw_fields_, [](const RawField& field) { return is_object(field.key); }))
-    sort_by_age();
+void Capture::define_table(NodeId id, Datum metatable, bool is_record) {
+  const bool has_object_keys = !is_record && std::ranges::any_of(raw_fields_, [](const RawField& field) {
+    return field.key.is_object();
+  });
+  if (has_digest() && !has_object_keys) return digest_table(id, metatable);
+  if (is_record && define_record(id, metatable)) return;
+  if (traits_.has_stamps && has_object_keys) sort_by_age();
   items_.resize(raw_items_.size());
   for (std::size_t i = 0; i < raw_items_.size(); ++i) items_[i] = datum_of(raw_items_[i]);
   fields_.resize(raw_fields_.size());

@@ -34,6 +34,10 @@ class Capture {
   Origins origins;
 
  private:
+  /// In the entry of a permanent or a host's table that has no node yet. The rest is its place among the
+  /// permanents, and then those tables.
+  static constexpr std::uint32_t permanent_flag = 1U << 31;
+
   struct Weakness {
     bool keys = false;
     bool values = false;
@@ -84,21 +88,35 @@ class Capture {
   }
   Datum datum_of_other(Raw value);
   Datum string_of(Raw string);
-  NodeId node_of(Raw object);
+  NodeId node_of(Raw object) {
+    std::uint32_t& entry = entry_of(object);
+    if (entry == 0) entry = add_node({object.bits, object.type}) + 1;
+    return entry < permanent_flag ? entry - 1 : node_of_named(object, entry);
+  }
+  NodeId node_of_named(Raw object, std::uint32_t& entry);
   NodeId add_node(Origin origin);
   NodeId add_permanent(std::string_view name);
-  std::uint32_t& entry_of(Raw object);
+  std::uint32_t& entry_of(Raw object) {
+    // These can have any address.
+    const bool is_light = !object.is_collectable() || object.type == Raw::userdata;
+    return is_light ? light_entry_of(object) : entries_[object.bits];
+  }
+  std::uint32_t& light_entry_of(Raw object);
   void define(NodeId id, Tag tag, Datum value);
 
   void drain();
   void read_table(NodeId id, Raw table);
   bool is_of_host(Raw value);
   Datum keep_changes_to(const HostTable& host);
-  void define_table(NodeId id, Datum metatable);
+  void define_table(NodeId id, Datum metatable, bool is_record = false);
   bool define_record(NodeId id, Datum metatable);
-  bool digest_table(NodeId id, Datum metatable);
+  void digest_table(NodeId id, Datum metatable);
   /// Returns the entry's share of the sum of its holder's scalars.
-  std::uint64_t digest_entry(NodeId holder, std::uint64_t key, Raw value);
+  std::uint64_t digest_entry(NodeId holder, std::uint64_t key, Raw value) {
+    if (!value.is_object()) return Digest::mix(key, digest_->word_of(heap_, value));
+    digest_->add_reference(holder, key, node_of(value));
+    return 0;
+  }
   void sort_by_age();
   const TableRules& rules_of(Raw metatable);
   bool is_held(Raw value);

@@ -18,12 +18,12 @@ namespace moonstate::detail {
 class Digest {
  public:
   static std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
-    return Hash().add(a).add(b).add(0).add(0).value();
+    return Hash().add(a * 0xd6e8feb86659fd93U + b).add(0).add(0).value();
   }
   static std::uint64_t word_of(std::string_view text);
   /// For a value that is no object.
   std::uint64_t word_of(const HeapView& heap, Raw value) {
-    if (value.type == Raw::integer) return mix(Raw::integer, value.bits);
+    if (value.type == Raw::integer) return Hash().add(value.bits).value();
     const Recent& recent = recent_strings_[value.bits / 32 % recent_strings_.size()];
     return value.type == Raw::short_string && recent.address == value.bits ? recent.word
                                                                            : word_of_other(heap, value);

@@ -60,8 +60,8 @@ Datum Graph::slot_key(NodeId id, std::size_t slot) const {
 }
 
 std::vector<Field> Graph::fields(NodeId id) const {
-  std::vector<Field> all;
-  for (std::size_t i = 0; i < keys(id).size(); ++i) all.push_back({keys(id)[i], values(id)[i]});
+  std::vector<Field> all(keys(id).size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = {keys(id)[i], values(id)[i]};
   return all;
 }
 
@@ -204,9 +204,12 @@ std::vector<Field> Graph::entries(Datum node) const {
 }
 
 NodeId Graph::copy_node(NodeId id) {
-  const std::vector<Datum> own(slots(id).begin(), slots(id).end());
   const NodeId copy = add_node();
-  define_shaped(copy, shape(id), own);
+  const std::size_t count = slots(id).size();
+  check_size(values_.size() + count);
+  nodes_[copy] = {shape(id), static_cast<std::uint32_t>(values_.size()), nodes_[id].items};
+  values_.resize(values_.size() + count);
+  std::ranges::copy(slots(id), values_.begin() + nodes_[copy].first);
   if (const TableLayout* stored = layout(id)) set_layout(copy, *stored);
   return copy;
 }

@@ -15,11 +15,7 @@ class AddressMap {
   Number& operator[](std::uint64_t address) {
     const std::uint64_t number = address >> page_bits;
     Recent& recent = recent_[number % recent_.size()];
-    if (recent.number != number) {
-      std::unique_ptr<Page>& page = pages_[number];
-      if (!page) page = std::make_unique<Page>();
-      recent = {number, page.get()};
-    }
+    if (recent.number != number) recent = {number, &page_of(number)};
     return (*recent.page)[(address >> grain_bits) % std::tuple_size_v<Page>];
   }
 
@@ -32,6 +28,12 @@ class AddressMap {
     std::uint64_t number = ~std::uint64_t{0};
     Page* page = nullptr;
   };
+
+  [[gnu::noinline]] Page& page_of(std::uint64_t number) {
+    std::unique_ptr<Page>& page = pages_[number];
+    if (!page) page = std::make_unique<Page>();
+    return *page;
+  }
 
   std::unordered_map<std::uint64_t, std::unique_ptr<Page>> pages_;
   std::array<Recent, 2048> recent_;

@@ -40,6 +40,10 @@ struct Raw {
 
   bool is_string() const { return type == short_string || type == long_string; }
   bool is_collectable() const { return (type & 64) != 0; }
+  /// Whether it is known by its identity.
+  bool is_object() const {
+    return is_collectable() ? !is_string() : type == light_function || type == light_userdata;
+  }
   const void* address() const { return std::bit_cast<const void*>(static_cast<std::uintptr_t>(bits)); }
 };
 

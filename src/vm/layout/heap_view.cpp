@@ -52,30 +52,37 @@ void HeapView::move_items_out(std::vector<Raw>& items, std::vector<RawField>& fi
   fields.erase(first, end);
 }
 
-void HeapView::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
+bool HeapView::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
   using lua54::is_nil_tag;
   const auto& source = object<lua54::Table>(table);
   const lua54::TaggedValue* array = at(source.array);
   const std::size_t size = lua54::array_size(source);
   std::size_t count = 0;
   while (count < size && !is_nil_tag(array[count].tag)) ++count;
-  items.clear();
   items.resize(count);
   for (std::size_t i = 0; i < count; ++i) items[i] = {array[i].bits, static_cast<Raw::Type>(array[i].tag)};
-  fields.clear();
+  // Which entries are empty cannot be predicted, so each is copied, and the next overwrites an empty one.
+  const std::span entries(at(source.entries), std::size_t{1} << source.entries_log2);
+  if (fields.size() < entries.size()) fields.resize(entries.size());
+  RawField* next = fields.data();
+  bool any_integer = false;
+  bool any_other = false;
+  for (const lua54::Entry& entry : entries) {
+    const bool is_used = !is_nil_tag(entry.value_tag);
+    next->key = {entry.key_bits, static_cast<Raw::Type>(entry.key_tag)};
+    next->value = {entry.value_bits, static_cast<Raw::Type>(entry.value_tag)};
+    next += static_cast<std::ptrdiff_t>(is_used);
+    any_integer |= is_used && entry.key_tag == Raw::integer;
+    any_other |= is_used && entry.key_tag != Raw::short_string;
+  }
+  fields.erase(fields.begin() + (next - fields.data()), fields.end());
+  if (size == 0 && !any_other) return !fields.empty();
+
   for (std::size_t i = count + 1; i < size; ++i) {
     if (!is_nil_tag(array[i].tag)) fields.push_back({{i + 1, Raw::integer}, raw_of(array[i])});
   }
-  bool any_integer = false;
-  for (const lua54::Entry *entry = at(source.entries), *end = entry + (std::size_t{1} << source.entries_log2);
-       entry != end; ++entry) {
-    if (is_nil_tag(entry->value_tag)) continue;
-    RawField& field = fields.emplace_back();
-    field.key = {entry->key_bits, static_cast<Raw::Type>(entry->key_tag)};
-    field.value = {entry->value_bits, static_cast<Raw::Type>(entry->value_tag)};
-    any_integer |= entry->key_tag == Raw::integer;
-  }
   if (any_integer) move_items_out(items, fields);
+  return false;
 }
 
 std::optional<TableLayout> HeapView::layout_of(Raw table, std::size_t items,
@@ -114,19 +121,18 @@ std::optional<TableLayout> HeapView::layout_of(Raw table, std::size_t items,
   return layout;
 }
 
-void HeapView::prefetch([[maybe_unused]] Raw value, [[maybe_unused]] bool contents) const {
+void HeapView::prefetch([[maybe_unused]] Raw later, [[maybe_unused]] Raw sooner) const {
 #ifdef __GNUC__
-  if (value.type != Raw::table) return;
-  const lua54::Table* table = &object<lua54::Table>(value);
-  if (!contents) {
+  if (later.type == Raw::table) {
+    const lua54::Table* table = &object<lua54::Table>(later);
     __builtin_prefetch(table);
     __builtin_prefetch(&table->metatable);
-    return;
   }
+  if (sooner.type != Raw::table) return;
+  const lua54::Table* table = &object<lua54::Table>(sooner);
   constexpr std::size_t cache_line = 64;
-  const std::size_t size = std::min(sizeof(lua54::Entry) << table->entries_log2, 4 * cache_line);
   const auto* entries = reinterpret_cast<const char*>(at(table->entries));
-  for (std::size_t offset = 0; offset <= size; offset += cache_line) __builtin_prefetch(entries + offset);
+  for (std::size_t line = 0; line < 4; ++line) __builtin_prefetch(entries + line * cache_line);
   __builtin_prefetch(at(table->array));
 #endif
 }

@@ -70,10 +70,11 @@ class HeapView {
   virtual std::string_view text(Raw string) const;
   virtual std::string_view bytes_of(Raw userdata) const;
   virtual Raw metatable(Raw table) const;
-  /// Splits a table into its items, 1..n up to the first nil, and its other fields in no order.
-  virtual void read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const;
-  /// Hints that a table will be read soon: first its header, and later what that points to.
-  virtual void prefetch(Raw object, bool contents) const;
+  /// Splits a table into its items, 1..n up to the first nil, and its other fields in no order. True only for
+  /// a *record*, which has no array and whose keys are all short strings.
+  virtual bool read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const;
+  /// Hints that these will be read soon. `sooner` has been `later` before, so its header is at hand.
+  void prefetch(Raw later, Raw sooner) const;
 
   /// How a table is stored, unless that is the usual way for the items and fields that `read` gave.
   std::optional<TableLayout> layout_of(Raw table, std::size_t items, std::span<const RawField> fields) const;

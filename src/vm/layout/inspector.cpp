@@ -109,7 +109,7 @@ Raw Inspector::metatable(Raw table) const {
   return metatable;
 }
 
-void Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
+bool Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const {
   if (direct_) return HeapView::read(table, items, fields);
   items.clear();
   fields.clear();
@@ -120,10 +120,7 @@ void Inspector::read(Raw table, std::vector<Raw>& items, std::vector<RawField>& 
   });
   lua_pop(L_, 1);
   move_items_out(items, fields);
-}
-
-void Inspector::prefetch(Raw object, bool contents) const {
-  if (direct_) HeapView::prefetch(object, contents);
+  return false;
 }
 
 lua_Integer sequence_length(lua_State* L, int index) {

@@ -22,8 +22,7 @@ class Inspector final : public HeapView {
   std::string_view text(Raw string) const override;
   std::string_view bytes_of(Raw userdata) const override;
   Raw metatable(Raw table) const override;
-  void read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const override;
-  void prefetch(Raw object, bool contents) const override;
+  bool read(Raw table, std::vector<Raw>& items, std::vector<RawField>& fields) const override;
 
  private:
   lua_State* L_;
