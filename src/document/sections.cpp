@@ -77,25 +77,33 @@ void PathFinder::find_edges() {
   Walk walk(graph_);
   // A closure leads to its file's locals and its environment, which have better paths of their own.
   std::vector<NodeId> closures;
+  const auto follow = [&](Edge edge, NodeId child) {
+    if (!walk.reach(child)) return;
+    edges_[child] = edge;
+    heads_.set(child, heads_[edge.parent] == no_node ? child : heads_[edge.parent]);
+  };
   const auto spread = [&](bool enters_closures) {
     walk.visit_each([&](NodeId id) {
       if (!enters_closures && graph_.has(id, Tag::fn)) return closures.push_back(id);
-      for_each_child(graph_, id, [&](Edge edge, NodeId child) {
-        if (walk.reach(child)) edges_[child] = edge;
-      });
+      for_each_child(graph_, id, follow);
     });
   };
   for (std::uint32_t section = 0; section < sections_.size(); ++section) {
-    if (walk.reach(sections_[section].value))
-      edges_[sections_[section].value.node()] = Edge{no_node, section};
+    if (!walk.reach(sections_[section].value)) continue;
+    const NodeId start = sections_[section].value.node();
+    edges_[start] = Edge{no_node, section};
+    if (sections_[section].steps.size() > 1) heads_.set(start, start);
     spread(false);
   }
   for (const NodeId closure : closures) {
-    for_each_child(graph_, closure, [&](Edge edge, NodeId child) {
-      if (walk.reach(child)) edges_[child] = edge;
-    });
+    for_each_child(graph_, closure, follow);
   }
   spread(true);
+}
+
+NodeId PathFinder::head_of(NodeId target) {
+  if (edges_.empty()) find_edges();
+  return heads_[target];
 }
 
 std::string PathFinder::path_to(NodeId target) {

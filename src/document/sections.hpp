@@ -22,6 +22,8 @@ class PathFinder {
   /// Empty for a node that no section leads to. So that many paths into a long chain do not cost the square
   /// of its length, later ones keep only their last steps.
   std::string path_to(NodeId target);
+  /// The node at which the first two steps of that path end; `no_node` if it has fewer.
+  NodeId head_of(NodeId target);
 
  private:
   void find_edges();
@@ -30,6 +32,7 @@ class PathFinder {
   std::vector<Section> sections_;
   /// For a section's own node, `slot` is that section.
   std::vector<std::optional<Edge>> edges_;
+  NodeLinks heads_;
   std::size_t paths_given_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/rank_sort.hpp"
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/importer.hpp"
@@ -44,20 +45,34 @@ class Changer {
     take_records(state_, context_.boot, merged_.orphaned_modules, importer_);
     importer_.finish();
     settle_imports();
-    for (const auto& [holder, entries] : former_entries_) state_.set_former_entries(holder, entries);
-    for (const auto& [holder, entries] : entries_) state_.set_entries(holder, entries);
+    write(former_entries_, &SavedState::set_former_entries);
+    write(entries_, &SavedState::set_entries);
     for (const std::string& label : lost_locals) state_.roots.erase(label);
   }
 
  private:
+  using Entries = std::vector<std::pair<NodeId, Field>>;
+
+  /// All of one holder's at once.
+  void write(Entries& entries, void (SavedState::*set_all)(NodeId, std::span<const Field>)) {
+    sort_by_rank(entries, graph_.size(), [](const auto& entry) { return entry.first; });
+    std::vector<Field> own;
+    for (std::size_t at = 0; at < entries.size(); ++at) {
+      own.push_back(entries[at].second);
+      if (at + 1 < entries.size() && entries[at + 1].first == entries[at].first) continue;
+      (state_.*set_all)(entries[at].first, own);
+      own.clear();
+    }
+  }
+
   void link(NodeId id, NodeId partner) {
     importer_.link(partner, id);
     merged_.partners.set(id, partner);
   }
 
   void set(NodeId holder, Datum key, Datum value) {
-    entries_[holder].push_back({key, value});
-    former_entries_[holder].push_back({key, value});
+    entries_.push_back({holder, {key, value}});
+    former_entries_.push_back({holder, {key, value}});
   }
 
   void change(const Difference& entry, const std::string& move_key) {
@@ -99,7 +114,7 @@ class Changer {
     if (!graph_.has(closure, Tag::fn)) return;
     for (const auto [name, cell] : boot_.fields(context_.pairing.partner(closure))) {
       if (name.is(Kind::string) && !graph_.find_slot(closure, boot_, name))
-        entries_[closure].push_back({importer_.take(name), importer_.take(cell)});
+        entries_.push_back({closure, {importer_.take(name), importer_.take(cell)}});
     }
   }
 
@@ -128,7 +143,7 @@ class Changer {
       graph_.births[id].rank = ++last_rank;
       if (const FunctionCode* code = context_.origins.code_of(fresh)) state_.functions.settle(id, *code);
     }
-    for (const auto& [holder, field] : late_entries_) entries_[holder].push_back(field);
+    entries_.insert(entries_.end(), late_entries_.begin(), late_entries_.end());
   }
 
   const MergeContext& context_;
@@ -138,9 +153,9 @@ class Changer {
   Merged& merged_;
   Importer importer_;
   std::vector<std::string> move_keys_;
-  std::map<NodeId, std::vector<Field>> entries_, former_entries_;
+  Entries entries_, former_entries_;
   /// The values that have moved, which overrule what is new in their places.
-  std::vector<std::pair<NodeId, Field>> late_entries_;
+  Entries late_entries_;
 };
 
 }  // namespace

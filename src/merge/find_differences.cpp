@@ -65,6 +65,7 @@ class DifferenceFinder {
     const NodeId partner = pairing_.partner(id);
     const ByObject saved = by_object(graph_, id), olds = by_object(graph_, then),
                    news = by_object(boot_, partner);
+    const bool has_same_keys = pairing_.have_same_keys(id, partner);
     // A key that is a permanent has a node of its own on each side.
     const auto counts = [](const Graph& graph, Datum key) {
       return (!key.is(Kind::tag) || key == Tag::meta || key == Tag::cell) &&
@@ -74,7 +75,8 @@ class DifferenceFinder {
       const Datum key = graph_.keys(then)[i];
       const Datum was = graph_.values(then)[i];
       const NodeId fresh_key = key.is_node() ? pairing_.partner(key.node()) : no_node;
-      const Datum fresh = field_of(boot_, partner, news, graph_, key, fresh_key);
+      const Datum fresh =
+          has_same_keys ? boot_.values(partner)[i] : field_of(boot_, partner, news, graph_, key, fresh_key);
       if (!counts(graph_, key) || pairing_.is_same(was, fresh)) continue;
       const auto slot = boot_.find_slot(partner, graph_, key);
       judge({{id, key, ownership_.name_of(id, graph_, key)},
@@ -85,7 +87,7 @@ class DifferenceFinder {
              field_of(graph_, id, saved, graph_, key, key.node()),
              fresh});
     }
-    for (std::size_t i = 0; i < boot_.keys(partner).size(); ++i) {
+    for (std::size_t i = 0; !has_same_keys && i < boot_.keys(partner).size(); ++i) {
       const Datum key = boot_.keys(partner)[i];
       const NodeId old_key = key.is_node() ? pairing_.old_partner(key.node()) : no_node;
       if (key == Tag::cell || !counts(boot_, key) ||
@@ -148,6 +150,7 @@ class DifferenceFinder {
     if (evidence_.is_generated_id(Age::old, entry.place.key, entry.was) ||
         evidence_.is_generated_id(Age::fresh, entry.fresh_place.key, entry.fresh))
       return false;
+    if (is_steady) return true;
     std::vector<std::string_view> records(ownership_.names_of(entry.place.holder).begin(),
                                           ownership_.names_of(entry.place.holder).end());
     records.push_back(graph_.text_or_empty(evidence_.written_id(Age::old, entry.place.holder)));
@@ -161,7 +164,7 @@ class DifferenceFinder {
         is_closure(graph_, entry.was) && is_closure(boot_, entry.fresh) && is_of_source(entry.place.holder);
     const bool has_literal =
         (!entry.was.is_nil() && !entry.fresh.is_nil()) || context_.has_new_function(entry.fresh);
-    return is_steady || is_code || context_.has_new_function(entry.fresh) ||
+    return is_code || context_.has_new_function(entry.fresh) ||
            (has_literal && is_spelled(Age::old, entry.was) && is_spelled(Age::fresh, entry.fresh));
   }
 

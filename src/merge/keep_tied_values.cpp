@@ -109,7 +109,7 @@ class Ties {
 }  // namespace
 
 void keep_tied_values(const MergeContext& context, std::span<Difference> differences) {
-  Ties(context, differences).run();
+  if (!std::ranges::all_of(differences, &Difference::follows)) Ties(context, differences).run();
 }
 
 }  // namespace moonstate::detail

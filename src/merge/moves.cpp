@@ -49,11 +49,13 @@ Strays Strays::find(const SavedState& state, const Side& boot, const Pairing& pa
                     const SourceChange& source) {
   const Graph& graph = state.graph;
   const NodeId globals = state.root(root::globals);
+  const NodeId modules = state.root(root::modules);
   Strays strays;
   for (const NodeId id : pairing.paired()) {
     const NodeId then = state.was[id];
     const NodeId partner = pairing.partner(id);
-    if (!graph.is_table(id) || !graph.is_table(then) || id == state.root(root::modules)) continue;
+    if (!graph.is_table(id) || !graph.is_table(then) || id == modules || pairing.have_same_keys(id, partner))
+      continue;
     for (std::size_t i = 0; i < graph.keys(then).size(); ++i) {
       const Datum key = graph.keys(then)[i];
       if (!key.is(Kind::string) || boot.graph.find_slot(partner, graph, key)) continue;

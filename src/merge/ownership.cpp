@@ -15,7 +15,10 @@ Ownership::Ownership(SavedState& state, const Pairing& pairing, const Usage& usa
       usage_(usage),
       pins_(pins),
       globals_(state.root(root::globals)) {
-  for (const auto& [label, value] : state.roots) labels_.emplace(value.node(), label);
+  for (const auto& [label, value] : state.roots) {
+    labels_.emplace(value.node(), label);
+    is_root_.set(value.node(), true);
+  }
   read_boot();
   find_held();
   find_loops();
@@ -24,9 +27,13 @@ Ownership::Ownership(SavedState& state, const Pairing& pairing, const Usage& usa
 
 void Ownership::read_boot() {
   constexpr std::size_t most_names = 8;
+  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> longer_lists;
   const auto add_name = [&](NodeId id, std::string_view name) {
-    std::vector<std::string_view>& own = names_[id];
-    if (!name.empty() && own.size() < most_names && std::ranges::count(own, name) == 0) own.push_back(name);
+    const auto own = names_of(id);
+    if (name.empty() || own.size() >= most_names || std::ranges::count(own, name) != 0) return;
+    const auto [longer, is_new] = longer_lists.try_emplace({names_[id], name}, name_lists_.size());
+    if (is_new) name_lists_.emplace_back(own.begin(), own.end()).push_back(name);
+    names_.set(id, longer->second);
   };
   std::vector<std::pair<NodeId, NodeId>> sole_holders;
   Walk walk(graph_);
@@ -42,14 +49,13 @@ void Ownership::read_boot() {
     if (then == no_node) return;
     const bool has_changed = state_.has_changed(id);
     if (has_changed) is_touched_.set(id, true);
-    if (has_changed && graph_.is_table(id) && (!labels_.contains(id) || !names_of(id).empty()))
+    if (has_changed && graph_.is_table(id) && (!is_root_[id] || !names_of(id).empty()))
       is_in_play_.set(id, true);
     for_each_child(graph_, then, [&](Edge edge, NodeId child) {
       const Datum name = graph_.slot_key(then, edge.slot);
       if (name.is(Kind::string) && !graph_.has(child, Tag::fn)) add_name(child, graph_.text(name));
       if ((name == Tag::cell || name.is(Kind::integer)) && !graph_.has(child, Tag::fn)) {
-        for (const std::string_view own : std::vector(names_of(id).begin(), names_of(id).end()))
-          add_name(child, own);
+        for (const std::string_view own : names_of(id)) add_name(child, own);
       }
       if (!walk.reach(child)) return;
       if (is_of_globals_[id] && graph_.is_table(child)) is_of_globals_.set(child, true);
@@ -67,14 +73,14 @@ void Ownership::read_boot() {
 void Ownership::find_held() {
   Walk walk(graph_);
   state_.reach_roots(walk, false);
+  NodeLinks former_holders;
   walk.visit_each([&](NodeId id) {
     const NodeId then = state_.was[id];
-    std::set<NodeId> from_boot;
     if (then != no_node && is_touched_[id])
-      for_each_child(graph_, then, [&](Edge, NodeId child) { from_boot.insert(child); });
+      for_each_child(graph_, then, [&](Edge, NodeId child) { former_holders.set(child, id); });
     for_each_child(graph_, id, [&](Edge, NodeId child) {
       walk.reach(child);
-      if (then == no_node || (is_touched_[id] && !from_boot.contains(child))) is_held_.set(child, true);
+      if (then == no_node || (is_touched_[id] && former_holders[child] != id)) is_held_.set(child, true);
     });
     if (graph_.has(id, Tag::frames)) waiting_.push_back(id);
   });
@@ -101,7 +107,7 @@ void Ownership::find_loops() {
 void Ownership::pin(const Graph& boot, const Pins& pins) {
   Walk walk(graph_);
   const auto reach = [&](Datum value) {
-    if (is_table(graph_, value) && state_.was[value.node()] != no_node && !labels_.contains(value.node()))
+    if (is_table(graph_, value) && state_.was[value.node()] != no_node && !is_root_[value.node()])
       walk.reach(value);
   };
   for (const std::string& name : pins.globals) reach(graph_.get(Datum::of_node(state_.was[globals_]), name));
@@ -118,11 +124,6 @@ void Ownership::pin(const Graph& boot, const Pins& pins) {
       if (graph_.slot_key(then, edge.slot) != Tag::meta && !is_elsewhere) reach(Datum::of_node(child));
     });
   });
-}
-
-std::span<const std::string_view> Ownership::names_of(NodeId id) const {
-  const auto found = names_.find(id);
-  return found == names_.end() ? std::span<const std::string_view>() : found->second;
 }
 
 std::string_view Ownership::name_of(NodeId holder, const Graph& graph, Datum key) const {

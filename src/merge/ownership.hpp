@@ -29,13 +29,13 @@ class Ownership {
   /// Whether the globals, `game.shared` or the kept table own it, so that migrations are about it.
   bool is_of_globals(NodeId id) const { return is_of_globals_[id]; }
   bool is_variable(NodeId holder) const {
-    return labels_.contains(holder) && (holder == globals_ || state_.is_file_local[holder]);
+    return is_root_[holder] && (holder == globals_ || state_.is_file_local[holder]);
   }
   /// The label of a root; empty for any other.
-  std::string_view label_of(NodeId id) const { return labels_.contains(id) ? labels_.at(id) : ""; }
+  std::string_view label_of(NodeId id) const { return is_root_[id] ? labels_.at(id) : ""; }
 
   /// The variables and keys under which the old boot left an object. An item has those of its list.
-  std::span<const std::string_view> names_of(NodeId id) const;
+  std::span<const std::string_view> names_of(NodeId id) const { return name_lists_[names_[id]]; }
   std::string_view name_of(NodeId holder, const Graph& graph, Datum key) const;
 
  private:
@@ -52,7 +52,10 @@ class Ownership {
   const Pins& pins_;
   NodeId globals_;
   std::unordered_map<NodeId, std::string_view> labels_;
-  std::unordered_map<NodeId, std::vector<std::string_view>> names_;
+  NodeMap<bool> is_root_;
+  /// Each list of names once, and the place of each object's among them.
+  std::vector<std::vector<std::string_view>> name_lists_{1};
+  NodeMap<std::uint32_t> names_;
   NodeMap<bool> is_touched_, is_in_play_, is_held_, is_of_globals_, is_pinned_, is_looped_;
   Usage::Names looped_;
   std::vector<NodeId> waiting_;

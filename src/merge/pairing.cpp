@@ -35,6 +35,16 @@ bool Pairing::is_same(Datum was, Datum now) const {
   });
 }
 
+bool Pairing::have_same_keys(NodeId old, NodeId fresh) const {
+  const NodeId then = old_.contents(old);
+  const NodeId now = new_.contents(fresh);
+  if (same_shapes_[old_.graph.shape(then)] == new_.graph.shape(now)) return true;
+  const auto same = [&](Datum a, Datum b) { return same_scalar(old_.graph, a, new_.graph, b); };
+  if (!std::ranges::equal(old_.graph.keys(then), new_.graph.keys(now), same)) return false;
+  same_shapes_.set(old_.graph.shape(then), new_.graph.shape(now));
+  return true;
+}
+
 bool Pairing::are_alike(NodeId old, NodeId fresh) {
   constexpr double least_likeness = 0.3;
   return is_open(Age::old, Datum::of_node(old)) && is_open(Age::fresh, Datum::of_node(fresh)) &&
@@ -108,12 +118,24 @@ void Pairing::offer(Datum was, Datum now, bool has_written_key, bool is_home) {
   if ((has_id || !has_written_key || !(is_alone || is_home)) && have_other_ids(old, fresh)) return;
   if (is_alone || !old_.graph.is_table(old_.contents(old))) return void(pair(old, fresh));
   // A shortcut that now leads elsewhere must not be taken for the object's home.
-  Doubt doubt{0,     likeness_.between(old, fresh),         ++votes_[{old, fresh}], old,
-              fresh, {old_.age_of(old), new_.age_of(fresh)}};
-  const bool is_unanimous =
-      doubt.votes >= std::max(references_[Age::old][old], references_[Age::fresh][fresh]);
-  doubt.tier = is_unanimous ? 2 : doubt.likeness == 1 ? 1 : 0;
-  doubts_.push(doubt);
+  ++votes_[{old, fresh}];
+  voted_.emplace(old, fresh);
+}
+
+void Pairing::weigh_votes() {
+  for (const auto& [old, fresh] : std::exchange(voted_, {})) {
+    const std::uint32_t votes = votes_[{old, fresh}];
+    const bool is_unanimous = votes >= std::max(references_[Age::old][old], references_[Age::fresh][fresh]);
+    const double likeness = is_unanimous ? 1 : likeness_.between(old, fresh);
+    doubts_.push({is_unanimous    ? 2
+                  : likeness == 1 ? 1
+                                  : 0,
+                  likeness,
+                  votes,
+                  old,
+                  fresh,
+                  {old_.age_of(old), new_.age_of(fresh)}});
+  }
 }
 
 void Pairing::settle(const Doubt& doubt) {
@@ -144,6 +166,7 @@ void Pairing::pair_fields(NodeId old, NodeId fresh) {
   const NodeId a = old_.contents(old);
   const NodeId b = new_.contents(fresh);
   const bool is_table = before.is_table(a);
+  const bool has_same_keys = have_same_keys(old, fresh);
   std::array<Values, 2> unkeyed;
   std::array<std::vector<Field>, 2> orphans;
   const auto sort_entry = [&](Age age, Field field, Datum other) {
@@ -158,11 +181,13 @@ void Pairing::pair_fields(NodeId old, NodeId fresh) {
   };
   for (std::size_t i = 0; i < before.keys(a).size(); ++i) {
     const Field field{before.keys(a)[i], before.values(a)[i]};
-    if (field.value.is_node()) sort_entry(Age::old, field, after.at(b, before, field.key));
+    if (field.value.is_node())
+      sort_entry(Age::old, field, has_same_keys ? after.values(b)[i] : after.at(b, before, field.key));
   }
   for (std::size_t i = 0; i < after.keys(b).size(); ++i) {
     const Field field{after.keys(b)[i], after.values(b)[i]};
-    if (field.value.is_node()) sort_entry(Age::fresh, field, before.at(a, after, field.key));
+    if (field.value.is_node())
+      sort_entry(Age::fresh, field, has_same_keys ? before.values(a)[i] : before.at(a, after, field.key));
   }
   pair_near_keys(orphans[Age::old], orphans[Age::fresh]);
   pair_unkeyed(unkeyed[Age::old], unkeyed[Age::fresh]);
@@ -199,7 +224,8 @@ void Pairing::run() {
   for (int round = 0;;) {
     if (descended_ < paired_.size()) {
       descend(paired_[descended_++]);
-    } else if (!doubts_.empty()) {
+    } else if (!doubts_.empty() || !voted_.empty()) {
+      weigh_votes();
       const Doubt doubt = doubts_.top();
       doubts_.pop();
       settle(doubt);

@@ -4,6 +4,7 @@
 #include <map>
 #include <queue>
 
+#include <set>
 #include "capture/origins.hpp"
 #include "merge/likeness.hpp"
 
@@ -34,6 +35,8 @@ class Pairing {
   /// The old ones of the pairs, parents first, less those that are only linked.
   const std::vector<NodeId>& paired() const { return paired_; }
   bool is_same(Datum was, Datum now) const;
+  /// Whether an old object had exactly the keys of a new one, none of them objects.
+  bool have_same_keys(NodeId old, NodeId fresh) const;
   /// Whether two objects have most keys in common.
   bool are_alike(NodeId old, NodeId fresh);
   /// Whether several slots held it when the old boot ended.
@@ -62,6 +65,7 @@ class Pairing {
   bool are_of_one_kind(NodeId old, NodeId fresh, bool has_written_key);
   bool have_other_ids(NodeId old, NodeId fresh) const;
   void offer(Datum was, Datum now, bool has_written_key, bool is_home = false);
+  void weigh_votes();
   void settle(const Doubt& doubt);
   void descend(NodeId old);
   void pair_fields(NodeId old, NodeId fresh);
@@ -90,7 +94,11 @@ class Pairing {
   /// Those under a written key that the other side lacks.
   std::array<NodeMap<bool>, 2> is_orphan_;
   std::map<std::pair<NodeId, NodeId>, std::uint32_t> votes_;
+  /// The pairs that have had a vote since the last `weigh_votes`.
+  std::set<std::pair<NodeId, NodeId>> voted_;
   std::priority_queue<Doubt> doubts_;
+  /// For a shape of the old side, the last of the new side's that was found to have the same keys.
+  mutable NodeMap<ShapeId, ~ShapeId{0}> same_shapes_;
 };
 
 }  // namespace moonstate::detail

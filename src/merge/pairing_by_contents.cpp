@@ -10,8 +10,27 @@
 namespace moonstate::detail {
 namespace {
 
-/// The places of the values of both sides that have one key.
-using Groups = std::unordered_map<std::uint64_t, std::array<std::vector<std::size_t>, 2>>;
+/// Places by their keys, on each side.
+using Keyed = std::array<std::vector<std::pair<std::uint64_t, std::size_t>>, 2>;
+
+/// Calls `visit(old place, new place)` for each key that is once on each side; and if it `takes_runs`, for
+/// the places of any other in their order.
+template <typename Visit>
+void join_by_key(Keyed& keyed, bool takes_runs, Visit visit) {
+  auto& [olds, news] = keyed;
+  if (olds.empty() || news.empty()) return;
+  for (auto& own : keyed) std::ranges::sort(own);
+  for (auto a = olds.begin(), b = news.begin(); a != olds.end() && b != news.end();) {
+    const std::uint64_t key = std::min(a->first, b->first);
+    const auto is_other = [key](const auto& entry) { return entry.first != key; };
+    const auto old_end = std::find_if(a, olds.end(), is_other);
+    const auto new_end = std::find_if(b, news.end(), is_other);
+    const bool counts = takes_runs || (old_end - a == 1 && new_end - b == 1);
+    for (; counts && a != old_end && b != new_end; ++a, ++b) visit(a->second, b->second);
+    a = old_end;
+    b = new_end;
+  }
+}
 
 }  // namespace
 
@@ -19,21 +38,16 @@ std::vector<std::size_t> Pairing::match_surely(const Values& before, const Value
   std::vector<std::size_t> matches(before.size(), none);
   std::vector<bool> is_taken(after.size());
   const auto match_by = [&](bool takes_runs, auto key_of) {
-    Groups groups;
+    Keyed keyed;
     for (std::size_t at = 0; at < before.size(); ++at) {
       if (const std::uint64_t key = matches[at] == none ? key_of(Age::old, before[at]) : 0; key != 0)
-        groups[key][Age::old].push_back(at);
+        keyed[Age::old].emplace_back(key, at);
     }
-    for (std::size_t at = 0; !groups.empty() && at < after.size(); ++at) {
-      const auto group = is_taken[at] ? groups.end() : groups.find(key_of(Age::fresh, after[at]));
-      if (group != groups.end()) group->second[Age::fresh].push_back(at);
+    for (std::size_t at = 0; !keyed[Age::old].empty() && at < after.size(); ++at) {
+      if (const std::uint64_t key = is_taken[at] ? 0 : key_of(Age::fresh, after[at]); key != 0)
+        keyed[Age::fresh].emplace_back(key, at);
     }
-    for (const auto& [key, group] : groups) {
-      const auto& [olds, news] = group;
-      if (!takes_runs && (olds.size() != 1 || news.size() != 1)) continue;
-      for (std::size_t i = 0; i < std::min(olds.size(), news.size()); ++i)
-        is_taken[matches[olds[i]] = news[i]] = true;
-    }
+    join_by_key(keyed, takes_runs, [&](std::size_t a, std::size_t b) { is_taken[matches[a] = b] = true; });
   };
   match_by(true, [&](Age age, Datum value) -> std::uint64_t {
     const NodeId fresh = !value.is_node()  ? no_node
@@ -45,6 +59,7 @@ std::vector<std::size_t> Pairing::match_surely(const Values& before, const Value
     const Datum id = is_open(age, value) ? evidence_.written_id(age, value.node()) : Datum();
     return id.is_nil() ? 0 : content_hash(side(age).graph, id, 0);
   });
+
   match_by(true, [&](Age age, Datum value) -> std::uint64_t {
     return is_open(age, value) ? likeness_.hash(age, value) : 0;
   });
@@ -144,7 +159,7 @@ void Pairing::pair_unkeyed(const Values& before, const Values& after) {
 
 /// What has moved is known by a function, by its id, or as a class is, by the functions that it holds.
 void Pairing::pair_leftovers() {
-  Groups groups;
+  Keyed keyed;
   std::map<std::pair<NodeId, NodeId>, std::size_t> shared_methods;
   std::unordered_multimap<NodeId, NodeId> holders;
   for (const Age age : {Age::fresh, Age::old}) {
@@ -154,7 +169,7 @@ void Pairing::pair_leftovers() {
       const Datum own_id = evidence_.written_id(age, id);
       const std::uint64_t key = own_id.is(Kind::string) ? content_hash(graph, own_id, 0)
                                                         : likeness_.function_of(age, Datum::of_node(id));
-      if (key != 0) groups[key][age].push_back(id);
+      if (key != 0) keyed[age].emplace_back(key, id);
       for (const Datum value :
            graph.is_table(id) ? graph.values(side(age).contents(id)) : std::span<const Datum>()) {
         if (!is_closure(graph, value)) continue;
@@ -165,10 +180,7 @@ void Pairing::pair_leftovers() {
     }
   }
   std::vector<std::pair<NodeId, NodeId>> found;
-  for (const auto& [key, group] : groups) {
-    if (group[Age::old].size() == 1 && group[Age::fresh].size() == 1)
-      found.emplace_back(group[Age::old][0], group[Age::fresh][0]);
-  }
+  join_by_key(keyed, false, [&](std::size_t old, std::size_t fresh) { found.emplace_back(old, fresh); });
   std::ranges::sort(found);
 
   for (const auto& [old, fresh] : found) {

@@ -18,9 +18,10 @@ std::string_view root_of(std::string_view path) {
 
 std::string words_for(const MergeContext& context, const Difference& entry) {
   const Graph& boot = context.boot.graph;
-  if (entry.items)
-    return fmt::format("{} items -> {}", context.state.graph.items(entry.place.holder).size(),
-                       entry.items->size());
+  if (entry.items) {
+    const std::size_t count = context.state.graph.items(entry.place.holder).size();
+    return fmt::format("{} {} -> {}", count, count == 1 ? "item" : "items", entry.items->size());
+  }
   if (entry.has_moved) return "moved";
   if (entry.fresh.is_nil()) return "removed";
   return entry.was.is_nil()
@@ -50,15 +51,22 @@ void report_differences(const MergeContext& context, std::span<const Difference>
     std::size_t count = 0;
   };
   std::map<std::string, Line> followed, generated;
+  // Most differences are only counted, and need no path of their own.
+  std::map<NodeId, std::string> roots;
   for (const Difference& entry : differences) {
-    const std::string path = is_news(context, entry) ? path_of(context, entry, paths) : "";
-    if (path.empty()) continue;
-    const std::string root(root_of(path));
+    if (!is_news(context, entry)) continue;
+    const auto path = [&] { return path_of(context, entry, paths); };
+    const NodeId head = paths.head_of(entry.place.holder);
+    std::string& root = roots[head];
+    if (head == no_node || root.empty()) root = root_of(head == no_node ? path() : paths.path_to(head));
+    if (root.empty()) continue;
     if (entry.verdict == Difference::Verdict::is_generated) ++generated[root].count;
-    if (!entry.reason.empty()) report.not_arrived.push_back(fmt::format("{}: {}", path, entry.reason));
+    if (!entry.reason.empty()) report.not_arrived.push_back(fmt::format("{}: {}", path(), entry.reason));
     if (!entry.follows() || followed[root].count++ >= most_spelt_out) continue;
+    const std::string whole = path();
+    const std::string rest = whole.starts_with(root) ? whole.substr(root.size()) : whole;
     followed[root].words.push_back(
-        fmt::format("{}{}{}", path.substr(root.size()), path == root ? "" : " ", words_for(context, entry)));
+        fmt::format("{}{}{}", rest, rest.empty() ? "" : " ", words_for(context, entry)));
   }
   for (const auto& [root, line] : followed) {
     report.followed.push_back(fmt::format(

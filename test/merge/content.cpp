@@ -18,7 +18,7 @@ BOOST_AUTO_TEST_CASE(the_report_names_what_followed_and_what_did_not) {
   BOOST_TEST(with_content(R"(G = «1¦2» gold = «3¦4» W = {size = {w = «5¦6», «h = 1¦»}, «'a'¦'a', 'b'»}
     function update() gold = gold + 0 print(G, gold, W.size.w, W.size.h, #W) end)") ==
              "followed the patch in main.G: 1 -> 2|"
-             "followed the patch in main.W: 1 items -> 2; .size.h removed; .size.w 5 -> 6|"
+             "followed the patch in main.W: 1 item -> 2; .size.h removed; .size.w 5 -> 6|"
              "did not follow the patch in main.gold: a function assigns it, so it counts as play's|"
              "2\t3\t6\tnil\t2|");
 }
