@@ -6,6 +6,7 @@
 #include "realm/image/realm_image.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/tasks/scheduler.hpp"
+#include "script/tasks/waits.hpp"
 #include "vm/layout/self_test.hpp"
 
 namespace moonstate::detail {
@@ -21,28 +22,38 @@ void dispatch_with_top(Realm& state, const char* name) {
   protect(state.L(), work, 1);
 }
 
+bool runs_scripts_to_leave(Realm& state) {
+  bool has_any = false;
+  protect(state.L(), [&](lua_State* L) {
+    push_task_list(L);
+    has_any = lua_rawlen(L, -1) != 0 || has_listener(L, "leave");
+  });
+  return has_any;
+}
+
 /// `leave()` runs before it is known whether the next state can be entered. This takes it back.
 class Departure {
  public:
   explicit Departure(Runner& runner) : runner_(runner), random_(runner.random) {
     try {
-      image_.emplace(runner.stack.back(), HeapImage::new_tally());
+      if (runs_scripts_to_leave(*runner.stack.back()))
+        image_.emplace(runner.stack.back(), HeapImage::new_tally());
       if (runner.options().save_host && runner.options().load_host) host_ = runner.options().save_host();
     } catch (const Error&) {
-      image_.reset();
+      can_undo_ = false;
     }
   }
 
   /// False where the state holds what no checkpoint can.
   bool undo() {
-    if (!image_) return false;
+    if (!can_undo_) return false;
     try {
       const Runner::Closed closed(runner_);
-      const auto replacements = image_->prepare();
-      if (host_) runner_.options().load_host(*host_);
-      const auto stale = image_->restore(replacements);
-      if (host_) runner_.put_host_data_back(*host_);
-      image_->revive(stale);
+      if (image_) {
+        restore(*image_);
+      } else if (host_) {
+        runner_.options().load_host(*host_);
+      }
     } catch (const Error&) {
       return false;
     }
@@ -51,7 +62,16 @@ class Departure {
   }
 
  private:
+  void restore(RealmImage& image) {
+    const auto replacements = image.prepare();
+    if (host_) runner_.options().load_host(*host_);
+    const auto stale = image.restore(replacements);
+    if (host_) runner_.put_host_data_back(*host_);
+    image.revive(stale);
+  }
+
   Runner& runner_;
+  bool can_undo_ = true;
   Random random_;
   std::optional<RealmImage> image_;
   std::optional<nlohmann::json> host_;

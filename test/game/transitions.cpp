@@ -75,4 +75,16 @@ BOOST_AUTO_TEST_CASE(a_large_shared_world_is_saved_once_under_a_menu_and_returns
   BOOST_TEST(contains(error_of([&] { play.load(save.dump()); }), "have been added, moved or renamed"));
 }
 
+BOOST_AUTO_TEST_CASE(a_state_with_nothing_to_run_as_it_leaves_outlasts_a_failed_switch_whatever_it_holds) {
+  std::string error;
+  Play play(Source::memory({{"game.json", R"({"start": "town", "libraries": ["io"]})"},
+                            {"states/town/main.lua", R"(local game = require '@moonstate/game'
+                              function enter() file = io.tmpfile() end
+                              function update(tick) if tick == 1 then game.switch 'cave' else print(io.type(file)) end end)"},
+                            {"states/cave/main.lua", "error 'caved in'"}}),
+            {.on_error = [&](const ScriptError& raised) { error = raised.what(); }});
+  BOOST_TEST(contains(play.ticks(2), "file|"));
+  BOOST_TEST(contains(error, "caved in"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -67,7 +67,8 @@ Makers::Makers(Realm& realm) {
 }
 
 const Makers::Module* Makers::of(std::uint64_t stamp) const {
-  const auto found = modules_.find(spans_.maker_of(stamp));
+  const std::uint64_t maker = spans_.maker_of(stamp);
+  const auto found = maker == 0 ? modules_.end() : modules_.find(maker);
   return found == modules_.end() ? nullptr : &found->second;
 }
 

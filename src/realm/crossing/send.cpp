@@ -14,7 +14,9 @@ namespace {
 enum Sent : std::uint8_t { sent_data, sent_shared, sent_labels, sent_loans, sent_count };
 
 bool is_private_closure(const ModuleView& view, const Makers& makers, NodeId id) {
-  const FunctionCode* code = view.graph.has(id, Tag::fn) ? view.captured.origins.code_of(id) : nullptr;
+  const Origins& origins = view.captured.origins;
+  const FunctionCode* code =
+      !origins.closures.empty() && view.graph.has(id, Tag::fn) ? origins.code_of(id) : nullptr;
   return code != nullptr && makers.is_private(code->file);
 }
 
@@ -22,6 +24,8 @@ bool is_private_closure(const ModuleView& view, const Makers& makers, NodeId id)
 std::set<std::string> find_modules(const ModuleView& view, const Makers& makers) {
   const Origins& origins = view.captured.origins;
   std::set<std::string> files;
+  const auto has_maker = [&](std::uint64_t stamp) { return makers.of(stamp) != nullptr; };
+  if (origins.closures.empty() && std::ranges::none_of(origins.stamps, has_maker)) return files;
   Walk walk(view.graph);
   for (const Sent value : {sent_data, sent_shared}) walk.reach(view.captured.extras[value]);
   const Makers::Module* last = nullptr;
