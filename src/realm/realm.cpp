@@ -9,6 +9,7 @@
 #include "graph/function_name.hpp"
 #include "graph/path.hpp"
 #include "plan/closures.hpp"
+#include "realm/base_userdata.hpp"
 #include "script/bindings/host_values.hpp"
 #include "script/library/base_library.hpp"
 #include "script/library/externals.hpp"
@@ -20,6 +21,12 @@
 
 namespace moonstate::detail {
 namespace {
+
+/// A C library's own buffers lie in the registry and in upvalues, where no script can name them.
+bool is_in_sight_of_scripts(std::string_view name, const void* /*bytes*/) {
+  const auto starts_hidden_step = [](char a, char b) { return a == '/' && b >= '0' && b <= '9'; };
+  return !name.starts_with('(') && std::ranges::adjacent_find(name, starts_hidden_step) == name.end();
+}
 
 constexpr std::array<Native, 3> saved_natives = {{{"coroutine.wrap", call_wrapped, 1},
                                                   {"string.gmatch", step_gmatch, 4},
@@ -79,6 +86,8 @@ Realm::Realm(World& world, std::shared_ptr<const Program> program, std::string n
   runtime->boot_notes = std::move(terms.notes);
   runtime->boot(boot_record.required);
   runtime->boot_notes.has_read_outside |= world.options().native_order;
+  const std::function counts = is_in_sight_of_scripts;
+  if (world.options().on_new_state) protect(L(), [&](lua_State* L) { note_base_userdata(L, counts); });
   if (terms.is_for_load) lua_gc(L(), LUA_GCSTOP);
   take_baseline();
   if (!terms.is_for_load) boot.reset();
@@ -191,6 +200,11 @@ void Realm::forget_texts() {
       lua_rawset(inner, chunks);
     });
   });
+}
+
+void Realm::refuse_unseen_changes() {
+  read_names();
+  protect(L(), [this](lua_State* L) { refuse_changed_base_userdata(L, *this); });
 }
 
 std::optional<CopyTerms> Realm::prepare_copy() {

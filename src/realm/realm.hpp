@@ -57,6 +57,8 @@ class Realm : public StateTraits {
   /// stack are captured too, and stay there.
   StateCapture capture(Graph& graph, Reach reach = Reach::everything, int extras = 0,
                        Digest* digest = nullptr);
+  /// Before a save or a checksum: throws for a change that no capture would see.
+  void refuse_unseen_changes();
   /// Readies it for a copy of its heap. Nothing where a capture needs the live state.
   virtual std::optional<CopyTerms> prepare_copy();
   /// Before a capture or a load: learns the names that have come since the last time, and what the externals

@@ -6,6 +6,7 @@
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/function_name.hpp"
+#include "realm/base_userdata.hpp"
 #include "saver/c_modules.hpp"
 #include "saver/finalizers.hpp"
 #include "saver/repeated_files.hpp"
@@ -34,7 +35,6 @@ void for_each_reference(lua_State* L, Visit visit) {
 
 AdoptedState::AdoptedState(std::shared_ptr<Runtime> its_runtime, BootWatch& watch, References references)
     : Realm(std::move(its_runtime)), chunks(*runtime, watch, catalog), hidden(references), watch_(watch) {
-  hidden.generator = watch.generator_bytes();
   protect(L(), [this](lua_State* L) { hidden.end_base(L); });
   natives = stock_lua().natives;
   resumables = stock_lua().resumables;
@@ -75,7 +75,14 @@ void AdoptedState::end_hosts_boot() {
   chunks.end_boot();
   runtime->end_boot();
   read_names();
-  protect(L(), [this](lua_State* L) { hidden.end_boot(L, *this); });
+  // The generator is saved in another way.
+  const std::function counts = [this](std::string_view, const void* bytes) {
+    return bytes != watch_.generator_bytes();
+  };
+  protect(L(), [&](lua_State* L) {
+    note_base_userdata(L, counts);
+    hidden.end_boot(L, *this);
+  });
   take_baseline();
   runtime->vm.stamps().end_boot();
   keep_boot_objects();

@@ -142,15 +142,13 @@ void push_noted(lua_State* L, int table, int name, int pristine) {
   if (lua_rawequal(L, -1, -2) != 0) lua_pushnil(L);
 }
 
-[[noreturn]] void refuse_change(std::string_view name, std::string_view cause, std::string_view fix) {
-  const std::string message = fmt::format("cannot save {}: {}; {}", name, cause, fix);
-  throw Error(std::vector{Problem{Code::unsaveable, std::string(name), "", 0, message, std::string(fix)}});
-}
-
 [[noreturn]] void refuse_other_type(std::string_view name) {
-  refuse_change(name,
-                "play has put a value there that the engine's C code could not be trusted with after a load",
-                fmt::format("keep its type, or mark it with game.external(\"{}\")", name));
+  const std::string fix = fmt::format("keep its type, or mark it with game.external(\"{}\")", name);
+  throw Error(std::vector{Problem{Code::unsaveable, std::string(name), "", 0,
+                                  fmt::format("cannot save {}: play has put a value there that the engine's "
+                                              "C code could not be trusted with after a load; {}",
+                                              name, fix),
+                                  fix}});
 }
 
 }  // namespace
@@ -216,15 +214,7 @@ void HiddenState::note_new_permanents(lua_State* L) {
 
 void HiddenState::end_boot(lua_State* L, const StateTraits& traits) {
   note_boots_anchors(L);
-  const int bytes = push_note(L, "bytes");
-  for_each_entry(L, push_registry(L, Registry::named), [&] {
-    if (lua_type(L, -2) != LUA_TUSERDATA || is_moonstates_own(text_at(L, -1)) ||
-        lua_touserdata(L, -2) == generator)
-      return;
-    lua_pushvalue(L, -2);
-    push_text(L, {static_cast<const char*>(lua_touserdata(L, -1)), lua_rawlen(L, -1)});
-    lua_rawset(L, bytes);
-  });
+
   copy_out(L, traits);
 }
 
@@ -301,19 +291,7 @@ void HiddenState::refuse_what_is_left(lua_State* L, const StateTraits& traits) c
     if (lua_rawequal(L, value, pristine) == 0 && !may_stand_for(L, value, pristine))
       refuse_other_type(lua_pushfstring(L, "(registry).%s", lua_tostring(L, key)));
   });
-  const int named = push_registry(L, Registry::named);
-  for_each_entry(L, push_note(L, "bytes"), [&] {
-    if (text_at(L, -1) ==
-        std::string_view(static_cast<const char*>(lua_touserdata(L, -2)), lua_rawlen(L, -2)))
-      return;
-    const std::string_view type = luaL_getmetafield(L, -2, "__name") == LUA_TSTRING ? text_at(L, -1) : "";
-    const auto& declared = Runtime::of(L).world.options().userdata;
-    lua_pushvalue(L, named + 2);
-    lua_rawget(L, named);
-    if (std::ranges::count(declared, type, &UserdataType::name) == 0 && !traits.is_external(text_at(L, -1)))
-      refuse_change(text_at(L, -1), "it is a userdata of the base, and play has changed its bytes",
-                    fmt::format("declare its type, or mark it with game.external(\"{}\")", text_at(L, -1)));
-  });
+
   refuse_plays_anchors(L, references_);
 }
 

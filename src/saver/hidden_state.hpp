@@ -23,9 +23,6 @@ class HiddenState {
   /// Before a save, once it has been copied out.
   void refuse_what_is_left(lua_State* L, const StateTraits& traits) const;
 
-  /// The bytes of a userdata that is saved in another way.
-  const void* generator = nullptr;
-
  private:
   void note_new_permanents(lua_State* L);
 

@@ -71,6 +71,8 @@ enum class Registry {
   /// From each object of the base to its name; and those objects, in the order in which they were named.
   named,
   named_in_order,
+  /// From each userdata of the base to its bytes when boot ended.
+  userdata_bytes,
   /// From each path or name that `game.external` was given to `true` or its table.
   externals,
   /// For some cursors of `walks`, the place of each key. It only saves time.

@@ -66,6 +66,18 @@ BOOST_AUTO_TEST_CASE(assets_go_by_their_paths_and_other_userdata_is_refused_with
                       "main.n: it is a host object that has no name (of the type \"Note\")"));
 }
 
+BOOST_AUTO_TEST_CASE(a_userdata_of_the_base_that_play_has_changed_refuses_the_save_unless_it_is_external) {
+  const std::string script = "diary:write 'boot' function update() diary:write 'play' end";
+  Play play(script, {.on_new_state = Note::bind});
+  play.load(play.bytes());
+  play.ticks(1);
+  BOOST_TEST(contains(error_of([&] { play.bytes(); }), "cannot save diary: it is a userdata of the base"));
+  BOOST_TEST(contains(error_of([&] { play.game.checksum(); }), "game.external(\"diary\")"));
+  Play external("game.external 'diary' " + script, {.on_new_state = Note::bind});
+  external.ticks(1);
+  BOOST_TEST(external.load(external.bytes()).problems.empty());
+}
+
 BOOST_AUTO_TEST_CASE(a_binders_own_entries_in_the_base_block_no_save) {
   const auto bind = [](lua_State* L) {
     luaL_dostring(L, "Class = {hooks = {function() end}}");

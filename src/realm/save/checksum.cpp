@@ -17,6 +17,7 @@ std::uint64_t checksum_of(const World& world, const Program& program,
       world.options().save_host ? add_json(graph, world.options().save_host()) : Datum()};
   std::uint32_t last_rank = 0;
   for (const auto& state : states) {
+    state->refuse_unseen_changes();
     state->forget_texts();
     const StateCapture captured = state->capture(graph, Reach::everything, 0, &digest);
     rank_all_by_age(graph, captured.origins, last_rank);

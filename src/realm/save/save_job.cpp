@@ -45,6 +45,7 @@ SaveJob::SaveJob(const World& world, const Program& program, std::span<const std
 }
 
 void SaveJob::add_state(Realm& state, const std::shared_ptr<HeapBuffers>& buffers) {
+  if (scope_ != Scope::value) state.refuse_unseen_changes();
   Part& part = parts_.emplace_back(Part{state.runtime->name, state.basis});
   if (std::optional<CopyTerms> terms = buffers ? state.prepare_copy() : std::nullopt) {
     part.copy = std::make_unique<RealmCopy>(state, std::move(*terms), buffers);
