@@ -66,6 +66,12 @@ BOOST_AUTO_TEST_CASE(a_name_is_a_local_a_files_local_or_a_global_and_otherwise_a
   BOOST_TEST(place_of(session->why("main.lua:gold")) == "2 main.lua:1 main.lua:gold: 2 -> 3");
 }
 
+BOOST_AUTO_TEST_CASE(a_table_of_the_hosts_is_shown_by_its_name) {
+  DebugSession session("");
+  session->step(0);
+  BOOST_TEST(session->inspect({.expression = "{string}"}).value == "{<table string>}");
+}
+
 BOOST_AUTO_TEST_CASE(a_large_table_comes_in_pages) {
   DebugSession session("big = {} for i = 1, 5000 do big[i] = {n = i} end");
   session->step(0);

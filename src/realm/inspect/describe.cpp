@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/printable.hpp"
 #include "capture/capture.hpp"
 #include "graph/path.hpp"
 #include "script/tasks/waits.hpp"
@@ -15,6 +16,9 @@ namespace {
 // NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it.
 std::string write_value(const Graph& graph, Datum value, int levels) {
   if (!value.is_node() || !graph.is_table(value.node())) return describe(graph, value);
+  // A capture leaves out what the host's tables hold.
+  if (const Datum name = graph.get(value, Tag::host); !name.is_nil())
+    return "<table " + printable(graph.text(name)) + ">";
   constexpr std::size_t most_shown = 24;
   const NodeId id = value.node();
   std::string text;
