@@ -9,6 +9,10 @@ files["fixtures/acceptance"] = { allow_defined = true, max_line_length = false, 
 files["fixtures/patched"] = files["fixtures/acceptance"]
 -- Definitions for editors have no bodies.
 files["src/tools/game_meta.lua"] = { unused_args = false }
+files["editors/luals"] = files["src/tools/game_meta.lua"]
 -- That engine binds these.
 files["examples/own_state"] = { read_globals = { "say", "start", "wait" } }
 files["fixtures/format-2/saver"] = files["examples/own_state"]
+files["examples/c_saver"] = { read_globals = { "set_alarm", "volume" } }
+files["fixtures/format-3/c-saver"] = files["examples/c_saver"]
+files["fixtures/format-3/modded"] = files["fixtures/acceptance"]

@@ -25,3 +25,10 @@ assert(collectgarbage("isrunning"))
 
 local maps = io.open("/proc/self/maps")
 assert(not (maps and maps:read("a"):find("liblua", 1, true)), "the module has linked a second Lua")
+
+local definitions = assert(io.open(arg[0]:gsub("module.lua$", "../../editors/luals/moonstate.lua"), "r")):read("a")
+for prefix, functions in pairs { ["moonstate."] = moonstate, ["Saver:"] = getmetatable(moonstate.saver()).__index } do
+  for name in pairs(functions) do
+    assert(definitions:find("function " .. prefix .. name .. "(", 1, true), name .. " has no definition")
+  end
+end

@@ -8,10 +8,11 @@ cp -r "$root/examples/demo" "$work/game"
 cd "$work"
 
 expect() { grep -qF -- "$1" out || { echo "expected '$1' in:" && cat out && exit 1; }; }
-diagnose() { lua-language-server --check "$work/game" --checklevel Warning --logpath "$work/log" >out || true; }
+diagnose() { lua-language-server --check "$work/${1:-game}" --checklevel Warning --logpath "$work/log" >out || true; }
 
 npm install --silent --no-audit --no-fund --prefix "$work" @vscode/debugadapter-testsupport@1 @vscode/vsce@3
-NODE_PATH=$work/node_modules node "$root/test/tools/dap_client.js" game
+moonstate init starter >/dev/null
+NODE_PATH=$work/node_modules node "$root/test/tools/dap_client.js" game starter
 cp -r "$root/editors/vscode" extension
 (cd extension && ../node_modules/.bin/vsce package --allow-missing-repository --skip-license >../out)
 expect "moonstate-2.0.0.vsix"
@@ -26,6 +27,15 @@ require("@moonstate/fastlist").zeros(3):append(true)
 LUA
 diagnose
 expect "3 problems found"
+
+cp -r "$root/examples/lua_saver" program
+jq -n --arg module "$root/editors/luals" --arg game "$work/game/.moonstate/types/@moonstate" \
+  '{"runtime.version": "Lua 5.4", "workspace.library": [$module, $game]}' >program/.luarc.json
+diagnose program
+expect "no problems found"
+echo 'require("moonstate").saver({ missing = "maybe" }):load_slot(3)' >program/wrong.lua
+diagnose program
+expect "2 problems found"
 
 rm game/states/town/wrong.lua
 echo 'function update(tick) sign = "</script><img src=x onerror=document.write(1)>" .. tick end' >game/states/town/sly.lua
