@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(moonstate VERSION 1.1.0 LANGUAGES C CXX
+project(moonstate VERSION 2.0.0 LANGUAGES C CXX
         DESCRIPTION "Run a game's Lua 5.4 scripts, and save, load, roll back and diff their state")
 
 option(MOONSTATE_COMMAND "Build the command" ${PROJECT_IS_TOP_LEVEL})

@@ -10,7 +10,7 @@ if(MOONSTATE_C_SHARED)
 endif()
 install(DIRECTORY include/moonstate TYPE INCLUDE)
 install(DIRECTORY editors schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/moonstate)
-install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 # An installed static library finds its dependencies where they are installed, which fetched ones are not.
@@ -36,6 +36,8 @@ install(EXPORT moonstateTargets NAMESPACE moonstate:: DESTINATION ${config_folde
 write_basic_package_version_file(moonstateConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/moonstateConfig.cmake cmake/MoonstateLua.cmake cmake/MoonstateGolden.cmake
               ${PROJECT_BINARY_DIR}/moonstateConfigVersion.cmake DESTINATION ${config_folder})
+
+include(${CMAKE_CURRENT_LIST_DIR}/PkgConfig.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -16,6 +16,13 @@ function(moonstate_own_target target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>)
 endfunction()
 
+# The linker's flag that leaves out the functions which a program never calls.
+if(APPLE)
+  set(MOONSTATE_DROP_UNUSED -Wl,-dead_strip)
+elseif(NOT WIN32)
+  set(MOONSTATE_DROP_UNUSED -Wl,--gc-sections)
+endif()
+
 # Adds the sources in and below each folder to a target. In a unity build a folder is one translation unit.
 function(moonstate_add_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

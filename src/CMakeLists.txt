@@ -8,6 +8,8 @@ target_include_directories(moonstate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 set(libraries ${MOONSTATE_FMT_TARGET} ${MOONSTATE_SIMDJSON_TARGET} ${MOONSTATE_ZSTD_TARGET} Threads::Threads)
 target_link_libraries(moonstate PUBLIC ${MOONSTATE_JSON_TARGET} moonstate::lua PRIVATE ${libraries})
 
+target_link_options(moonstate INTERFACE ${MOONSTATE_DROP_UNUSED})
+
 # A folder of the library, with the rooms that it uses. Those come before it, so they form no circle.
 function(moonstate_room room)
   set(target moonstate_room_${room})
@@ -24,8 +26,22 @@ function(moonstate_room room)
   target_link_libraries(${target} PRIVATE ${MOONSTATE_JSON_TARGET} moonstate::lua ${libraries})
   # A fused multiply-add would make FastList's results, and so saves, differ between processors.
   target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-ffp-contract=off>)
+  if(MOONSTATE_DROP_UNUSED)
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  endif()
+  set(level -O2)
+  if(room IN_LIST cold_rooms)
+    set(level -Os)
+  endif()
+  if(NOT room IN_LIST hot_rooms AND NOT MSVC)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  endif()
   target_sources(moonstate PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
+
+# A release builds for speed alone only the rooms that touch each value of a save, and for size those on which no frame waits.
+set(hot_rooms graph json vm capture apply)
+set(cold_rooms store upgrade saver c_api)
 
 moonstate_room(base)
 moonstate_room(syntax base)
@@ -109,7 +125,8 @@ if(MOONSTATE_LUA_MODULE)
                              PRIVATE $<TARGET_PROPERTY:moonstate::lua,INTERFACE_COMPILE_DEFINITIONS>)
   target_link_libraries(moonstate_lua_module PRIVATE $<TARGET_FILE:moonstate> ${MOONSTATE_JSON_TARGET} ${libraries}
                                                      $<$<BOOL:${WIN32}>:moonstate::lua>)
-  target_link_options(moonstate_lua_module PRIVATE "$<$<BOOL:${APPLE}>:LINKER:-undefined,dynamic_lookup>")
+  target_link_options(moonstate_lua_module PRIVATE ${MOONSTATE_DROP_UNUSED}
+                                                   "$<$<BOOL:${APPLE}>:LINKER:-undefined,dynamic_lookup>")
   if(MOONSTATE_ROCK_FOLDER)
     install(TARGETS moonstate_lua_module DESTINATION ${MOONSTATE_ROCK_FOLDER})
   endif()

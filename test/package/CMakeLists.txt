@@ -16,7 +16,7 @@ if(MOONSTATE_URL)
   FetchContent_Declare(moonstate GIT_REPOSITORY ${MOONSTATE_URL} GIT_TAG main)
   FetchContent_MakeAvailable(moonstate)
 else()
-  find_package(moonstate 1 REQUIRED)
+  find_package(moonstate 2 REQUIRED)
 endif()
 
 add_executable(my_game ../../examples/minimal/main.cpp)

@@ -18,6 +18,17 @@ cpack --config build-test/CPackConfig.cmake -B "$work/deb" -D CPACK_DEBIAN_COMPR
 dpkg-deb --extract "$work"/deb/moonstate_*.deb "$work/root"
 consume installed -DCMAKE_PREFIX_PATH="$work/root/usr" -DCMAKE_EXE_LINKER_FLAGS=-fsanitize=address,undefined
 
+(
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/root" -name moonstate.pc)")
+  export PKG_CONFIG_PATH LDFLAGS=-fsanitize=address,undefined
+  make -s -C "$work" -f "$PWD/test/package/Makefile" EXAMPLES="$PWD/examples"
+  "$work/c_saver" examples/c_saver "$work/saves" | grep 'ring 2'
+  meson setup "$work/meson" test/package >/dev/null
+  meson compile -C "$work/meson"
+  "$work/meson/my_game" examples/demo | grep 'The end'
+  "$work/meson/my_command" verify examples/demo --ticks 2
+)
+
 git init -q -b main "$work/repository"
 cp -r CMakeLists.txt cmake include src test "$work/repository"
 git -C "$work/repository" add -A
