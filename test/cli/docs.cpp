@@ -2,19 +2,57 @@
 // -->` is written there, or, if the project has that file, must be a part of it.
 #include <sstream>
 
+#include <regex>
 #include "cli/shell.hpp"
 
 using namespace support;
 
-BOOST_FIXTURE_TEST_SUITE(cli_tests, Shell)
+namespace {
 
-BOOST_AUTO_TEST_CASE(the_manuals_code_runs) {
-  std::vector<std::filesystem::path> pages = {in_project("README.md")};
+std::vector<std::filesystem::path> manual_pages() {
+  std::vector<std::filesystem::path> pages = {in_project("README.md"), in_project("CONTRIBUTING.md")};
   for (const auto& page : std::filesystem::directory_iterator(in_project("docs"))) {
     if (page.path().extension() == ".md") pages.push_back(page.path());
   }
+  std::ranges::sort(pages);
+  return pages;
+}
+
+bool has_heading(const std::filesystem::path& page, const std::string& anchor) {
+  std::istringstream lines(moonstate::read_file(page));
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with('#')) continue;
+    std::string slug;
+    for (const char letter : line.substr(line.find(' ') + 1)) {
+      if (letter == ' ' || letter == '-') slug += '-';
+      if (std::isalnum(letter, std::locale::classic())) slug += std::tolower(letter, std::locale::classic());
+    }
+    if (slug == anchor) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(cli_tests, Shell)
+
+BOOST_AUTO_TEST_CASE(the_manuals_links_lead_somewhere) {
+  const std::regex link(R"(\]\(([^)#]*)#?([^)]*)\))");
+  int links = 0;
+  for (const std::filesystem::path& page : manual_pages()) {
+    const std::string text = moonstate::read_file(page);
+    for (std::sregex_iterator each(text.begin(), text.end(), link), end; each != end; ++each, ++links) {
+      const std::filesystem::path target = each->length(1) == 0 ? page : page.parent_path() / each->str(1);
+      BOOST_TEST((exists(target) && (each->length(2) == 0 || has_heading(target, each->str(2)))),
+                 page << ": " << each->str());
+    }
+  }
+  BOOST_TEST(links > 100);
+}
+
+BOOST_AUTO_TEST_CASE(the_manuals_code_runs) {
   int blocks = 0;
-  for (const std::filesystem::path& page : pages) {
+  for (const std::filesystem::path& page : manual_pages()) {
     std::istringstream lines(moonstate::read_file(page));
     std::string file;
     for (std::string fence; std::getline(lines, fence);) {
