@@ -40,7 +40,7 @@ function(moonstate_room room)
 endfunction()
 
 # A release builds for speed alone only the rooms that touch each value of a save, and for size those on which no frame waits.
-set(hot_rooms graph json vm capture apply)
+set(hot_rooms graph json vm capture plan apply)
 set(cold_rooms store upgrade saver c_api)
 
 moonstate_room(base)
