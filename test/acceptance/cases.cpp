@@ -100,9 +100,9 @@ void run_patch(const fs::path& folder, const nlohmann::json& spec) {
   expect_output(on_load + again.ticks(spec["ticks"]), folder);
 }
 
-/// The report of an older format says less, so only the outcome counts.
-void run_patch_of_format_2(const fs::path& folder, const nlohmann::json& spec) {
-  const fs::path save = fs::path(in_project("fixtures/format-2/before-patches")) /
+/// With a save that a release wrote. The report of an older format says less, so only the outcome counts.
+void run_patch_of_release(const fs::path& folder, const nlohmann::json& spec, const char* format) {
+  const fs::path save = fs::path(in_project("fixtures")) / format / "before-patches" /
                         folder.parent_path().filename() / folder.filename().concat(".sav");
   if (!fs::exists(save)) return;
   Session after(folder / "after", spec);
@@ -115,7 +115,7 @@ void run_case(const fs::path& folder) {
   const auto spec = nlohmann::json::parse(read_file(folder / "case.json"));
   if (spec["kind"] == "twin") return run_twin(folder, spec);
   if (spec["kind"] == "patch") {
-    run_patch_of_format_2(folder, spec);
+    for (const char* format : {"format-2", "format-3"}) run_patch_of_release(folder, spec, format);
     return run_patch(folder, spec);
   }
   Session session(folder / "game", spec);

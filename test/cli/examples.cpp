@@ -31,6 +31,14 @@ BOOST_AUTO_TEST_CASE(a_savers_save_of_format_2_loads_for_good) {
       "cd fixtures/format-2/saver; moonstate_own_state data 12 end.sav tick-4.sav | cmp - after-tick-4.txt");
 }
 
+BOOST_AUTO_TEST_CASE(the_saves_of_format_3_load_in_a_saver_for_good) {
+  output_of(
+      "cd fixtures/format-2/saver; moonstate_own_state data 12 end.sav ../../format-3/saver.sav | cmp - "
+      "after-tick-4.txt");
+  BOOST_TEST(output_of("cd fixtures/format-3/c-saver; moonstate_c_saver . saves continue | grep ring") ==
+             "ring 3 at volume 9\nring 4 at volume 9\n");
+}
+
 BOOST_AUTO_TEST_CASE(an_engine_has_the_command_with_its_bindings) {
   write("fall/main.lua", "speed = 0 function update(_, dt) speed = speed + gravity() * dt print(speed) end");
   BOOST_TEST(output_of("moonstate_own_command run fall --ticks 2 --dt 2 --save a.sav") == "19.0\n38.0\n");

@@ -12,13 +12,25 @@ std::string format_1(const std::string& path) { return in_project("fixtures/form
 
 std::string format_2(const std::string& path) { return in_project("fixtures/format-2/" + path); }
 
-/// What a game of the format-2 fixtures prints in the five ticks after it has loaded that save whole.
-std::string after_loading(const std::string& game, const std::string& save) {
-  Play play(Source::folder(format_2(game)));
-  BOOST_TEST(play.game.restore(Snapshot::read(format_2(save))).problems.empty());
-  std::string printed = play.ticks(5);
+std::string format_3(const std::string& path) { return in_project("fixtures/format-3/" + path); }
+
+/// What a game prints in the ticks after it has loaded that save whole.
+std::string after_loading(const std::string& game, const std::string& save, int ticks = 5) {
+  Play play(Source::folder(game));
+  BOOST_TEST(play.game.restore(Snapshot::read(save)).problems.empty());
+  std::string printed = play.ticks(ticks);
   std::ranges::replace(printed, '|', '\n');
   return printed;
+}
+
+void expect_saves_of_the_ferry_to_load(std::string (*fixture)(const std::string&)) {
+  for (const char* file : {"tick-3.sav", "tick-3.json"}) {
+    BOOST_TEST(after_loading(format_2("game"), fixture(file)) == read_file(format_2("after-tick-3.txt")));
+    BOOST_TEST(after_loading(format_2("patched-game"), fixture(file)) ==
+               read_file(format_2("after-patch.txt")));
+  }
+  BOOST_TEST(after_loading(format_2("program"), fixture("program.json")) ==
+             "4\t16\n5\t32\n6\t64\n7\t128\n8\t256\n");
 }
 
 void gather_values(nlohmann::json& root, std::vector<nlohmann::json*>& values) {
@@ -84,15 +96,20 @@ BOOST_AUTO_TEST_CASE(the_hashes_of_format_1_see_through_a_patch_for_good) {
 }
 
 BOOST_AUTO_TEST_CASE(the_saves_of_format_2_load_for_good_and_through_a_patch) {
-  for (const char* file : {"tick-3.sav", "tick-3.json"}) {
-    BOOST_TEST(after_loading("game", file) == read_file(format_2("after-tick-3.txt")));
-    BOOST_TEST(after_loading("patched-game", file) == read_file(format_2("after-patch.txt")));
-  }
-  BOOST_TEST(after_loading("program", "program.json") == "4\t16\n5\t32\n6\t64\n7\t128\n8\t256\n");
+  expect_saves_of_the_ferry_to_load(format_2);
   for (const char* member :
        {"\"outline\"", "\"waits\"", "\"late\"", "\"untouched\"", "\"$functions\"", "\"loan\""})
     BOOST_TEST(contains(read_file(format_2("tick-3.json")), member));
   promised(Source::folder(format_2("game")), 8);
+}
+
+BOOST_AUTO_TEST_CASE(the_saves_of_format_3_load_for_good_and_through_a_patch) {
+  expect_saves_of_the_ferry_to_load(format_3);
+  BOOST_TEST(after_loading(format_1("game"), format_3("every-value.sav"), 9) ==
+             read_file(format_1("after-tick-3.txt")));
+  BOOST_TEST(after_loading(format_3("modded"), format_3("mod-off.sav"), 2) == "6\n50\t3\t2\tnil\t9\tpuff\n");
+  const auto document = nlohmann::json::parse(Snapshot::read(format_3("mod-off.sav")).to_text());
+  BOOST_TEST((document["states"][0].contains("lent") && document["states"][1].contains("borrowed")));
 }
 
 BOOST_AUTO_TEST_CASE(a_tampered_save_is_refused_or_plays_without_a_crash) {
