@@ -1,13 +1,10 @@
 #include "merge/call_graph.hpp"
 
 #include <span>
+
 #include "syntax/set_ups.hpp"
 
 namespace moonstate::detail {
-
-std::string_view own_name(const FunctionOutline& function) {
-  return std::string_view(function.signs.name).substr(function.signs.name.find_last_of(".:") + 1);
-}
 
 CallGraph::CallGraph(const std::deque<ParsedFile>& files, const Usage& usage) : usage_(usage) {
   for (const ParsedFile& file : files) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "syntax/call_effects.hpp"
 #include "syntax/source_file.hpp"
 #include "syntax/usage.hpp"
 
@@ -17,9 +18,6 @@ struct ParsedFile {
 
 /// A file, and a place in its outline.
 using FunctionKey = std::pair<const ParsedFile*, std::size_t>;
-
-/// What stands after the last dot or colon of its name.
-std::string_view own_name(const FunctionOutline& function);
 
 /// Which of a program's functions call which, as far as their names tell.
 class CallGraph {

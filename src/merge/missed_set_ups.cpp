@@ -10,6 +10,8 @@
 #include "graph/content.hpp"
 #include "merge/instances.hpp"
 #include "merge/literal_values.hpp"
+#include "merge/refusals.hpp"
+#include "merge/reshaping.hpp"
 #include "plan/rename_offers.hpp"
 
 namespace moonstate::detail {
@@ -47,6 +49,8 @@ class SetUpGiver {
       }
       for (const NewSetUps::MethodCall& call : site->method_calls) check_method(*site, call, objects);
     }
+    for (const auto& entry : successions_)
+      refusals_.push_back(refusal_of(entry.second, state_.functions.terms()));
     give();
     return std::move(refusals_);
   }
@@ -94,25 +98,50 @@ class SetUpGiver {
                                });
   }
 
-  /// A field of play's that the source no longer names, and that the new one may be another name for.
-  std::string find_former_name(NodeId object, const SetUp& set_up, const LiteralValue& value) const {
+  /// Whether the site used to set up that name, and no longer does; and its uses are gone too, or may be of
+  /// the new table's field of that name.
+  bool has_dropped(const Site& site, const SetUp& former, const LiteralValue& successor) const {
+    return source_.had_literal(word_of(site.file->source->outline(), site.subject, former)) &&
+           std::ranges::count(site.subject.set_ups, former.name, &SetUp::name) == 0 &&
+           (source_.net_change(word_of(former.role, former.name)) < -1 ||
+            std::ranges::count(leaves_of(successor), former.name, &Leaf::key) != 0);
+  }
+
+  /// Whether a value of play's would be replaced by a default, were the new set-up its successor.
+  bool may_succeed(const SetUp& set_up, const LiteralValue& value, Datum held, bool may_be_reshaped) const {
+    const std::optional<Literal> scalar = literal_of(graph_, held);
+    if (!scalar && !is_table(graph_, held)) return false;
+    if (!value.scalar)
+      return scalar ? may_be_reshaped &&
+                          may_stand_for(leaves_of(value), *scalar, &source_.usage().fields_written)
+                    : !graph_.slots(held.node()).empty();
+    return set_ups_.is_assigned_again(set_up) &&
+           (scalar ? have_one_type(*scalar, *value.scalar) && scalar != value.scalar
+                   : may_be_reshaped && may_stand_for(leaves_of(graph_, held), *value.scalar));
+  }
+
+  /// Notes a field of play's that has gone out of use, and whose place the new one may have taken.
+  bool note_predecessor(const Site& site, const SetUp& set_up, NodeId object, const LiteralValue& value) {
     const FileSyntax::Role role = set_up.role == FileSyntax::field ? FileSyntax::field : FileSyntax::global;
     for (const auto [key, held] : graph_.fields(object)) {
-      std::string name(graph_.text_or_empty(key));
-      const bool is_gone = !name.empty() && !source_.has_name(name) &&
-                           (!source_.is_known() || source_.had(word_of(role, name)));
-      if (!is_gone || removed_.contains(role == FileSyntax::field ? "." + name : name)) continue;
-      const std::optional<Literal> literal = literal_of(graph_, held);
-      const auto type_of = [](const Literal& own) {
-        return std::holds_alternative<double>(own) ? Literal(std::int64_t{0}).index() : own.index();
-      };
-      const bool is_alike = literal ? value.scalar && type_of(*literal) == type_of(*value.scalar)
-                                    : !value.scalar && is_table(graph_, held);
-      const bool is_plays = literal ? literal != value.scalar && set_ups_.is_assigned_again(set_up)
-                                    : is_alike && !graph_.slots(held.node()).empty();
-      if (is_alike && is_plays) return name;
+      const std::string_view name = graph_.text_or_empty(key);
+      const std::string declared = fmt::format("{}{}", role == FileSyntax::field ? "." : "", name);
+      if (name.empty() || removed_.contains(declared)) continue;
+      const bool is_dropped = has_dropped(site, {name, role}, value);
+      const bool is_gone = is_dropped || (!source_.has_name(name) &&
+                                          (!source_.is_known() || source_.had(word_of(role, name))));
+      if (!is_gone || !may_succeed(set_up, value, held, is_dropped)) continue;
+      Succession& found =
+          successions_
+              .try_emplace(
+                  declared,
+                  Succession{fmt::format("{}.{}", describe_all({&object, 1}, set_up), name), declared})
+              .first->second;
+      found.successors.emplace(fmt::format("{}{}", role == FileSyntax::field ? "." : "", set_up.name));
+      found.is_reshaped = found.is_reshaped || held.is_node() == value.scalar.has_value();
+      return true;
     }
-    return "";
+    return false;
   }
 
   void settle(const Site& site, const SetUp& set_up, std::span<const Instances::Found> objects) {
@@ -150,8 +179,7 @@ class SetUpGiver {
                                                 describe_all(left, set_up), set_up.name,
                                                 place_of(site, set_up)));
     for (const NodeId holder : given) {
-      if (const std::string former = find_former_name(holder, set_up, *value); !former.empty())
-        return refuse_rename(holder, set_up, former);
+      if (note_predecessor(site, set_up, holder, *value)) return;
       gifts_[holder].push_back({set_up.role == FileSyntax::file_local ? "" : set_up.name, value});
     }
     if (!given.empty())
@@ -214,17 +242,6 @@ class SetUpGiver {
                          fmt::format("{}: {}; {}", describe_all(holders, set_up), cause, fix), fix});
   }
 
-  void refuse_rename(NodeId holder, const SetUp& set_up, const std::string& former) {
-    const std::string_view mark = set_up.role == FileSyntax::field ? "." : "";
-    const std::string path = fmt::format("{}.{}", describe_all({&holder, 1}, set_up), former);
-    Problem& problem = refusals_.emplace_back(Problem{Code::change_dropped, path});
-    problem.message =
-        fmt::format("{} is play's and is gone from the game, whose functions now use {}", path, set_up.name);
-    offer_rename(problem, state_.functions.terms(), fmt::format("{}{}", mark, former),
-                 fmt::format("{}{}", mark, set_up.name));
-    problem.message += fmt::format(R"(; if not, list "{}{}" under "removed" there)", mark, former);
-  }
-
   /// Last, since all before points into the graph.
   void give() {
     std::uint32_t last_rank = last_rank_in(graph_);
@@ -247,6 +264,7 @@ class SetUpGiver {
   PathFinder paths_;
   std::set<std::pair<NodeId, std::string_view>> settled_;
   std::map<NodeId, std::vector<Gift>> gifts_;
+  std::map<std::string, Succession> successions_;
   std::vector<Problem> refusals_;
 };
 

@@ -108,7 +108,7 @@ bool NewSetUps::is_new(const Site& site, const SetUp& set_up) const {
   // An older format cannot tell, so there `find_uses` does.
   if (!source_.is_known()) return true;
   return !source_.had_literal(word_of(site.file->source->outline(), site.subject, set_up)) &&
-         source_.has_more_of(word_of_any(set_up)) && !source_.former_names.contains(set_up.name);
+         source_.net_change(word_of_any(set_up)) > 0 && !source_.former_names.contains(set_up.name);
 }
 
 void NewSetUps::find_uses() {

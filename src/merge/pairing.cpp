@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <map>
 #include <queue>
-
 #include <set>
+
 #include "capture/origins.hpp"
 #include "merge/likeness.hpp"
 

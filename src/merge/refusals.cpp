@@ -1,17 +1,23 @@
 #include "merge/refusals.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/path.hpp"
+#include "merge/reshaping.hpp"
 #include "plan/rename_offers.hpp"
 
 namespace moonstate::detail {
 namespace {
 
 using Stray = Strays::Stray;
+
+std::string conversion(const LoadTerms& terms) {
+  return fmt::format("convert it in {}: return function(globals) ... end", lua_migration_file(terms));
+}
 
 bool belongs_to_play(const MergeContext& context, const Difference& entry) {
   return !entry.now.is_nil() &&
@@ -47,7 +53,18 @@ bool is_used_by_old_function(const MergeContext& context, std::string_view name)
          });
 }
 
-/// The new name that the functions of a file which has lost the old one now use for a value of the same type.
+/// Whether the one is a scalar, and the other a table in which it may have a place.
+bool may_be_reshaped(const MergeContext& context, const Difference& entry, const Stray& other) {
+  const Graph& graph = context.state.graph;
+  const std::optional<Literal> held = literal_of(graph, entry.now);
+  const std::optional<Literal> fresh = literal_of(context.boot.graph, other.value);
+  if (held)
+    return may_stand_for(leaves_of(context.boot.graph, other.value), *held,
+                         &context.source.usage().fields_written);
+  return fresh && may_stand_for(leaves_of(graph, entry.now), *fresh);
+}
+
+/// The new name that the functions of a file which has lost the old one now use for a like value.
 const Stray* find_successor(const MergeContext& context, const Difference& entry,
                             std::span<const Stray* const> candidates) {
   const Graph& graph = context.state.graph;
@@ -75,7 +92,8 @@ const Stray* find_successor(const MergeContext& context, const Difference& entry
             return context.boot.graph.find_slot(other->value.node(), graph, key).has_value();
           });
       if (is_used && is_alike && !other->value.is_nil() &&
-          have_one_type(graph, entry.now, context.boot.graph, other->value) &&
+          (have_one_type(graph, entry.now, context.boot.graph, other->value) ||
+           may_be_reshaped(context, entry, *other)) &&
           std::ranges::count(file.come, word) != 0)
         return other;
     }
@@ -95,6 +113,28 @@ std::string path_of(const MergeContext& context, const Difference& difference, P
          (key.is_node()
               ? "[<key>]"
               : step_for_key(difference.place.key.is_nil() ? context.boot.graph : context.state.graph, key));
+}
+
+Problem refusal_of(const Succession& succession, const LoadTerms& terms) {
+  std::vector<std::string> names;
+  names.reserve(succession.successors.size());
+  for (const std::string& name : succession.successors)
+    names.push_back(name.substr(name.find_last_of(".:") + 1));
+  Problem problem{Code::change_dropped, succession.path};
+  problem.message = fmt::format("{} is play's and is gone from the game, whose functions now use {}",
+                                succession.path, fmt::join(names, " and "));
+  if (succession.is_reshaped) {
+    problem.fix = conversion(terms);
+    problem.message += "; if it has moved there, " + problem.fix;
+  } else {
+    offer_rename(problem, terms, succession.former,
+                 names.size() == 1                    ? *succession.successors.begin()
+                 : succession.former.starts_with('.') ? ".NEW_NAME"
+                                                      : "NEW_NAME");
+  }
+  problem.message += fmt::format(R"(; if not, list "{}" under "removed" {})", succession.former,
+                                 succession.is_reshaped ? "in that version's JSON" : "there");
+  return problem;
 }
 
 std::vector<Problem> find_refusals(const MergeContext& context, const Strays& strays,
@@ -128,21 +168,21 @@ std::vector<Problem> find_refusals(const MergeContext& context, const Strays& st
         successor != nullptr || changes_type(context, entry) ? path_of(context, entry, paths) : "";
     if (path.empty()) continue;
     refused.insert(entry.place.name);
-    Problem& problem = refusals.emplace_back(Problem{Code::change_dropped, path});
-    if (successor == nullptr) {
-      problem.fix =
-          fmt::format("convert it in {}: return function(globals) ... end", lua_migration_file(terms));
-      problem.message = fmt::format("{} is play's and is {}, but the patch makes it {}; {}", path,
-                                    describe(context.state.graph, entry.now),
-                                    describe(context.boot.graph, entry.fresh), problem.fix);
+    if (successor != nullptr) {
+      const std::string to = successor->label.empty()
+                                 ? fmt::format("{}{}", is_variable ? "" : ".", successor->name)
+                                 : std::string(successor->label);
+      const bool is_reshaped =
+          !have_one_type(context.state.graph, entry.now, context.boot.graph, successor->value);
+      refusals.push_back(refusal_of({path, name, {to}, is_reshaped}, terms));
       continue;
     }
-    problem.message = fmt::format("{} is play's and is gone from the game, whose functions now use {}", path,
-                                  successor->name);
-    offer_rename(problem, terms, name,
-                 successor->label.empty() ? fmt::format("{}{}", is_variable ? "" : ".", successor->name)
-                                          : std::string(successor->label));
-    problem.message += fmt::format("; if not, list \"{}\" under \"removed\" there", name);
+    const std::string fix = conversion(terms);
+    refusals.push_back({Code::change_dropped, path, "", 0,
+                        fmt::format("{} is play's and is {}, but the patch makes it {}; {}", path,
+                                    describe(context.state.graph, entry.now),
+                                    describe(context.boot.graph, entry.fresh), fix),
+                        fix});
   }
   return refusals;
 }

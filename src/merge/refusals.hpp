@@ -18,4 +18,16 @@ std::string path_of(const MergeContext& context, const Difference& difference, P
 void report_differences(const MergeContext& context, std::span<const Difference> differences,
                         PathFinder& paths, LoadReport& report);
 
+/// A value of play's that is gone from the source, with what may have taken its place. The names are as a
+/// migration spells them.
+struct Succession {
+  std::string path;
+  std::string former;
+  std::set<std::string> successors = {};
+  /// Whether it would have become a table, or stopped being one.
+  bool is_reshaped = false;
+};
+
+Problem refusal_of(const Succession& succession, const LoadTerms& terms);
+
 }  // namespace moonstate::detail

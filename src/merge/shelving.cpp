@@ -49,7 +49,7 @@ class Shelver {
          {graph_.intern(key::origin), write_origin(graph_, state_.was, removal.was, objects)}});
     if (has_changes && removal.key != Tag::meta && removal.key != Tag::cell) {
       dormant.push_back(entry);
-      if (!removal.path.empty() && !removal.was_shelved)
+      if (!removal.path.empty() && !removal.was_shelved && !removal.now.is_nil())
         report.noted.push_back(
             removal.path + " is gone from the game; what play did to it is kept, and comes back if it does");
     }

@@ -32,10 +32,10 @@ class SourceChange {
   bool has_lost(Word word) const { return lost_.contains(word); }
   bool has_gained(Word word) const { return gained_.contains(word); }
 
-  /// For a word of `Vocabulary::literals`: whether the old source had it, and whether the whole source has it
-  /// more often.
+  /// For a word of `Vocabulary::literals`: whether the old source had it.
   bool had_literal(Word word) const { return old_literals_.contains(word); }
-  bool has_more_of(Word word) const { return net_changes_.contains(word) && net_changes_.at(word) > 0; }
+  /// How much more often the whole source has a word or a literal.
+  std::int64_t net_change(Word word) const { return net_changes_.contains(word) ? net_changes_.at(word) : 0; }
   /// Whether the old source, or today's, gives one of these targets that literal.
   bool spells(bool is_old, std::span<const std::string> targets, const Literal& value) const;
 

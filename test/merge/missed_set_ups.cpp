@@ -159,4 +159,37 @@ BOOST_AUTO_TEST_CASE(a_field_that_is_now_made_of_another_class_refuses_the_load)
   BOOST_TEST(outcome("{}", "«¦function loaded() hero.bolt = setmetatable({}, Bolt) end»") == "zap|");
 }
 
+BOOST_AUTO_TEST_CASE(
+    a_default_never_takes_the_place_of_a_value_of_plays_that_has_changed_its_name_or_its_form) {
+  for (const std::string script :
+       {"function enter() hero = {«gold¦coins» = 50} end function update() hero.«gold¦coins» = "
+        "hero.«gold¦coins» + 1 end "
+        "function info() return {gold = 1} end",
+        "function enter() hero = {«gold = 50¦purse = {coins = 50}»} end "
+        "function update() hero.«gold¦purse.coins» = hero.«gold¦purse.coins» + 1 end",
+        "function enter() hero = {«gold = 50¦purse = {gold = 50}»} end "
+        "function update() hero.«gold¦purse.gold» = hero.«gold¦purse.gold» + 1 end",
+        "function enter() hero = {«gold = {coins = 50}¦purse = 50»} end "
+        "function update() hero.«gold.coins¦purse» = hero.«gold.coins¦purse» + 1 end",
+        "«gold = 50¦purse = {coins = 50}» function update() «gold¦purse.coins» = «gold¦purse.coins» + 1 end",
+        "«gold = {coins = 50}¦purse = 50» function update() «gold.coins¦purse» = «gold.coins¦purse» + 1 "
+        "end"}) {
+    const std::string outcome = after_patch(script);
+    BOOST_TEST(contains(outcome, "gold is play's and is gone from the game"), script << "\n" << outcome);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_names_what_still_holds_a_stand_in_after_the_migrations) {
+  Files files = {
+      {"lib/goods.lua", "return {{id = 'tea'}«, {id = 'rum'}¦»}"},
+      {"main.lua",
+       "local goods = require 'lib.goods' "
+       "function enter() local spare = goods[2] bag = {spare} timer = {function() return spare end} end"}};
+  const std::string save = Play(version_of(files, false)).bytes();
+  files.insert({{"game.json", R"({"version": 2})"},
+                {"migrations/2.lua", "return function(globals) globals.bag = {} end"}});
+  BOOST_TEST(contains(error_of([&] { Play(version_of(files, true)).load(save); }),
+                      "main.timer[1].<upvalue spare> still holds"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
