@@ -151,7 +151,9 @@ const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, boo
   OldFunction& old = functions_[{waits.node(), match.code}];
   if (!old.matching) {
     old.steps = read_steps(expect_text(document_, document_.get(waits, key::steps), "`steps`"));
-    old.matching.emplace(old.steps, now);
+    const auto [effects, is_first] = effects_by_file_.try_emplace(match.code->file);
+    if (is_first) effects->second = find_call_effects(source->syntax(), source->outline());
+    old.matching.emplace(old.steps, now, &effects->second);
   }
   return check_values(frame, routes_[{site.node(), match.code}] = route(
                                  old, read_site(waits, site, frame, old), *match.code, now, has_same_shape));

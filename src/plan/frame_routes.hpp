@@ -62,6 +62,7 @@ class FrameRouter {
   std::map<std::pair<NodeId, const FunctionCode*>, OldFunction> functions_;
   std::map<std::pair<NodeId, const FunctionCode*>, FrameRoute> routes_;
   std::map<const FrameRoute*, FrameRoute> misfits_;
+  std::map<std::string, CallEffects> effects_by_file_;
 };
 
 }  // namespace moonstate::detail

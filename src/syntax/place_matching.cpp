@@ -99,6 +99,18 @@ std::optional<std::vector<std::size_t>> PlaceMatching::pair_loops(std::size_t ol
   return pairs;
 }
 
+std::set<Sign> PlaceMatching::marks_of(const Step& statement, const Step& call) const {
+  // Lines of dialogue have the shape of the call that waits, and come and go on both sides of it.
+  if (statement.text_without_literals == call.text_without_literals) return {statement.text};
+  std::set<Sign> marks = {statement.text, statement.text_without_literals};
+  if (statement.kind == Step::statement) {
+    marks.insert(statement.head);
+  } else if (effects_ != nullptr && statement.head != call.head && effects_->contains(statement.head)) {
+    marks.merge(std::set(effects_->at(statement.head)));
+  }
+  return marks;
+}
+
 std::string PlaceMatching::find_crossing(std::size_t old, std::size_t now) const {
   struct Change {
     int before = 0;
@@ -109,10 +121,7 @@ std::string PlaceMatching::find_crossing(std::size_t old, std::size_t now) const
   const auto count = [&](std::span<const Step> steps, const std::vector<Flow::Order>& order, int sign) {
     for (std::size_t at = 0; at < steps.size(); ++at) {
       if (steps[at].kind != Step::statement && steps[at].kind != Step::call_statement) continue;
-      // Lines of dialogue have the shape of the call that waits, and come and go on both sides of it.
-      const bool has_own_shape = steps[at].text_without_literals != before_[old].text_without_literals;
-      for (const Sign key :
-           std::set{steps[at].text, has_own_shape ? steps[at].text_without_literals : steps[at].text}) {
+      for (const Sign key : marks_of(steps[at], before_[old])) {
         Change& change = changes[key];
         change.before += order[at] == Flow::Order::before ? sign : 0;
         change.after += order[at] == Flow::Order::after ? sign : 0;

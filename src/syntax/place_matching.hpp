@@ -1,5 +1,6 @@
 #pragma once
 
+#include "syntax/call_effects.hpp"
 #include "syntax/step_alignment.hpp"
 
 // Whether a task that waited at a step of an old function can carry on after the same step of its new one.
@@ -28,9 +29,11 @@ class PlaceMatching {
     std::string obstacle;
   };
 
-  /// Both must outlive it.
-  PlaceMatching(std::span<const Step> before, const FunctionOutline& after)
-      : before_(before), after_(after), alignment_(before, after.steps) {}
+  /// All must outlive it. With `effects`, a statement is seen to cross the call also where it moves into a
+  /// helper or out of one.
+  PlaceMatching(std::span<const Step> before, const FunctionOutline& after,
+                const CallEffects* effects = nullptr)
+      : before_(before), after_(after), effects_(effects), alignment_(before, after.steps) {}
 
   /// `old` is a call or a generic `for`. With `has_same_shape`, the two functions differ only in the text of
   /// their strings, so a call that nothing tells apart keeps its place.
@@ -43,11 +46,14 @@ class PlaceMatching {
 
  private:
   std::optional<std::vector<std::size_t>> pair_loops(std::size_t old, std::size_t now) const;
+  /// What a statement is known by when it crosses a call: its text, its shape, and what it assigns.
+  std::set<Sign> marks_of(const Step& statement, const Step& call) const;
   std::string find_crossing(std::size_t old, std::size_t now) const;
   std::string find_lost_undoing(std::size_t old, std::size_t now) const;
 
   std::span<const Step> before_;
   const FunctionOutline& after_;
+  const CallEffects* effects_;
   StepAlignment alignment_;
 };
 

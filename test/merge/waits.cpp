@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "support/patch.hpp"
 
 using namespace moonstate;
@@ -13,6 +14,19 @@ BOOST_AUTO_TEST_CASE(a_tuned_statement_that_crosses_a_wait_makes_the_task_stale)
   BOOST_TEST(contains(
       after_patch("gold = 9 function enter() «¦gold = gold - 2» game.wait(2) «gold = gold - 1¦» end"),
       "would never run"));
+}
+
+BOOST_AUTO_TEST_CASE(a_statement_that_crosses_a_wait_into_a_helper_or_out_of_one_makes_the_task_stale) {
+  const std::string start = "gold = 0 local function give(n) gold = gold + n end function tip() give(1) end ";
+  BOOST_TEST(
+      contains(after_patch(start + "function enter() «¦give(10)» game.wait(2) «gold = gold + 10¦» end"),
+               "would never run"));
+  BOOST_TEST(
+      contains(after_patch(start + "function enter() «give(10)¦» game.wait(2) «¦gold = 10 + gold» end"),
+               "would run twice"));
+  BOOST_TEST(
+      after_patch(start + "function enter() game.wait(2) «gold = gold + 10¦give(10)» print(gold) end") ==
+      "10|");
 }
 
 BOOST_AUTO_TEST_CASE(a_task_is_stale_where_nothing_would_undo_what_it_has_done) {
