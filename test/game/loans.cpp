@@ -36,4 +36,23 @@ BOOST_AUTO_TEST_CASE(a_world_under_menus_comes_back_in_each_state) {
   BOOST_TEST(scalar_at(save, "field.<shared>.units[100].bag[1][1]") == 100);
 }
 
+BOOST_AUTO_TEST_CASE(what_a_covered_states_mod_does_to_a_shared_record_outlasts_the_pop) {
+  const Files plain = {{"game.json", R"({"start": "town"})"},
+                       {"lib/goods.lua", "return {{id = 'tea', price = 5}}"},
+                       {"states/sea/main.lua", R"(function enter() local shared = game.shared
+                         shared.held = table.remove(shared.bag) game.wait(2) print(shared.held.price) game.pop() end)"},
+                       {"states/town/main.lua", R"(local goods = require 'lib.goods'
+                         function enter() game.shared.bag = {goods[1]} game.push('sea') end
+                         function resume() print(goods[1].price, game.shared.held == goods[1]) end)"}};
+  Files modded = plain;
+  modded["states/town/mod.lua"] = "require('lib.goods')[1].price = 1";
+  BOOST_TEST(promised(modded, 2) == "1|1\ttrue|");
+  for (const bool is_added : {true, false}) {
+    Play before(is_added ? plain : modded), after(is_added ? modded : plain);
+    before.ticks(1);
+    after.load(before.bytes());
+    BOOST_TEST(after.ticks(1) == (is_added ? "1|1\ttrue|" : "5|5\ttrue|"));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

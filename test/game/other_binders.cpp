@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(assets_go_by_their_paths_and_other_userdata_is_refused_with
 }
 
 BOOST_AUTO_TEST_CASE(a_userdata_of_the_base_that_play_has_changed_refuses_the_save_unless_it_is_external) {
-  const std::string script = "diary:write 'boot' function update() diary:write 'play' end";
+  const std::string script = "diary:write 'boot' function update() diary:write 'played' end";
   Play play(script, {.on_new_state = Note::bind});
   play.load(play.bytes());
   play.ticks(1);

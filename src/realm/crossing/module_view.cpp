@@ -1,6 +1,7 @@
 #include "realm/crossing/module_view.hpp"
 
 #include <algorithm>
+
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/importer.hpp"

@@ -106,10 +106,10 @@ void settle_loans(Realm& from, Delivery& delivery, std::size_t of_shared) {
   std::vector<std::pair<NodeId, lua_Integer>> new_loans;
   for (std::size_t at = 0; at < delivery.nodes.size(); ++at) {
     const NodeId id = delivery.nodes[at];
-    const bool can_be_lent = lends && at < of_shared && id != delivery.shared.node() &&
-                             id < view.captured.origins.end() &&
-                             view.captured.origins.object(id).type == Raw::table && !view.is_of_module(id) &&
-                             !view.captured.origins.opaque.contains(id);
+    const bool can_be_lent =
+        lends && at < of_shared && id != delivery.shared.node() && id < view.captured.origins.end() &&
+        view.captured.origins.object(id).type == Raw::table &&
+        (!view.is_of_module(id) || delivery.is_data[id]) && !view.captured.origins.opaque.contains(id);
     if (places[id] != 0) {
       delivery.loans.emplace_back(id, places[id]);
     } else if (can_be_lent) {
