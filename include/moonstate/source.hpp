@@ -16,7 +16,7 @@ struct Source {
   std::function<std::optional<std::string>(const std::string& path)> read;
   /// The names directly inside a folder ("" for the root), in any order. Those of folders end in `/`.
   std::function<std::vector<std::string>(const std::string& folder)> list;
-  /// What messages call the game.
+  /// What messages call the game. For a `folder`, it is that path.
   std::string label = "the game";
 
   /// Throws Error if there is no such folder.

@@ -200,7 +200,8 @@ void Capture::read_table(NodeId id, Raw table) {
   // When a weak table loses an entry is not the same in each run. And merely reading `#` changes the layout
   // of a table without holes, so a checksum leaves that out.
   if (!is_record && heap_.knows_layout() && !is_hosts && !weakness.keys && !weakness.values &&
-      (!has_digest() || std::ranges::any_of(raw_fields_, is_past_a_hole)))
+      (!has_digest() || std::ranges::any_of(raw_fields_, is_past_a_hole)) &&
+      (traits_.tables_without_layout.empty() || !traits_.tables_without_layout.contains(table.bits)))
     graph_.set_layout(id, heap_.layout_of(table, raw_items_.size(), raw_fields_));
   const auto is_binders = [&](const RawField& field) {
     return field.key.type == Raw::light_userdata && traits_.binder_tables.contains(table.bits);

@@ -126,6 +126,8 @@ class StateTraits {
   /// The addresses of the base's tables in which a binder keeps things of its own, under light userdata.
   /// Those entries are never read or changed.
   std::unordered_set<std::uint64_t> binder_tables;
+  /// Tables of moonstate's own, of which no script can tell how they are stored.
+  std::unordered_set<std::uint64_t> tables_without_layout;
   /// An iterator whose order a load does not keep.
   lua_CFunction unordered_iterator = nullptr;
 };

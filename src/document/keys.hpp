@@ -23,6 +23,8 @@ inline Key file = "file", first = "first", last = "last", script = "script", sou
            origin = "origin", holder = "holder", place = "key";
 // Of an origin.
 inline Key copies = "copies", outside = "outside", direct = "direct", metatables = "metatables";
+// Of what a Saver knows of its engine.
+inline Key host_after_boot = "host";
 // Of a stand-in.
 inline Key home = "home", nth = "nth", comeback = "comeback", cells = "cells";
 }  // namespace key

@@ -1,6 +1,8 @@
 #include "saver/adopted_state.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "document/keys.hpp"
@@ -29,6 +31,15 @@ void for_each_reference(lua_State* L, Visit visit) {
   for (lua_Integer key = LUA_RIDX_LAST + 1; key <= 2 * last; ++key, lua_settop(L, top)) {
     if (lua_rawgeti(L, LUA_REGISTRYINDEX, key) != LUA_TNIL) visit(key);
   }
+}
+
+/// Empty unless scripts can hold objects that stand for something in it.
+std::string hash_host_data(const Options& options) {
+  const auto has_hooks = [](const UserdataType& type) { return static_cast<bool>(type.save); };
+  if (!options.save_host || std::ranges::none_of(options.userdata, has_hooks)) return "";
+  std::string bytes;
+  nlohmann::json::to_cbor(from_host("save_host", options.save_host), bytes);
+  return hex_word(Hash().add(bytes).value());
 }
 
 }  // namespace
@@ -75,6 +86,7 @@ void AdoptedState::end_hosts_boot() {
   chunks.end_boot();
   runtime->end_boot();
   read_names();
+  const std::string host_hash = hash_host_data(runtime->world.options());
   // The generator is saved in another way.
   const std::function counts = [this](std::string_view, const void* bytes) {
     return bytes != watch_.generator_bytes();
@@ -82,6 +94,9 @@ void AdoptedState::end_hosts_boot() {
   protect(L(), [&](lua_State* L) {
     note_base_userdata(L, counts);
     hidden.end_boot(L, *this);
+    const int engine = push_registry(L, Registry::engine);
+    push_text(L, host_hash);
+    if (!host_hash.empty()) set_raw_field(L, engine, key::host_after_boot);
   });
   take_baseline();
   runtime->vm.stamps().end_boot();
@@ -137,10 +152,15 @@ void AdoptedState::take_code(const SavedCode& saved) {
 }
 
 void AdoptedState::prepare_capture(Reach reach) {
-  if (reach == Reach::values || !basis) return;
+  if (reach == Reach::values) return;
+  tables_without_layout.clear();
   protect(L(), [this](lua_State* L) {
-    hidden.copy_out(L, *this);
-    if (!is_loading) hidden.refuse_what_is_left(L, *this);
+    if (basis) hidden.copy_out(L, *this);
+    if (basis && !is_loading) hidden.refuse_what_is_left(L, *this);
+    for_each_entry(L, push_registry(L, Registry::engine), [&] {
+      if (lua_istable(L, -1))
+        tables_without_layout.insert(reinterpret_cast<std::uintptr_t>(lua_topointer(L, -1)));
+    });
   });
 }
 

@@ -47,6 +47,30 @@ bool outlasts_a_load(lua_State* L, int value) {
   return is_named || (is_filled && Stamp::rank(stamp) != 0) || lua_tothread(L, value) == Runtime::of(L).L();
 }
 
+constexpr std::string_view boots_references = "boot's references";
+
+/// The engine may take a number of boot's from its save, or from today's boot. So both must mean the same.
+void expect_same_numbers(lua_State* L, int saved, int present) {
+  for (const int table : {saved, present}) {
+    for_each_entry(L, table, [&] {
+      const int value = lua_gettop(L);
+      if (!is_reference(L, value - 1)) return;
+      lua_pushvalue(L, value - 1);
+      const int type = lua_rawget(L, table == saved ? present : saved);
+      const bool is_filled = type == LUA_TTABLE || type == LUA_TFUNCTION;
+      if (type == lua_type(L, value) && (!is_filled || lua_rawequal(L, value, -1) != 0)) return;
+      const std::string path = fmt::format("(registry)[{}]", lua_tointeger(L, value - 1));
+      const std::string fix =
+          "keep the engine's callbacks and coroutines in the table of `push_kept`, under names";
+      throw Error(std::vector{Problem{Code::host_mismatch, path, "", 0,
+                                      fmt::format("the save has the engine's references by their numbers, "
+                                                  "but boot no longer puts the same in {}; {}",
+                                                  path, fix),
+                                      fix}});
+    });
+  }
+}
+
 void set_registry(lua_State* L, int key, int value) {
   lua_pushvalue(L, key);
   lua_pushvalue(L, value);
@@ -90,7 +114,7 @@ void note_boots_anchors(lua_State* L) {
   lua_settop(L, keys - 1);
 }
 
-void copy_out_anchors(lua_State* L, int engine, References references) {
+void copy_out_anchors(lua_State* L, int engine) {
   const int saved = push_part(L, engine, "anchors");
   const int keys = push_note(L, "anchors");
   const int values = push_note(L, "anchored");
@@ -99,11 +123,21 @@ void copy_out_anchors(lua_State* L, int engine, References references) {
     if (lua_rawget(L, is_reference(L, -1) ? values : LUA_REGISTRYINDEX) == LUA_TNIL) lua_pushboolean(L, 0);
     lua_rawseti(L, saved, i);
   }
-  if (references != References::saved) return;
+}
+
+void copy_out_references(lua_State* L, int engine, bool has_booted) {
   const int numbered = push_part(L, engine, "references");
+  const int of_boot = push_part(L, engine, boots_references);
+  if (!has_booted) return;
+  const int values = push_note(L, "anchored");
   const int pristine = push_note(L, "registry");
-  clear_table(L, numbered);
-  if (!Runtime::of(L).counters->has_booted) return;
+  for (const int table : {numbered, of_boot}) clear_table(L, table);
+  for_each_entry(L, values, [&] {
+    if (!is_reference(L, pristine + 1)) return;
+    lua_pushvalue(L, pristine + 1);
+    lua_insert(L, -2);
+    lua_rawset(L, of_boot);
+  });
   for_each_entry(L, LUA_REGISTRYINDEX, [&] {
     const int key = pristine + 1;
     if (!is_reference(L, key) || has_entry(L, values, key, key + 1) ||
@@ -113,8 +147,8 @@ void copy_out_anchors(lua_State* L, int engine, References references) {
     lua_insert(L, -2);
     lua_rawset(L, numbered);
   });
-  lua_pushinteger(L, static_cast<lua_Integer>(lua_rawlen(L, keys)));
-  set_raw_field(L, numbered, "of boot");
+  lua_pushboolean(L, 1);
+  set_raw_field(L, numbered, "saved");
 }
 
 void copy_in_anchors(lua_State* L, int engine, References references) {
@@ -124,12 +158,8 @@ void copy_in_anchors(lua_State* L, int engine, References references) {
   const int numbered = references == References::saved ? push_part(L, engine, "references") : 0;
   const int pristine = push_note(L, "registry");
   const int key = pristine + 1;
-  const bool has_numbers = numbered != 0 && raw_field(L, numbered, "of boot") == LUA_TNUMBER;
-  if (has_numbers && lua_tointeger(L, -1) != static_cast<lua_Integer>(lua_rawlen(L, keys)))
-    fail(Code::host_mismatch,
-         "the save's references have other numbers, since boot now takes {} and took {}; keep the engine's "
-         "callbacks in the table of `push_kept`",
-         lua_rawlen(L, keys), lua_tointeger(L, -1));
+  const bool has_numbers = numbered != 0 && raw_field(L, numbered, "saved") != LUA_TNIL;
+  if (has_numbers) expect_same_numbers(L, push_part(L, engine, boots_references), values);
   lua_settop(L, pristine);
   for_each_entry(L, LUA_REGISTRYINDEX, [&] {
     if (!has_numbers || !is_reference(L, key) || has_entry(L, values, key, key + 1) ||

@@ -214,8 +214,8 @@ void HiddenState::note_new_permanents(lua_State* L) {
 
 void HiddenState::end_boot(lua_State* L, const StateTraits& traits) {
   note_boots_anchors(L);
-
   copy_out(L, traits);
+  has_booted_ = true;
 }
 
 void HiddenState::copy_out(lua_State* L, const StateTraits& traits) {
@@ -249,7 +249,8 @@ void HiddenState::copy_out(lua_State* L, const StateTraits& traits) {
     lua_rawset(L, tables);
   }
   lua_settop(L, engine);
-  copy_out_anchors(L, engine, references_);
+  copy_out_anchors(L, engine);
+  if (references_ == References::saved) copy_out_references(L, engine, has_booted_);
   lua_settop(L, engine - 1);
 }
 

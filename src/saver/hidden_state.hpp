@@ -27,6 +27,7 @@ class HiddenState {
   void note_new_permanents(lua_State* L);
 
   References references_;
+  bool has_booted_ = false;
   /// How many of `Registry::named_in_order` have their places, and how many the base had.
   lua_Integer noted_ = 0;
   lua_Integer base_size_ = 0;

@@ -1,6 +1,7 @@
 #include "saver/load_in_place.hpp"
 
 #include <algorithm>
+
 #include "base/fail.hpp"
 #include "graph/function_name.hpp"
 #include "realm/host_undo.hpp"

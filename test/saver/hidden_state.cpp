@@ -1,6 +1,8 @@
 #include <random>
 
+#include "support/notes.hpp"
 #include "support/own_engine.hpp"
+#include "support/patch.hpp"
 
 using namespace moonstate;
 using namespace support;
@@ -159,6 +161,79 @@ BOOST_AUTO_TEST_CASE(references_that_the_engine_saves_itself_lead_to_the_loaded_
     loading->saver->restore(save);
     BOOST_TEST(loading->run("say(R()[number] == hero, ref({}) == number + 1)") == "true true|");
   }
+}
+
+BOOST_AUTO_TEST_CASE(saved_references_refuse_a_patch_that_gives_boots_numbers_to_other_things) {
+  const OwnEngine::Setup setup{.options = {.references = References::saved}, .bind = bind_places};
+  const auto after = [&](const std::string& script) {
+    const Files files = {{"main.lua", script}};
+    OwnEngine old(version_of(files, false), setup), patched(version_of(files, true), setup);
+    const std::string error = error_of([&] { patched.saver->restore(old.save()); });
+    return error.empty() ? patched.run("R()[BASE_REF + 1]()") : error;
+  };
+  const std::string bell = " ref(function() say 'ding' end) ",
+                    death = " ref(function() error 'game over' end) ";
+  for (const std::string& script :
+       {"«" + bell + death + "¦" + death + bell + "»", "«¦" + death + "»" + bell, bell + "«¦" + death + "»"})
+    BOOST_TEST(contains(after(script), "boot no longer puts the same in"));
+  BOOST_TEST(after("local n = 2 ref(function() say(«'ding'¦'ding', n») end)" + death) == "ding 2|");
+}
+
+BOOST_AUTO_TEST_CASE(any_number_of_boots_references_keeps_the_promise) {
+  for (const References references : {References::refuse, References::saved}) {
+    for (int count = 1; count <= 6; ++count) {
+      const Files files = {{"main.lua", "for _ = 1, " + std::to_string(count) +
+                                            " do ref(function() end) end function update() say(1) end"}};
+      BOOST_TEST(promised_by_saver(files, 1, {.options = {.references = references}, .bind = bind_places}) ==
+                 "1|");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_weak_table_of_the_registry_leads_to_the_loaded_objects) {
+  const auto bind = [](lua_State* L) {
+    bind_places(L);
+    Note::bind(L);
+    luaL_dostring(L, R"(R().cache = setmetatable({}, {__mode = 'v'})
+      function find(id) local found = R().cache[id] or note(id) R().cache[id] = found return found end)");
+  };
+  const Files files = {{"main.lua", R"(hero = find 'hero'
+    function update() wolf = wolf or find 'wolf' R().cache[LATE] = wolf say(hero == find 'hero', wolf == find 'wolf') end)"}};
+  BOOST_TEST(promised_by_saver(files, 2, {.options = {.userdata = {Note::hooks()}}, .bind = bind}) ==
+             "true true|true true|");
+}
+
+BOOST_AUTO_TEST_CASE(an_entity_that_only_a_patched_boot_makes_needs_a_migration) {
+  lua_Integer entities = 0;
+  const auto bind = [&](lua_State* L) {
+    entities = 0;
+    Note::bind(L);
+    lua_pushlightuserdata(L, &entities);
+    const auto spawn = [](lua_State* inner) {
+      lua_pushinteger(inner, ++*static_cast<lua_Integer*>(lua_touserdata(inner, lua_upvalueindex(1))));
+      Note::push(inner, lua_tostring(inner, -1));
+      return 1;
+    };
+    lua_pushcclosure(L, spawn, 1);
+    lua_setglobal(L, "spawn");
+  };
+  const OwnEngine::Setup setup{
+      .options = {.userdata = {Note::hooks()},
+                  .save_host = [&] { return nlohmann::json(entities); },
+                  .load_host = [&](const nlohmann::json& data) { data.get_to(entities); }},
+      .bind = bind};
+  const Snapshot save = OwnEngine({{"main.lua", "hero = spawn()"}}, setup).save();
+  BOOST_TEST(OwnEngine({{"main.lua", "sign = note 'inn' hero = spawn()"}}, setup)
+                 .saver->restore(save)
+                 .problems.empty());
+  Files files = {{"main.lua", "dog = spawn() hero = spawn()"}};
+  BOOST_TEST(
+      contains(error_of([&] { OwnEngine(files, setup).saver->restore(save); }), "main.dog is a new Note"));
+  files.insert({{"game.json", R"({"version": 2})"},
+                {"migrations/2.lua", "return function(globals) globals.dog = spawn() end"}});
+  OwnEngine migrated(files, setup);
+  migrated.saver->restore(save);
+  BOOST_TEST(migrated.run("say(hero:read(), (dog:read()))") == "1 2|");
 }
 
 BOOST_AUTO_TEST_CASE(a_failed_load_leaves_the_hidden_places_as_they_were) {

@@ -1,6 +1,7 @@
 #include "realm/load/loader.hpp"
 
 #include <algorithm>
+
 #include "base/fail.hpp"
 #include "graph/path.hpp"
 #include "plan/rename_offers.hpp"
@@ -212,8 +213,11 @@ void Loader::sharing_changes(std::size_t state, const std::function<void()>& wor
 void Loader::settle_stand_ins() {
   std::vector<Problem> refusals;
   for (StagedState& state : states) {
-    for (Problem& problem : state.find_reachable_stand_ins()) {
+    for (Problem& problem :
+         state.find_reachable_stand_ins(!rules_.is_of_value && !migrations_.scripts().empty())) {
       if (rules_.missing == Missing::fail) {
+        if (problem.code != Code::host_mismatch)
+          problem.message += "; or replace its stand-in in a migration, or load with `missing` set to keep";
         refusals.push_back(std::move(problem));
         continue;
       }

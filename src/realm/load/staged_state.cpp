@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "base/fail.hpp"
+#include "base/printable.hpp"
 #include "document/keys.hpp"
+#include "document/sections.hpp"
 #include "merge/inferred_renames.hpp"
 #include "merge/late_merge.hpp"
 #include "merge/missed_set_ups.hpp"
 #include "merge/new_upvalues.hpp"
 #include "merge/shelving.hpp"
+#include "plan/rename_offers.hpp"
 #include "plan/stand_ins.hpp"
 #include "realm/host_undo.hpp"
 #include "realm/load/late_modules.hpp"
@@ -127,6 +131,7 @@ std::vector<Problem> StagedState::take_patch() {
   recall_modules_of_boot(*saved_, *boot.baseline);
 
   Merged merged = merge_with_boot();
+  doubt_new_host_objects(merged);
   merge_terms_.added = std::move(merged.added);
   std::set<std::string, std::less<>> repeated_files = saved_->record.code.repeated_files;
   repeated_files.insert(boot.origins.repeated_files.begin(), boot.origins.repeated_files.end());
@@ -151,6 +156,36 @@ void StagedState::expect_readable_files() const {
            path);
     fail(Code::script_error, "{}: Lua compiles it, but moonstate cannot read it to follow a patch: {}", path,
          file->failure());
+  }
+}
+
+/// Where the patched boot has done other things to the host, `load_host` undoes those. A new object may then
+/// stand for nothing, or for another's entity.
+void StagedState::doubt_new_host_objects(const Merged& merged) {
+  const auto host_after = [](const Baseline& boot) {
+    const NodeId engine = boot.root(root::engine);
+    return engine == no_node
+               ? ""
+               : boot.graph().text_or_empty(boot.graph().get(Datum::of_node(engine), key::host_after_boot));
+  };
+  if (!saved_->baseline || host_after(*saved_->baseline).empty() ||
+      host_after(*saved_->baseline) == host_after(*realm->boot.value().baseline))
+    return;
+  saved_->set_paths();
+  const Graph& graph = saved_->graph;
+  PathFinder paths(graph);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!merged.is_imported[id] || !graph.has(id, Tag::data)) continue;
+    const std::string path = paths.path_to(id);
+    const std::string fix = fmt::format("make it again in {}", lua_migration_file(terms_));
+    saved_->lost_records[id] = {
+        Code::host_mismatch,
+        path,
+        "",
+        0,
+        fmt::format("{} is a new {} that boot makes, which the host's data in the save does not know; {}",
+                    path, printable(graph.text_or_empty(graph.get(Datum::of_node(id), Tag::type))), fix),
+        fix};
   }
 }
 
@@ -264,14 +299,28 @@ void StagedState::end_merges() {
   if (site_.boots_anew()) realm->release_boot_objects();
 }
 
-std::vector<Problem> StagedState::find_reachable_stand_ins() {
+std::vector<Problem> StagedState::find_reachable_stand_ins(bool has_migrated) {
   const std::map<NodeId, Problem> causes = stand_ins();
   std::vector<Problem> problems;
   if (causes.empty()) return problems;
   const NodeMap<bool> is_reached = filler().find_reachable();
   std::set<std::string_view> listed;
+  std::optional<PathFinder> paths;
   for (const auto& [id, problem] : causes) {
-    if (is_reached[id] && listed.insert(problem.message).second) problems.push_back(problem);
+    if (!is_reached[id] || !listed.insert(problem.message).second) continue;
+    problems.push_back(problem);
+    if (!has_migrated) continue;
+    if (!paths) {
+      read_back();
+      Roots in_sight = saved_->roots;
+      std::erase_if(in_sight, [](const auto& entry) { return root::is_out_of_sight(entry.first); });
+      saved_->set_paths();
+      set_sections(saved_->graph, saved_->self, in_sight);
+      paths.emplace(saved_->graph);
+    }
+    if (const std::string holder = paths->path_to(id); !holder.empty() && holder != problem.path)
+      problems.back().message =
+          fmt::format("after the migrations, {} still holds this: {}", holder, problem.message);
   }
   return problems;
 }

@@ -31,7 +31,8 @@ class StagedState {
   void with_names_before(std::size_t step, const std::function<void()>& work);
   void merge_after_migrations();
   void end_merges();
-  std::vector<Problem> find_reachable_stand_ins();
+  /// Once scripts have run, each also says what holds it now.
+  std::vector<Problem> find_reachable_stand_ins(bool has_migrated);
 
   SavedState& saved() { return *saved_; }
   const SourceChange& source() const { return source_.value(); }
@@ -55,6 +56,7 @@ class StagedState {
   Merged merge_with_boot();
   void expect_readable_files() const;
   void note_new_scripts() const;
+  void doubt_new_host_objects(const Merged& merged);
   void edit(const std::function<void(Present&)>& change);
 
   LoadSite& site_;

@@ -1,6 +1,7 @@
 #include "realm/save/save_job.hpp"
 
 #include <utility>
+
 #include "document/keys.hpp"
 #include "document/loans.hpp"
 #include "document/refusal.hpp"

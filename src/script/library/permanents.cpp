@@ -33,7 +33,8 @@ void name_host_table(lua_State* L, int table, int name) {
 }
 
 bool is_process_table(std::string_view name) {
-  return name.starts_with("(registry)._CLIBS") || name.starts_with("(registry).moonstate.");
+  return name.starts_with("(registry)._CLIBS") || name.starts_with("(registry)._HOOKKEY") ||
+         name.starts_with("(registry).moonstate.");
 }
 
 /// Walks the base breadth first and in the order of keys, so that a value's name is the same in every run.
@@ -59,10 +60,11 @@ class PermanentNamer {
     lua_pushvalue(L_, value);
     if ((type >= LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && !has_hooks(value) &&
         lua_rawget(L_, seen()) == LUA_TNIL) {
-      // Scripts can reach what an engine keeps in its registry. A weak table there is a cache.
-      const bool is_hosts =
-          type == LUA_TTABLE &&
-          (!is_fixed || (fixes_only_caches && !is_weak(value) && !is_process_table(text_at(L_, value + 1))));
+      // Scripts can reach what an engine keeps in its registry.
+      const bool is_hosts = type == LUA_TTABLE &&
+                            (!is_fixed || (saves_fixed_tables && !is_process_table(text_at(L_, value + 1))));
+      // A binder's cache goes by addresses, which are the process's.
+      if (is_hosts && is_fixed && is_weak(value)) note_binder_table(value);
       if (type != LUA_TTABLE || is_fixed) make_unique(L_, names_, value + 1);
       set(seen(), value, value + 1);
       if (type != LUA_TTABLE || is_fixed) set(names_, value + 1, value);
@@ -157,7 +159,7 @@ class PermanentNamer {
     }
   }
 
-  bool fixes_only_caches = false;
+  bool saves_fixed_tables = false;
 
   /// What play does to such an object is saved, so it is the user's and not the library's.
   void give_up_hooked_globals() {
@@ -197,7 +199,9 @@ class PermanentNamer {
 
   void note_binder_table(int table) {
     lua_pushboolean(L_, 1);
-    set(push_registry(L_, Registry::binder_tables), table, table + 3);
+    const int tables = push_registry(L_, Registry::binder_tables);
+    set(tables, table, tables - 1);
+    lua_pop(L_, 2);
   }
 
   void set(int table, int key, int value) {
@@ -253,7 +257,7 @@ void name_all(lua_State* L, const ForeignTypes& foreign) {
     namer.offer(true);
   }
   // What `luaL_newmetatable` made, for hosts that bind by themselves.
-  const bool is_adopted = namer.fixes_only_caches = Runtime::of(L).vm.is_adopted();
+  const bool is_adopted = namer.saves_fixed_tables = Runtime::of(L).vm.is_adopted();
   lua_pushvalue(L, LUA_REGISTRYINDEX);
   namer.offer_fields("(registry)", true);
   namer.walk(true);
