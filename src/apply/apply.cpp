@@ -1,15 +1,15 @@
 #include "apply/apply.hpp"
 
-#include "base/fail.hpp"
-#include "graph/path.hpp"
-#include "vm/vm.hpp"
-
 #include <algorithm>
+
+#include "base/fail.hpp"
 #include "base/rank_sort.hpp"
 #include "document/keys.hpp"
 #include "document/sections.hpp"
+#include "graph/path.hpp"
 #include "vm/heap.hpp"
 #include "vm/layout/reshape.hpp"
+#include "vm/vm.hpp"
 
 namespace moonstate::detail {
 

@@ -1,6 +1,7 @@
 #include "game/loading.hpp"
 
 #include <algorithm>
+
 #include "base/fail.hpp"
 #include "game/externals.hpp"
 

@@ -1,5 +1,6 @@
 // The part of Runner that pushes, pops and switches states.
 #include <utility>
+
 #include "base/fail.hpp"
 #include "game/runner.hpp"
 #include "realm/crossing/crossing.hpp"

@@ -2,8 +2,8 @@
 
 #include <deque>
 #include <memory>
-
 #include <moonstate/snapshot.hpp>
+
 #include "capture/state_capture.hpp"
 #include "merge/renaming.hpp"
 #include "merge/saved_state.hpp"

@@ -1,8 +1,8 @@
 // The manual's code is real. A block that opens with "```sh run" is run. One that follows `<!-- file: PATH
 // -->` is written there, or, if the project has that file, must be a part of it.
+#include <regex>
 #include <sstream>
 
-#include <regex>
 #include "cli/shell.hpp"
 
 using namespace support;
@@ -37,7 +37,7 @@ bool has_heading(const std::filesystem::path& page, const std::string& anchor) {
 BOOST_FIXTURE_TEST_SUITE(cli_tests, Shell)
 
 BOOST_AUTO_TEST_CASE(the_manuals_links_lead_somewhere) {
-  const std::regex link(R"(\]\(([^)#]*)#?([^)]*)\))");
+  const std::regex link(R"(\w\W?\]\(([^)# ]*)#?([^) ]*)\))");
   int links = 0;
   for (const std::filesystem::path& page : manual_pages()) {
     const std::string text = moonstate::read_file(page);

@@ -21,9 +21,9 @@ BOOST_AUTO_TEST_CASE(the_ci_job_of_init_passes_and_catches_a_patch_that_breaks_s
 
   output_of("sed -i '/game.wait(2)/{h;d}; /gold = gold - room_price/G' origin/*/main.lua");
   BOOST_TEST(run("'origin/my game/ci.sh'") == 1);
-  output_of("cd origin/*/; moonstate run . --input input.jsonl --ticks 10 --expect golden.json --update");
+  run("TMPDIR=$PWD 'origin/my game/ci.sh' --update");
   output_of(git + "commit -qam Two; git clone -q --depth 1 \"file://$PWD/origin\" shallow");
-  BOOST_TEST(run("'shallow/my game/ci.sh'") == 1);
+  BOOST_TEST(run("TMPDIR=$PWD 'shallow/my game/ci.sh'") == 1);
   BOOST_TEST(contains(out, "rent"), out << err);
 }
 

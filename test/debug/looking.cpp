@@ -1,4 +1,5 @@
 #include <moonstate/tools.hpp>
+
 #include "debug/session.hpp"
 
 using namespace moonstate;

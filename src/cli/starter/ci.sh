@@ -4,8 +4,8 @@ set -eu
 cd "$(dirname "$0")"
 play() { moonstate "$@" --input input.jsonl --ticks 10; }
 
-# Has the game's behaviour changed? If you meant that, run this once with --update.
-play run . --expect golden.json
+# Has the game's behaviour changed? If you meant that, run `./ci.sh --update` once.
+play run . --expect golden.json "$@"
 # Does it survive a save at every tick?
 play verify .
 
@@ -18,8 +18,9 @@ if ! release=$(git describe --tags --abbrev=0 2>/dev/null); then
   exit 0
 fi
 released=$(mktemp -d)
-trap 'rm -rf "$released"' EXIT
 git archive --output "$released/game.tar" "$release" .
 mkdir "$released/game"
 tar -xf "$released/game.tar" -C "$released/game"
 play verify "$released/game" --patched .
+# A failure leaves it, for the command that repeats the finding.
+rm -rf "$released"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <moonstate/detail/lua.hpp>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "base/table_layout.hpp"
 #include "vm/raw.hpp"
 
