@@ -55,6 +55,23 @@ std::uint64_t Likeness::hash(Age age, Datum value, std::size_t depth) {
   return sum | 1;
 }
 
+bool Likeness::have_other_functions(NodeId old, NodeId fresh) {
+  const Graph& before = sides_[Age::old]->graph;
+  const Graph& after = sides_[Age::fresh]->graph;
+  const NodeId a = sides_[Age::old]->contents(old);
+  bool has_any = false;
+  for (std::size_t at = 0; before.is_table(a) && at < before.keys(a).size(); ++at) {
+    const Datum ours = before.values(a)[at];
+    const Datum theirs = is_closure(before, ours)
+                             ? after.at(sides_[Age::fresh]->contents(fresh), before, before.keys(a)[at])
+                             : Datum();
+    if (!is_closure(after, theirs)) continue;
+    if (function_of(Age::old, ours) == function_of(Age::fresh, theirs)) return false;
+    has_any = true;
+  }
+  return has_any;
+}
+
 double Likeness::between(NodeId old, NodeId fresh) {
   if (hash(Age::old, Datum::of_node(old)) == hash(Age::fresh, Datum::of_node(fresh))) return 1;
   constexpr std::size_t most_slots = 256;

@@ -20,6 +20,8 @@ class Likeness {
   std::uint64_t function_of(Age age, Datum value);
   /// Of a value and what lies a few levels below it.
   std::uint64_t hash(Age age, Datum value) { return hash(age, value, deepest); }
+  /// Whether two records have functions under the same keys, and none of those is the same function.
+  bool have_other_functions(NodeId old, NodeId fresh);
   /// From 0 to 1. It is a half for the same keys with other values.
   double between(NodeId old, NodeId fresh);
 

@@ -86,7 +86,8 @@ void Pairing::pair_by_likeness(const Values& before, const Values& after, bool k
   const auto score = [&](std::size_t a, std::size_t b) {
     if (!is_open(Age::old, before[a]) || !is_open(Age::fresh, after[b]) ||
         have_other_ids(before[a].node(), after[b].node()) ||
-        !are_of_one_kind(before[a].node(), after[b].node(), false))
+        !are_of_one_kind(before[a].node(), after[b].node(), false) ||
+        likeness_.have_other_functions(before[a].node(), after[b].node()))
       return 0.0;
     constexpr double for_place = 0.001;
     return likeness_.between(before[a].node(), after[b].node()) + (has_same_places && a == b ? for_place : 0);

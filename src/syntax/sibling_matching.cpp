@@ -200,6 +200,14 @@ void SiblingMatching::match_by_place(const Key& key) {
   }
 }
 
+bool SiblingMatching::have_crossed(std::size_t old, std::size_t now) const {
+  for (std::size_t other = 0; other < matches_.size(); ++other) {
+    if (const std::optional<std::size_t> match = matches_[other]; match && (other < old) != (*match < now))
+      return true;
+  }
+  return false;
+}
+
 void SiblingMatching::match_by_setting(const Key& key) {
   const std::vector<std::size_t> olds = open_places(is_old_open_);
   const std::vector<std::size_t> news = open_places(is_new_open_);
@@ -216,7 +224,10 @@ void SiblingMatching::match_by_setting(const Key& key) {
                              [&](std::size_t other) { return likeness(old, *after_[other]) >= enough; }) ||
          std::ranges::any_of(olds,
                              [&](std::size_t other) { return likeness(*before_[other], now) >= enough; }));
-    if (!is_disputed) pair(group.before[0], group.after[0]);
+    // With neither its body nor its place, it may as well be another that has the same delay.
+    const bool is_stranger = weighs_bodies && !old.is_declared && likeness(old, now) < some_likeness &&
+                             have_crossed(group.before[0], group.after[0]);
+    if (!is_disputed && !is_stranger) pair(group.before[0], group.after[0]);
   }
 }
 

@@ -53,6 +53,8 @@ class SiblingMatching {
   bool match_alike();
   void match_by_place(const Key& key);
   void match_by_setting(const Key& key);
+  /// Whether the two stand on different sides of a pair.
+  bool have_crossed(std::size_t old, std::size_t now) const;
   bool can_compare_all() const;
 
   Functions before_;

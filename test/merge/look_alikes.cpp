@@ -63,4 +63,16 @@ BOOST_AUTO_TEST_CASE(a_function_keeps_its_declared_name_past_255_constants) {
           .ends_with("|12|"));
 }
 
+BOOST_AUTO_TEST_CASE(a_new_timer_does_not_take_over_the_age_of_one_that_is_gone) {
+  const std::string start = R"(local timers = {}
+    local function every(period, action) timers[#timers + 1] = {period = period, age = 0, action = action} end
+    function update() for _, timer in ipairs(timers) do timer.age = timer.age + 1 timer.action(timer.age) end end )";
+  const std::string rain = " every(3, function() wet = not wet end) ";
+  const std::string bell = " every(1, function() rung = true end) ";
+  BOOST_TEST(
+      after_patch(start + bell + "«" + rain + "¦every(2, function(age) print(age) end)»").ends_with("|1|"));
+  BOOST_TEST(after_patch(start + "«" + rain + "¦»" + bell + "«¦every(3, function(age) print(age) end)»")
+                 .ends_with("|1|"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
