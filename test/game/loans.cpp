@@ -1,6 +1,6 @@
 #include <boost/test/unit_test.hpp>
 
-#include "support/play.hpp"
+#include "support/patch.hpp"
 
 using namespace moonstate;
 using namespace support;
@@ -53,6 +53,37 @@ BOOST_AUTO_TEST_CASE(what_a_covered_states_mod_does_to_a_shared_record_outlasts_
     after.load(before.bytes());
     BOOST_TEST(after.ticks(1) == (is_added ? "1|1\ttrue|" : "5|5\ttrue|"));
   }
+}
+
+BOOST_AUTO_TEST_CASE(what_a_migration_gives_a_shared_object_below_outranks_a_default_above) {
+  Files files = {{"lib/hero.lua",
+                  "local Hero = {} function Hero.new() return setmetatable({hp = 5«¦, gold = 5»}, Hero) end "
+                  "return Hero"},
+                 {"states/battle/main.lua", "function enter() game.wait(2) game.pop() end"},
+                 {"states/main/main.lua", R"(local Hero = require 'lib.hero'
+                   function enter() game.shared.hero = Hero.new() «gold = 300¦» game.push('battle') end
+                   function resume() print(«gold¦game.shared.hero.gold») end)"}};
+  Play old(version_of(files, false));
+  old.ticks(1);
+  files.insert({{"game.json", R"({"version": 2})"},
+                {"migrations/2.lua",
+                 "return function(globals, state) if state == 'main' then game.shared.hero.gold = "
+                 "globals.gold end end"}});
+  Play patched(version_of(files, true));
+  patched.load(old.bytes());
+  BOOST_TEST(patched.ticks(1) == "300|");
+}
+
+BOOST_AUTO_TEST_CASE(a_shared_key_that_is_renamed_below_has_one_name_above) {
+  const Files files = {{"states/battle/main.lua",
+                        "function enter() game.shared.«hero¦player».hp = 40 game.wait(2) game.pop() end"},
+                       {"states/main/main.lua",
+                        R"(function enter() game.shared.«hero¦player» = {hp = 50} game.push('battle') end
+                         function resume() print(game.shared.«hero¦player».hp, next(game.shared), next(game.shared, 'player')) end)"}};
+  Play old(version_of(files, false)), patched(version_of(files, true));
+  old.ticks(1);
+  patched.load(old.bytes());
+  BOOST_TEST(patched.ticks(1) == "40\tplayer\tnil|");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -156,14 +156,18 @@ Loans list_loans(const SavedState& state) {
   return {entries_of(root::lent), entries_of(root::borrowed)};
 }
 
+namespace {
+
 void refuse_lent_conflicts(StagedState& below, StagedState& above) {
+  const Loans lender = list_loans(below.saved());
+  const Loans borrower = list_loans(above.saved());
   const Graph& graph = below.saved().graph;
   below.saved().set_paths();
   PathFinder paths(graph);
   std::vector<Problem> problems;
   for_each_change(
-      graph, {below.loans.before_migrations.lent, below.loans.after_migrations.lent},
-      {above.loans.before_migrations.borrowed, above.loans.after_migrations.borrowed},
+      graph, {below.loans.before_migrations.lent, lender.lent},
+      {above.loans.before_migrations.borrowed, borrower.borrowed},
       [&](const LoanKey&, const Loans::Entry& entry, bool was_alike) {
         if (was_alike) return;
         const std::string path = path_of_entry(graph, paths, entry);
@@ -177,29 +181,29 @@ void refuse_lent_conflicts(StagedState& below, StagedState& above) {
   if (!problems.empty()) throw Error(std::move(problems));
 }
 
-void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report) {
+/// `lent` and `borrowed` are the two sides at some earlier moment.
+void carry_since(const Loans::Entries& lent, const Loans::Entries& borrowed, StagedState& below,
+                 StagedState& above, LoadReport& report) {
   below.saved().set_paths();
   PathFinder paths(below.saved().graph);
-  const std::set<std::int64_t> played =
-      find_played_places(below.loans.as_saved.lent, above.loans.as_saved.borrowed);
+  const std::set<std::int64_t> played = find_played_places(lent, borrowed);
   const Graph& graph = below.saved().graph;
   std::vector<std::pair<std::int64_t, Datum>> carried;
   const Loans lender = list_loans(below.saved());
   const Loans borrower = list_loans(above.saved());
-  for_each_change(
-      graph, {below.loans.as_saved.lent, lender.lent}, {above.loans.as_saved.borrowed, borrower.borrowed},
-      [&](const LoanKey& place, const Loans::Entry& entry, bool was_alike) {
-        const Loans::Entry now = entry_at(lender.lent, place);
-        const std::set<std::int64_t> still_held(now.held.begin(), now.held.end());
-        const auto is_lost = [&](std::int64_t held) {
-          return played.contains(held) && !still_held.contains(held);
-        };
-        if (was_alike && std::ranges::none_of(entry_at(below.loans.as_saved.lent, place).held, is_lost))
-          return void(carried.emplace_back(place.first, entry.key));
-        report.not_arrived.push_back(fmt::format("{}: play has changed it in the state '{}'",
-                                                 path_of_entry(graph, paths, entry),
-                                                 above.realm->runtime->name));
-      });
+  std::set<std::int64_t> still_held;
+  for (const auto& entry : lender.lent) still_held.insert(entry.second.held.begin(), entry.second.held.end());
+  for_each_change(graph, {lent, lender.lent}, {borrowed, borrower.borrowed},
+                  [&](const LoanKey& place, const Loans::Entry& entry, bool was_alike) {
+                    const auto is_lost = [&](std::int64_t held) {
+                      return played.contains(held) && !still_held.contains(held);
+                    };
+                    if (was_alike && std::ranges::none_of(entry_at(lent, place).held, is_lost))
+                      return void(carried.emplace_back(place.first, entry.key));
+                    report.not_arrived.push_back(fmt::format("{}: play has changed it in the state '{}'",
+                                                             path_of_entry(graph, paths, entry),
+                                                             above.realm->runtime->name));
+                  });
   if (carried.empty()) return;
 
   const auto list_changes = [&](lua_State* L) {
@@ -216,6 +220,20 @@ void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& repo
     protect(above.realm->L(), apply_lent_changes, 1);
   });
   above.read_back();
+}
+
+}  // namespace
+
+void carry_migrated_loans(StagedState& below, StagedState& above) {
+  refuse_lent_conflicts(below, above);
+  // What does not arrive now is reported by the last carrying.
+  LoadReport unheard;
+  carry_since(below.loans.before_migrations.lent, above.loans.before_migrations.borrowed, below, above,
+              unheard);
+}
+
+void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report) {
+  carry_since(below.loans.as_saved.lent, above.loans.as_saved.borrowed, below, above, report);
 }
 
 }  // namespace moonstate::detail

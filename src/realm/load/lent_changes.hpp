@@ -35,8 +35,9 @@ struct Loans {
 
 Loans list_loans(const SavedState& state);
 
-/// Fails where play has changed an entry above, and a migration has changed it below.
-void refuse_lent_conflicts(StagedState& below, StagedState& above);
+/// Right after the migrations: carries what they have changed only below. Fails where play has changed that
+/// above.
+void carry_migrated_loans(StagedState& below, StagedState& above);
 /// Carries each entry that has changed only below since `as_saved`, and that play had not changed above.
 void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report);
 

@@ -188,12 +188,16 @@ void Loader::migrate() {
       for (StagedState& state : states)
         state.with_names_before(script.next_step, [&] { Migrations::run(script, *state.realm); });
     }
+    // Before the merges, which would give a default where a migration below has given the value.
+    for (StagedState& state : states) {
+      if (states.size() > 1) state.read_back();
+    }
+    for (std::size_t above = 1; above < states.size(); ++above)
+      carry_migrated_loans(states[above - 1], states[above]);
     for (StagedState& state : states) state.merge_after_migrations();
   }
-  for (std::size_t above = 1; report.patch && above < states.size(); ++above) {
-    refuse_lent_conflicts(states[above - 1], states[above]);
+  for (std::size_t above = 1; report.patch && above < states.size(); ++above)
     carry_lent_changes(states[above - 1], states[above], report);
-  }
   for (StagedState& state : states) state.end_merges();
 }
 

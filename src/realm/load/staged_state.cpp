@@ -287,7 +287,6 @@ void StagedState::with_names_before(std::size_t step, const std::function<void()
 
 void StagedState::merge_after_migrations() {
   edit([&](Present& present) {
-    loans.after_migrations = list_loans(*saved_);
     merge_terms_.is_before_migrations = false;
     Merged merged = merge_with_boot();
     if (!merged.refusals.empty()) throw Error(std::move(merged.refusals));

@@ -44,7 +44,7 @@ class StagedState {
   std::vector<ModuleRecord> changed_modules;
   std::set<std::string> returned_scripts;
   struct {
-    Loans as_saved, before_migrations, after_migrations;
+    Loans as_saved, before_migrations;
   } loans;
 
  private:
