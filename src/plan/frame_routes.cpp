@@ -87,7 +87,8 @@ FrameRoute FrameRouter::route(const OldFunction& old, const OldSite& from, const
     return stale("the call is no longer its last act");
 
   const std::vector<std::string_view> names(site.locals.begin(), site.locals.end());
-  const PlaceMatching::Locals locals = matching.find_locals(from.step, from.locals, place.step, names);
+  const PlaceMatching::Locals locals = matching.find_locals(
+      from.step, from.locals, place.step, names, has_same_shape && !earlier && place.step == from.step);
   if (!locals.obstacle.empty()) return stale(locals.obstacle);
   auto& literals = work_.plan.literals.emplace_back();
   for (const LocalSource& local : locals.sources) {

@@ -205,9 +205,15 @@ PlaceMatching::Place PlaceMatching::find_place(std::size_t old, bool has_same_sh
 }
 
 PlaceMatching::Locals PlaceMatching::find_locals(std::size_t old, LocalList old_names, std::size_t now,
-                                                 LocalList new_names) const {
+                                                 LocalList new_names, bool has_same_shape) const {
   const std::vector<const Local*> declarations = declarations_of(after_, now, new_names);
-  auto old_places = places_by_name(old_names);
+  std::vector<std::string_view> renamed(old_names.begin(), old_names.end());
+  for (std::size_t place = 0; has_same_shape && place < std::min(renamed.size(), new_names.size()); ++place) {
+    if (std::ranges::count(new_names, old_names[place]) == 0 &&
+        std::ranges::count(old_names, new_names[place]) == 0)
+      renamed[place] = new_names[place];
+  }
+  auto old_places = places_by_name(renamed);
   auto new_places = places_by_name(new_names);
   const std::vector<std::size_t> old_state = std::exchange(old_places[Local::loop_state], {});
   const std::vector<std::size_t> new_state = std::exchange(new_places[Local::loop_state], {});

@@ -40,9 +40,10 @@ class PlaceMatching {
   Place find_place(std::size_t old, bool has_same_shape = false) const;
   /// For a call that is gone: the call after which the next statement that both functions share comes.
   std::optional<Place> find_place_before_next(std::size_t old) const;
-  /// The names are those of the locals that Lua has in registers at the two steps.
+  /// The names are those of the locals that Lua has in registers at the two steps. With `has_same_shape`, one
+  /// that has only another name keeps its value.
   Locals find_locals(std::size_t old, std::span<const std::string_view> old_names, std::size_t now,
-                     std::span<const std::string_view> new_names) const;
+                     std::span<const std::string_view> new_names, bool has_same_shape = false) const;
 
  private:
   std::optional<std::vector<std::size_t>> pair_loops(std::size_t old, std::size_t now) const;

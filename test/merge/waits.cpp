@@ -29,6 +29,13 @@ BOOST_AUTO_TEST_CASE(a_statement_that_crosses_a_wait_into_a_helper_or_out_of_one
       "10|");
 }
 
+BOOST_AUTO_TEST_CASE(a_local_that_has_only_another_name_keeps_its_value) {
+  const Files files = {{"main.lua",
+                        "function enter() local «hp¦life» = 30 while «hp¦life» > 0 do game.wait(1) «hp¦life» "
+                        "= «hp¦life» - 8 print(«hp¦life») end end"}};
+  BOOST_TEST(report_of_patch(files) == "14|");
+}
+
 BOOST_AUTO_TEST_CASE(a_task_is_stale_where_nothing_would_undo_what_it_has_done) {
   BOOST_TEST(contains(after_patch("function enter() «frozen = true¦» game.wait(2) «frozen = false¦» end"),
                       "would have undone"));
