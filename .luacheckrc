@@ -9,7 +9,7 @@ files["fixtures/acceptance"] = { allow_defined = true, max_line_length = false, 
 files["fixtures/patched"] = files["fixtures/acceptance"]
 -- Definitions for editors have no bodies.
 files["src/tools/game_meta.lua"] = { unused_args = false }
-files["editors/luals"] = files["src/tools/game_meta.lua"]
+files["editors/luals"] = { unused_args = false, ignore = { "241" } }
 -- That engine binds these.
 files["examples/own_state"] = { read_globals = { "say", "start", "wait" } }
 files["fixtures/format-2/saver"] = files["examples/own_state"]

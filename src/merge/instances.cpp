@@ -200,7 +200,10 @@ std::vector<Instances::Found> Instances::reached_by(const Site& site) const {
     for (const std::string_view name : std::span(subject.path).subspan(1)) value = field_of(value, name);
     if (!is_table(graph_, value)) continue;
     const bool is_of_class = is_of_self && site.is_constructor;
-    if (fit(site, value.node(), !is_of_class) < (site.olds.empty() ? 0 : 1)) continue;
+    // What has moved to a named table need not be there yet.
+    const std::size_t doubtful = is_of_self ? 0 : site.moved.size();
+    if (fit(site, value.node(), !is_of_class && doubtful == 0) < (site.olds.size() == doubtful ? 0 : 1))
+      continue;
     // A table that the function makes is there only if that has run.
     const bool has_run =
         is_of_class || (!is_of_self && site.has_run_to != 0) || has_witness(site, value.node());

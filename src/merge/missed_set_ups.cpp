@@ -33,7 +33,7 @@ class SetUpGiver {
   std::vector<Problem> run() {
     std::vector<const Site*> sites;
     for (const Site& site : set_ups_.sites()) {
-      if (!site.news.empty() || !site.method_calls.empty()) sites.push_back(&site);
+      if (site.has_changed()) sites.push_back(&site);
     }
     // Where several would set one field, what made the object counts, and then what is known to have run.
     const auto rank = [](const Site* site) {
@@ -47,6 +47,7 @@ class SetUpGiver {
       for (auto set_up = site->news.rbegin(); set_up != site->news.rend() && !objects.empty(); ++set_up) {
         if (is_due(*site, *set_up)) settle(*site, *set_up, objects);
       }
+      for (const SetUp& set_up : site->moved) check_moved(*site, set_up, objects);
       for (const NewSetUps::MethodCall& call : site->method_calls) check_method(*site, call, objects);
     }
     for (const auto& entry : successions_)
@@ -187,6 +188,22 @@ class SetUpGiver {
                                              set_up.name, place_of(site, set_up)));
   }
 
+  /// Play's value may lie in the old place, so no default will do.
+  void check_moved(const Site& site, const SetUp& set_up, std::span<const Instances::Found> objects) {
+    std::vector<NodeId> failing;
+    for (const auto [object, is_sure] : objects) {
+      const NodeId holder = is_sure ? find_lack(site, set_up, object) : no_node;
+      if (holder != no_node && !settled_.contains({holder, set_up.name}) &&
+          (set_up.role != FileSyntax::field || instances_.look_up(object, set_up.name).is_nil()))
+        failing.push_back(holder);
+    }
+    if (failing.empty() || !is_due(site, set_up)) return;
+    if (const NewSetUps::Use* use = set_ups_.find_failing_use(site, set_up))
+      refuse(site, set_up, failing,
+             fmt::format("the save lacks {}, which has moved to {} and on which {}:{} would fail",
+                         set_up.name, place_of(site, set_up), use->file->path, use->line()));
+  }
+
   /// A patch may have a constructor make a field of another class.
   void check_method(const Site& site, const NewSetUps::MethodCall& call,
                     std::span<const Instances::Found> objects) {
@@ -232,10 +249,12 @@ class SetUpGiver {
                                 class_name, set_up.name)
         : set_up.role == FileSyntax::global ? fmt::format("globals.{} = ...", set_up.name)
                                             : "...";
-    const std::string fix = set_up.role == FileSyntax::file_local
-                                ? "set it in `loaded`"
-                                : fmt::format("set it in `loaded`, or in {}: return function(globals) {} end",
-                                              lua_migration_file(state_.functions.terms()), body);
+    const std::string fix =
+        set_up.role == FileSyntax::file_local
+            ? "set it in `loaded`"
+            : fmt::format("set it in `loaded`, or in {}: {}return function(globals) {} end",
+                          lua_migration_file(state_.functions.terms()),
+                          has_class ? "local game = require \"@moonstate/game\" " : "", body);
     refusals_.push_back({Code::field_missing,
                          fmt::format("{}.{}", describe_all(holders.first(1), set_up), set_up.name),
                          site.file->path, line_of(site, set_up),

@@ -41,8 +41,7 @@ NewSetUps::NewSetUps(SavedState& state, const SourceChange& source) : state_(sta
   for (const std::string& path : paths) {
     if (is_patched(path)) add_file(path);
   }
-  if (std::ranges::all_of(sites_,
-                          [](const Site& site) { return site.news.empty() && site.method_calls.empty(); })) {
+  if (std::ranges::none_of(sites_, &Site::has_changed)) {
     sites_.clear();
     return;
   }
@@ -65,9 +64,15 @@ void NewSetUps::add_file(const std::string& path) {
   const File& file = files_.emplace_back(File{path, source, source->syntax()});
   const std::size_t first = sites_.size();
   for (Subject& subject : find_subjects(file.syntax)) {
-    Site& site = sites_.emplace_back(Site{&file, std::move(subject), {}, {}, {}});
-    for (const SetUp& set_up : site.subject.set_ups)
-      (is_new(site, set_up) ? site.news : site.olds).push_back(set_up);
+    Site& site = sites_.emplace_back(Site{&file, std::move(subject), {}, {}, {}, {}});
+    for (const SetUp& set_up : site.subject.set_ups) {
+      const bool is_placed_anew = is_in_new_place(site, set_up);
+      // An older format cannot tell, so there `find_uses` does.
+      const bool is_new =
+          is_placed_anew && (!source_.is_known() || source_.net_change(word_of_any(set_up)) > 0);
+      (is_new ? site.news : site.olds).push_back(set_up);
+      if (is_placed_anew && !is_new) site.moved.push_back(set_up);
+    }
   }
   if (source_.is_known() && source_.outline.has_changed(path))
     find_method_calls(file, std::span(sites_).subspan(first));
@@ -103,18 +108,17 @@ void NewSetUps::find_method_calls(const File& file, std::span<Site> sites) const
   }
 }
 
-bool NewSetUps::is_new(const Site& site, const SetUp& set_up) const {
+bool NewSetUps::is_in_new_place(const Site& site, const SetUp& set_up) const {
   if (!source_.outline.has_changed(site.file->path) && !source_.outline.lacks(site.file->path)) return false;
-  // An older format cannot tell, so there `find_uses` does.
-  if (!source_.is_known()) return true;
-  return !source_.had_literal(word_of(site.file->source->outline(), site.subject, set_up)) &&
-         source_.net_change(word_of_any(set_up)) > 0 && !source_.former_names.contains(set_up.name);
+  return !source_.is_known() ||
+         (!source_.had_literal(word_of(site.file->source->outline(), site.subject, set_up)) &&
+          !source_.former_names.contains(set_up.name));
 }
 
 void NewSetUps::find_uses() {
   std::set<std::string_view> names;
   for (const Site& site : sites_) {
-    for (const SetUp& set_up : site.news.empty() ? std::span<const SetUp>() : site.subject.set_ups)
+    for (const SetUp& set_up : site.news.empty() ? site.moved : site.subject.set_ups)
       names.insert(set_up.name);
   }
   for (const auto* files : {&files_, &other_files_}) {
@@ -214,8 +218,10 @@ void NewSetUps::find_roles() {
     site.has_run_to = started.contains(function) ? started[function] : 0;
     // What each tick sets needs no help.
     if (repeating.contains(function) && site.has_run_to == 0 && !site.is_constructor &&
-        site.subject.kind != Subject::Kind::made)
+        site.subject.kind != Subject::Kind::made) {
       site.news.clear();
+      site.moved.clear();
+    }
   }
 }
 

@@ -31,6 +31,8 @@ class NewSetUps {
     const File* file = nullptr;
     Subject subject;
     std::vector<SetUp> olds, news;
+    /// Those of the `olds` that the old program had in another place, which may have been for another object.
+    std::vector<SetUp> moved;
     /// For a function that the patch has edited: the methods that its class now calls on what the old set-ups
     /// make.
     std::vector<MethodCall> method_calls;
@@ -39,12 +41,13 @@ class NewSetUps {
     /// The step before which its function is known to have run; 0 if none is.
     std::size_t has_run_to = 0;
 
+    bool has_changed() const { return !news.empty() || !moved.empty() || !method_calls.empty(); }
     const FunctionOutline& function() const { return file->source->outline()[subject.function]; }
   };
 
   NewSetUps(SavedState& state, const SourceChange& source);
 
-  /// Those of all the files that have run. None if no set-up is new, and there are no `method_calls`.
+  /// Those of all the files that have run. None unless one `has_changed`.
   const std::vector<Site>& sites() const { return sites_; }
 
   /// What a new script sets up counts only where that script reads it.
@@ -68,7 +71,7 @@ class NewSetUps {
 
  private:
   void add_file(const std::string& path);
-  bool is_new(const Site& site, const SetUp& set_up) const;
+  bool is_in_new_place(const Site& site, const SetUp& set_up) const;
   void find_uses();
   std::map<FunctionKey, std::size_t> find_started() const;
   bool is_edited(const File& file, std::size_t function) const;

@@ -7,6 +7,7 @@
 #include "document/keys.hpp"
 #include "graph/content.hpp"
 #include "graph/path.hpp"
+#include "merge/relocations.hpp"
 #include "merge/reshaping.hpp"
 #include "plan/rename_offers.hpp"
 
@@ -53,11 +54,13 @@ bool is_used_by_old_function(const MergeContext& context, std::string_view name)
          });
 }
 
-/// Whether the one is a scalar, and the other a table in which it may have a place.
+/// Whether the one is a scalar, and the other a table in which it may have a place; or a flag may have become
+/// a text.
 bool may_be_reshaped(const MergeContext& context, const Difference& entry, const Stray& other) {
   const Graph& graph = context.state.graph;
   const std::optional<Literal> held = literal_of(graph, entry.now);
   const std::optional<Literal> fresh = literal_of(context.boot.graph, other.value);
+  if (entry.now.is(Kind::boolean) && other.value.is(Kind::string)) return true;
   if (held)
     return may_stand_for(leaves_of(context.boot.graph, other.value), *held,
                          &context.source.usage().fields_written);
@@ -119,7 +122,7 @@ Problem refusal_of(const Succession& succession, const LoadTerms& terms) {
   std::vector<std::string> names;
   names.reserve(succession.successors.size());
   for (const std::string& name : succession.successors)
-    names.push_back(name.substr(name.find_last_of(".:") + 1));
+    names.push_back(name.substr(name.starts_with('.') ? 1 : name.rfind(':') + 1));
   Problem problem{Code::change_dropped, succession.path};
   problem.message = fmt::format("{} is play's and is gone from the game, whose functions now use {}",
                                 succession.path, fmt::join(names, " and "));
@@ -159,8 +162,12 @@ std::vector<Problem> find_refusals(const MergeContext& context, const Strays& st
     const std::string name = entry.place.key == Tag::cell
                                  ? std::string(context.ownership.label_of(entry.place.holder))
                                  : fmt::format("{}{}", is_variable ? "" : ".", entry.place.name);
+    // A string of the same spelling keeps a field, though no function may use it.
+    const bool is_unused =
+        entry.follows() || (!is_variable && entry.place.key.is(Kind::string) && context.source.is_known() &&
+                            !context.source.has(word_of(FileSyntax::field, entry.place.name)));
     const bool is_gone =
-        entry.follows() && entry.fresh.is_nil() && !removed.contains(name) && can_be_renamed(context, entry);
+        is_unused && entry.fresh.is_nil() && !removed.contains(name) && can_be_renamed(context, entry);
     const Stray* successor =
         is_gone ? find_successor(context, entry, newcomers[is_variable ? globals : entry.fresh_place.holder])
                 : nullptr;
@@ -183,6 +190,10 @@ std::vector<Problem> find_refusals(const MergeContext& context, const Strays& st
                                     describe(context.state.graph, entry.now),
                                     describe(context.boot.graph, entry.fresh), fix),
                         fix});
+  }
+  for (const Succession& each : find_relocations(context, strays, differences, paths)) {
+    if (!removed.contains(each.former) && !refused.contains(std::string_view(each.former).substr(1)))
+      refusals.push_back(refusal_of(each, terms));
   }
   return refusals;
 }

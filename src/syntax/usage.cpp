@@ -195,6 +195,12 @@ class UsageReader {
 void Usage::add_file(const std::string& path, const FileSyntax& syntax, const Outline& outline) {
   if (outline.empty()) return;
   UsageReader(*this, path, syntax, outline).run();
+  for (std::size_t at = 2; at < syntax.tokens.size(); ++at) {
+    if (!syntax.tokens[at - 1].is(".")) continue;
+    const bool is_known = syntax.tokens[at - 2].kind == Token::Kind::name &&
+                          syntax.places[at - 2].role != FileSyntax::inner_local;
+    owners[syntax.tokens[at].text].insert(is_known ? syntax.tokens[at - 2].text : "");
+  }
   for (std::size_t function = 1; function < outline.size(); ++function) {
     const std::string& name = outline[function].signs.name;
     int number = 0;

@@ -46,6 +46,8 @@ struct Usage {
   /// For each function's name, those of its callers, and the variables and fields that get its result.
   Relation callers;
   Relation receivers;
+  /// For each field, the names that stand before its dot; an empty one for a local or an expression.
+  Relation owners;
   /// For each name, those in the expressions that it is given.
   Relation sources;
   /// Both ways: one is made or bounded by the other.

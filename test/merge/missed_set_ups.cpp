@@ -179,6 +179,32 @@ BOOST_AUTO_TEST_CASE(
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_field_of_plays_that_is_now_sought_elsewhere_refuses_the_load) {
+  BOOST_TEST(contains(
+      after_patch("party = {} function enter() party.hero = {«xp = 0¦»} «¦party.xp = 0» end "
+                  "function update() party«.hero¦».xp = party«.hero¦».xp + 1 print(party«.hero¦».xp) end"),
+      "the save lacks xp, which has moved"));
+  BOOST_TEST(contains(
+      after_patch(
+          "world = {tax = 1«, met = false¦»} «¦flags = {}» function update() «world¦flags».met = true end"),
+      "main.world.met is play's and is gone from the game, whose functions now use flags.met"));
+  BOOST_TEST(contains(after_patch("quests = {{id = 'a'}} «¦done = {}» function update() local quest = "
+                                  "quests[1] «quest.done¦done[quest.id]» = true end"),
+                      "whose functions now use the variable done"));
+  BOOST_TEST(contains(
+      after_patch(
+          "world = {«fame = 0¦»} local function new() local self = {hp = 1} «¦self.fame = 0» return self end "
+          "function enter() hero = new() end function update() «world¦hero».fame = «world¦hero».fame + 1 "
+          "end"),
+      "now use hero.fame"));
+  BOOST_TEST(contains(after_patch("quest = {«done = false¦status = 'open'»} function update() quest.«done = "
+                                  "true¦status = 'done'» end"),
+                      "now use status"));
+  BOOST_TEST(
+      after_patch("world = {tax = 1«, met = false¦»} function update() print(world.met) world.met = true end")
+          .ends_with("true|"));
+}
+
 BOOST_AUTO_TEST_CASE(a_refusal_names_what_still_holds_a_stand_in_after_the_migrations) {
   Files files = {
       {"lib/goods.lua", "return {{id = 'tea'}«, {id = 'rum'}¦»}"},
