@@ -30,10 +30,13 @@ class SetUpGiver {
         report_(report),
         paths_(state.graph) {}
 
-  std::vector<Problem> run() {
+  /// `is_of_other_state` where the set-ups are of one that has handed tables to this.
+  std::vector<Problem> run(bool is_of_other_state) {
     std::vector<const Site*> sites;
     for (const Site& site : set_ups_.sites()) {
-      if (site.has_changed()) sites.push_back(&site);
+      const bool may_be_handed_on = site.subject.kind == Subject::Kind::made && !site.olds.empty() &&
+                                    state_.functions.terms().outline->lacks(site.file->path);
+      if (site.has_changed() && (!is_of_other_state || may_be_handed_on)) sites.push_back(&site);
     }
     // Where several would set one field, what made the object counts, and then what is known to have run.
     const auto rank = [](const Site* site) {
@@ -296,7 +299,8 @@ std::vector<Problem> give_missed_set_ups(SavedState& state, const SourceChange& 
   const NewSetUps set_ups(state, source);
   if (set_ups.sites().empty()) return {};
   state.set_paths();
-  return SetUpGiver(state, source, set_ups, partners, removed, report).run();
+  return SetUpGiver(state, source, set_ups, partners, removed, report)
+      .run(&source.outline != state.functions.terms().outline);
 }
 
 }  // namespace moonstate::detail

@@ -86,4 +86,18 @@ BOOST_AUTO_TEST_CASE(a_shared_key_that_is_renamed_below_has_one_name_above) {
   BOOST_TEST(patched.ticks(1) == "40\tplayer\tnil|");
 }
 
+BOOST_AUTO_TEST_CASE(the_data_of_a_push_gets_the_new_fields_of_its_constructor) {
+  for (const std::string bonus : {"2", "math.random(2)"}) {
+    const Files files = {
+        {"states/battle/main.lua", "function enter(data) game.wait(2) print(data.loot«¦ * data.bonus») end"},
+        {"states/main/main.lua",
+         "function enter() game.push('battle', {loot = 4«¦, bonus = " + bonus + "»}) end"}};
+    Play old(version_of(files, false)), patched(version_of(files, true));
+    old.ticks(1);
+    const std::string refusal = error_of([&] { patched.load(old.bytes()); });
+    BOOST_TEST(
+        contains(refusal.empty() ? patched.ticks(1) : refusal, bonus == "2" ? "8|" : "the save lacks bonus"));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -160,10 +160,12 @@ void Loader::find_patch() {
 
 void Loader::plan_states(std::vector<Problem> refusals) {
   const bool has_scripts = !rules_.is_of_value && !migrations_.scripts().empty();
+  std::vector<const SourceChange*> sources_below;
   for (StagedState& state : states) {
     const bool is_patched = version_ != program_.manifest().version;
-    std::ranges::move(state.prepare(is_patched, {has_scripts, {}, migrations_.removed()}),
+    std::ranges::move(state.prepare(is_patched, {has_scripts, {}, migrations_.removed()}, sources_below),
                       std::back_inserter(refusals));
+    if (state.is_patched() && saved_.is_whole()) sources_below.push_back(&state.source());
     for (const std::string& file : state.returned_scripts) {
       if (report.patch && report.patch->added.erase(file) != 0) report.patch->returned.insert(file);
     }

@@ -88,7 +88,9 @@ std::set<std::string> StagedState::added_files() const {
   return files;
 }
 
-std::vector<Problem> StagedState::prepare(bool has_new_version, MergeTerms terms) {
+std::vector<Problem> StagedState::prepare(bool has_new_version, MergeTerms terms,
+                                          std::vector<const SourceChange*> sources_below) {
+  sources_below_ = std::move(sources_below);
   const HeapHeadroom headroom(realm->runtime->vm.heap());
   merge_terms_ = std::move(terms);
   saved_ = game_.open(index_, realm->boot.value(), realm->catalog, terms_, report_, joins_);
@@ -247,8 +249,12 @@ Merged StagedState::merge_with_boot() {
   Merged merged = merge(*saved_, fresh, source(), merge_terms_, report_);
 
   for (Join& join : joins) merged.refusals.push_back(std::move(join.problem));
-  if (!merge_terms_.is_before_migrations && merged.refusals.empty())
-    merged.refusals = give_missed_set_ups(*saved_, source(), merged.partners, merge_terms_.removed, report_);
+  std::vector<const SourceChange*> sources = {&source()};
+  sources.insert(sources.end(), sources_below_.begin(), sources_below_.end());
+  for (const SourceChange* each : sources) {
+    if (!merge_terms_.is_before_migrations && merged.refusals.empty())
+      merged.refusals = give_missed_set_ups(*saved_, *each, merged.partners, merge_terms_.removed, report_);
+  }
   return merged;
 }
 

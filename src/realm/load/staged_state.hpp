@@ -20,7 +20,10 @@ class StagedState {
   /// The files that its boot has run and that the game which saved had not.
   std::set<std::string> added_files() const;
   /// Merges, if there is a patch, and makes the plan. Returns what refuses the load; stand-ins do not.
-  std::vector<Problem> prepare(bool has_new_version, MergeTerms terms);
+  std::vector<Problem> prepare(bool has_new_version, MergeTerms terms,
+                               std::vector<const SourceChange*> sources_below);
+  /// Whether it has a `source`.
+  bool is_patched() const { return source_.has_value(); }
   /// For each that this load has made, what the load would be refused for without it.
   std::map<NodeId, Problem> stand_ins() const;
   void apply();
@@ -68,6 +71,8 @@ class StagedState {
   std::optional<StateFiller> filler_;
   /// These are for a patched load.
   std::optional<SourceChange> source_;
+  /// Those of the patched states that it covers, whose scripts have made some of what it holds.
+  std::vector<const SourceChange*> sources_below_;
   MergeTerms merge_terms_;
   std::vector<Join> joins_;
   Chance chance_;
