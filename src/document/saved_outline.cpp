@@ -128,6 +128,7 @@ Datum outline_in(const Graph& document) { return document.get(document.root, "ou
 
 Field write_outline(Graph& document, const std::map<std::string, std::vector<Field>>& waits) {
   std::vector<Field> files;
+  files.reserve(waits.size());
   for (const auto& [path, functions] : waits)
     files.push_back({document.intern(path),
                      document.add_record({{document.intern(key::waits), document.add_record(functions)}})});

@@ -173,8 +173,9 @@ BOOST_AUTO_TEST_CASE(saved_references_refuse_a_patch_that_gives_boots_numbers_to
   };
   const std::string bell = " ref(function() say 'ding' end) ",
                     death = " ref(function() error 'game over' end) ";
-  for (const std::string& script :
-       {"«" + bell + death + "¦" + death + bell + "»", "«¦" + death + "»" + bell, bell + "«¦" + death + "»"})
+  const std::array scripts = {"«" + bell + death + "¦" + death + bell + "»", "«¦" + death + "»" + bell,
+                              bell + "«¦" + death + "»"};
+  for (const std::string& script : scripts)
     BOOST_TEST(contains(after(script), "boot no longer puts the same in"));
   BOOST_TEST(after("local n = 2 ref(function() say(«'ding'¦'ding', n») end)" + death) == "ding 2|");
 }

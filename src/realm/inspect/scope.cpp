@@ -248,6 +248,7 @@ Scope::Binding Scope::find_file_local(const std::string& name) {
   };
   const Raw first = value_of(found.begin()->second);
   std::vector<std::string> labels;
+  labels.reserve(found.size());
   for (const auto& entry : found) labels.push_back(entry.first);
   if (found.size() > 1 && !std::ranges::all_of(found, [&](const auto& entry) {
         return first.type == Raw::table && value_of(entry.second).bits == first.bits;
