@@ -1,7 +1,10 @@
 #include "merge/relocations.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
+#include "document/keys.hpp"
+#include "graph/content.hpp"
 #include "graph/path.hpp"
 #include "syntax/set_ups.hpp"
 
