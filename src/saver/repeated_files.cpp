@@ -3,6 +3,7 @@
 #include "capture/code_catalog.hpp"
 #include "document/keys.hpp"
 #include "graph/function_name.hpp"
+#include "vm/heap.hpp"
 
 namespace moonstate::detail {
 
