@@ -29,8 +29,8 @@ diagnose
 expect "3 problems found"
 
 cp -r "$root/examples/lua_saver" program
-jq -n --arg module "$root/editors/luals" --arg game "$work/game/.moonstate/types/@moonstate" \
-  '{"runtime.version": "Lua 5.4", "workspace.library": [$module, $game]}' >program/.luarc.json
+jq -n --arg saver "$root/editors/luals" --arg game "$work/game/.moonstate/types/@moonstate" \
+  '{"runtime.version": "Lua 5.4", "workspace.library": [$saver, $game]}' >program/.luarc.json
 diagnose program
 expect "no problems found"
 echo 'require("moonstate").saver({ missing = "maybe" }):load_slot(3)' >program/wrong.lua
