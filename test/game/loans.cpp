@@ -100,4 +100,15 @@ BOOST_AUTO_TEST_CASE(the_data_of_a_push_gets_the_new_fields_of_its_constructor) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_lent_table_of_a_module_that_cannot_come_back_stays_as_it_was) {
+  const Files files = {{"lib/rules.lua", R"(local M = {config = {speed = 2}} local config = M.config
+                          function M.speed() return config.speed end return M)"},
+                       {"states/menu/main.lua", R"(function update() local shared = game.shared
+                          shared.config.hook, shared.config = update, nil game.pop() end)"},
+                       {"states/main/main.lua", R"(local rules = require 'lib.rules'
+                          function enter() game.shared.config, game.shared.speed = rules.config, rules.speed game.push('menu') end
+                          function resume() print(game.shared.speed()) end)"}};
+  BOOST_TEST(promised(files, 1) == "2|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -62,7 +62,7 @@ class Reception {
     for (const auto& [table, place] : delivery_.loans) {
       const Datum own =
           own_list.is_node() ? own_.graph.at(own_list.node(), own_.graph, Datum::of_integer(place)) : Datum();
-      if (is_table(own_.graph, own)) link(table, own.node(), stay);
+      if (is_table(own_.graph, own)) link(table, own.node(), stay || delivery_.stays_behind[table]);
       // Each has a copy, also where only something that stays led to it.
       if (delivery_.way != Crossing::down) policy_.values.push_back(Datum::of_node(table));
     }
