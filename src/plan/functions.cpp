@@ -180,6 +180,14 @@ FunctionMatch FunctionFinder::match(Datum closure, const FunctionEvidence& evide
     const std::string name = name_before_rerun(evidence.name);
     return match_among_namesakes(*catalog_, {name, evidence.fingerprint, evidence.nth});
   }
+  // In an unchanged file it has its old place, though another build of Lua may compile it otherwise.
+  if (outline != nullptr && index.is(Kind::integer) && outline->program().contains(file) &&
+      !outline->has_changed(file)) {
+    const std::vector<FunctionCode>& all = catalog_->file(file).functions;
+    if (index.bits() < all.size() && all[index.bits()].name == evidence.name &&
+        all[index.bits()].nth == evidence.nth)
+      return {&all[index.bits()]};
+  }
   if (outline == nullptr || !outline->has_changed(file) || index.is_nil())
     return match_among_namesakes(*catalog_, evidence);
   const std::vector<FunctionSigns>& functions = outline->program().find(file)->second.functions;
