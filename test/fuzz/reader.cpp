@@ -13,7 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     validate(*snapshot);
     snapshot->info();
   } catch (const moonstate::Error&) {
-    if (!snapshot) return 0;
+    // One whose states are invalid has no diff, but it must still write and read.
+    if (snapshot) Snapshot::from_bytes(snapshot->to_text());
+    return 0;
   }
   if (!diff(*snapshot, Snapshot::from_bytes(snapshot->to_text())).empty()) std::abort();
   return 0;
