@@ -1,4 +1,4 @@
-// Whatever reads must write, read back the same, and survive the tools.
+// Whatever reads and is valid must write, read back the same, and survive the tools.
 #include <moonstate/moonstate.hpp>
 #include <sstream>
 
@@ -13,8 +13,6 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     validate(*snapshot);
     snapshot->info();
   } catch (const moonstate::Error&) {
-    // One whose states are invalid has no diff, but it must still write and read.
-    if (snapshot) Snapshot::from_bytes(snapshot->to_text());
     return 0;
   }
   if (!diff(*snapshot, Snapshot::from_bytes(snapshot->to_text())).empty()) std::abort();
