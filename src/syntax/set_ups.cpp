@@ -1,6 +1,7 @@
 #include "syntax/set_ups.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

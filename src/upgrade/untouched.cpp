@@ -1,5 +1,7 @@
 #include "upgrade/untouched.hpp"
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 #include "graph/content.hpp"
 #include "graph/expect.hpp"
