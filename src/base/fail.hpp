@@ -19,6 +19,13 @@ template <typename... Args>
   throw Error(fmt::format(message, std::forward<Args>(args)...), code);
 }
 
+/// The message ends with the fix.
+[[noreturn]] inline void fail_with_fix(Code code, std::string_view path, std::string_view cause,
+                                       std::string_view fix) {
+  throw Error(std::vector{
+      Problem{code, std::string(path), "", 0, fmt::format("{}; {}", cause, fix), std::string(fix)}});
+}
+
 /// For a save that no moonstate would have written.
 template <typename... Args>
 [[noreturn]] void fail_invalid(fmt::format_string<Args...> cause, Args&&... args) {

@@ -30,7 +30,6 @@ class Hash {
 
 /// Lists of short hashes are one text, with this many hexadecimal digits for each.
 inline constexpr std::size_t short_hash_size = 8;
-inline std::string short_hash_text(std::uint32_t hash) { return fmt::format("{:08x}", hash); }
 inline std::optional<std::uint32_t> take_short_hash(std::string_view& text) {
   if (text.size() < short_hash_size) return std::nullopt;
   std::uint32_t hash = 0;

@@ -34,7 +34,6 @@ Load::Undo::~Undo() {
 Load::Load(Runner& runner, Snapshot snapshot, std::shared_ptr<const Program> program, Purpose purpose,
            const LoadOptions& options)
     : runner_(runner),
-
       program_(std::move(program)),
       purpose_(purpose),
       undo_(runner),

@@ -46,7 +46,6 @@ class Load final : private LoadSite {
   void swap_in(const Runner::Stack& stack);
 
   Runner& runner_;
-
   std::shared_ptr<const Program> program_;
   Purpose purpose_;
   std::optional<Undo> undo_;

@@ -14,12 +14,10 @@ std::string_view userdata_bytes_at(lua_State* L, int index) {
 }
 
 [[noreturn]] void refuse_changed_bytes(std::string_view name) {
-  const std::string fix = fmt::format("declare its type, or mark it with game.external(\"{}\")", name);
-  throw Error(std::vector{
-      Problem{Code::unsaveable, std::string(name), "", 0,
-              fmt::format("cannot save {}: it is a userdata of the base, and play has changed its bytes; {}",
-                          name, fix),
-              fix}});
+  fail_with_fix(
+      Code::unsaveable, name,
+      fmt::format("cannot save {}: it is a userdata of the base, and play has changed its bytes", name),
+      fmt::format("declare its type, or mark it with game.external(\"{}\")", name));
 }
 
 }  // namespace

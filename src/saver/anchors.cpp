@@ -60,13 +60,11 @@ void expect_same_numbers(lua_State* L, int saved, int present) {
       const bool is_filled = type == LUA_TTABLE || type == LUA_TFUNCTION;
       if (type == lua_type(L, value) && (!is_filled || lua_rawequal(L, value, -1) != 0)) return;
       const std::string path = fmt::format("(registry)[{}]", lua_tointeger(L, value - 1));
-      const std::string fix =
-          "keep the engine's callbacks and coroutines in the table of `push_kept`, under names";
-      throw Error(std::vector{Problem{Code::host_mismatch, path, "", 0,
-                                      fmt::format("the save has the engine's references by their numbers, "
-                                                  "but boot no longer puts the same in {}; {}",
-                                                  path, fix),
-                                      fix}});
+      fail_with_fix(
+          Code::host_mismatch, path,
+          "the save has the engine's references by their numbers, but boot no longer puts the same in " +
+              path,
+          "keep the engine's callbacks and coroutines in the table of `push_kept`, under names");
     });
   }
 }
@@ -219,14 +217,11 @@ void refuse_plays_anchors(lua_State* L, References references) {
     const char* type = lua_isthread(L, value) ? "coroutine" : luaL_typename(L, value);
     const std::string path = is_reference(L, key) ? fmt::format("(registry)[{}]", lua_tointeger(L, key))
                                                   : "(registry)[<light userdata>]";
-    const std::string fix =
+    fail_with_fix(
+        Code::unsaveable, path,
+        fmt::format("cannot save the {} that play has put in {}, since the engine holds its key", type, path),
         "keep it in the table of `push_kept`; or set the option `references` to `saved` if the engine saves "
-        "such keys itself, or to `external` if they are the process's";
-    throw Error(std::vector{
-        Problem{Code::unsaveable, path, "", 0,
-                fmt::format("cannot save the {} that play has put in {}, since the engine holds its key; {}",
-                            type, path, fix),
-                fix}});
+        "such keys itself, or to `external` if they are the process's");
   });
 }
 

@@ -143,12 +143,11 @@ void push_noted(lua_State* L, int table, int name, int pristine) {
 }
 
 [[noreturn]] void refuse_other_type(std::string_view name) {
-  const std::string fix = fmt::format("keep its type, or mark it with game.external(\"{}\")", name);
-  throw Error(std::vector{Problem{Code::unsaveable, std::string(name), "", 0,
-                                  fmt::format("cannot save {}: play has put a value there that the engine's "
-                                              "C code could not be trusted with after a load; {}",
-                                              name, fix),
-                                  fix}});
+  fail_with_fix(Code::unsaveable, name,
+                fmt::format("cannot save {}: play has put a value there that the engine's C code could not "
+                            "be trusted with after a load",
+                            name),
+                fmt::format("keep its type, or mark it with game.external(\"{}\")", name));
 }
 
 }  // namespace

@@ -89,13 +89,10 @@ class InPlace final : public LoadSite {
       const std::string_view file =
           file_of_function(baseline.text_or_empty(baseline.get(Datum::of_node(id), Tag::fn)));
       if (!file.starts_with(Chunks::by_contents) || adoption_.state->catalog.has(file)) continue;
-      const std::string fix =
-          "give the Saver a Source that has its text, or the file that `moonstate outline` writes";
-      throw Error(std::vector{Problem{Code::function_gone, "", "", 0,
-                                      "the save needs a chunk that has changed, and that is stripped or no "
-                                      "file of the Source; to follow patches, " +
-                                          fix,
-                                      fix}});
+      fail_with_fix(Code::function_gone, "",
+                    "the save needs a chunk that has changed, and that is stripped or no file of the Source",
+                    "to follow patches, give the Saver a Source that has its text, or the file that "
+                    "`moonstate outline` writes");
     }
   }
 

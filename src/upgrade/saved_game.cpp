@@ -28,7 +28,6 @@ void list_borrowed_by_place(SavedState& state) {
 SavedGame::SavedGame(Snapshot save, const SourceTree& today, Renames renames,
                      const Renames::Names& last_renamed, KeepsGlobal keeps_global)
     : save_(std::move(save)),
-
       renames_(std::move(renames)),
       keeps_global_(std::move(keeps_global)),
       states_(document().states()) {

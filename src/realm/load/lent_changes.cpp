@@ -158,47 +158,40 @@ Loans list_loans(const SavedState& state) {
 
 namespace {
 
-void refuse_lent_conflicts(StagedState& below, StagedState& above) {
-  const Loans lender = list_loans(below.saved());
-  const Loans borrower = list_loans(above.saved());
+void refuse_lent_conflicts(StagedState& below, StagedState& above, const Stages& lent,
+                           const Stages& borrowed) {
   const Graph& graph = below.saved().graph;
   below.saved().set_paths();
   PathFinder paths(graph);
   std::vector<Problem> problems;
-  for_each_change(
-      graph, {below.loans.before_migrations.lent, lender.lent},
-      {above.loans.before_migrations.borrowed, borrower.borrowed},
-      [&](const LoanKey&, const Loans::Entry& entry, bool was_alike) {
-        if (was_alike) return;
-        const std::string path = path_of_entry(graph, paths, entry);
-        const std::string fix = "have the migration change it through game.shared, in every state";
-        problems.push_back(
-            {Code::change_dropped, path, "", 0,
-             fmt::format("a migration has changed {}, but the state '{}' has changed its copy too; {}", path,
-                         above.realm->runtime->name, fix),
-             fix});
-      });
+  for_each_change(graph, lent, borrowed, [&](const LoanKey&, const Loans::Entry& entry, bool was_alike) {
+    if (was_alike) return;
+    const std::string path = path_of_entry(graph, paths, entry);
+    const std::string fix = "have the migration change it through game.shared, in every state";
+    problems.push_back(
+        {Code::change_dropped, path, "", 0,
+         fmt::format("a migration has changed {}, but the state '{}' has changed its copy too; {}", path,
+                     above.realm->runtime->name, fix),
+         fix});
+  });
   if (!problems.empty()) throw Error(std::move(problems));
 }
 
-/// `lent` and `borrowed` are the two sides at some earlier moment.
-void carry_since(const Loans::Entries& lent, const Loans::Entries& borrowed, StagedState& below,
-                 StagedState& above, LoadReport& report) {
+void carry_changes(StagedState& below, StagedState& above, const Stages& lent, const Stages& borrowed,
+                   LoadReport& report) {
   below.saved().set_paths();
   PathFinder paths(below.saved().graph);
-  const std::set<std::int64_t> played = find_played_places(lent, borrowed);
+  const std::set<std::int64_t> played = find_played_places(lent.before, borrowed.before);
   const Graph& graph = below.saved().graph;
   std::vector<std::pair<std::int64_t, Datum>> carried;
-  const Loans lender = list_loans(below.saved());
-  const Loans borrower = list_loans(above.saved());
   std::set<std::int64_t> still_held;
-  for (const auto& entry : lender.lent) still_held.insert(entry.second.held.begin(), entry.second.held.end());
-  for_each_change(graph, {lent, lender.lent}, {borrowed, borrower.borrowed},
+  for (const auto& entry : lent.after) still_held.insert(entry.second.held.begin(), entry.second.held.end());
+  for_each_change(graph, lent, borrowed,
                   [&](const LoanKey& place, const Loans::Entry& entry, bool was_alike) {
                     const auto is_lost = [&](std::int64_t held) {
                       return played.contains(held) && !still_held.contains(held);
                     };
-                    if (was_alike && std::ranges::none_of(entry_at(lent, place).held, is_lost))
+                    if (was_alike && std::ranges::none_of(entry_at(lent.before, place).held, is_lost))
                       return void(carried.emplace_back(place.first, entry.key));
                     report.not_arrived.push_back(fmt::format("{}: play has changed it in the state '{}'",
                                                              path_of_entry(graph, paths, entry),
@@ -225,15 +218,19 @@ void carry_since(const Loans::Entries& lent, const Loans::Entries& borrowed, Sta
 }  // namespace
 
 void carry_migrated_loans(StagedState& below, StagedState& above) {
-  refuse_lent_conflicts(below, above);
+  const Loans lender = list_loans(below.saved());
+  const Loans borrower = list_loans(above.saved());
+  const Stages lent{below.loans.before_migrations.lent, lender.lent};
+  const Stages borrowed{above.loans.before_migrations.borrowed, borrower.borrowed};
+  refuse_lent_conflicts(below, above, lent, borrowed);
   // What does not arrive now is reported by the last carrying.
   LoadReport unheard;
-  carry_since(below.loans.before_migrations.lent, above.loans.before_migrations.borrowed, below, above,
-              unheard);
+  carry_changes(below, above, lent, borrowed, unheard);
 }
 
 void carry_lent_changes(StagedState& below, StagedState& above, LoadReport& report) {
-  carry_since(below.loans.as_saved.lent, above.loans.as_saved.borrowed, below, above, report);
+  carry_changes(below, above, {below.loans.as_saved.lent, list_loans(below.saved()).lent},
+                {above.loans.as_saved.borrowed, list_loans(above.saved()).borrowed}, report);
 }
 
 }  // namespace moonstate::detail

@@ -92,7 +92,6 @@ nlohmann::json patch_as_data(const LoadReport& report) {
 
 Loader::Loader(LoadSite& site, Snapshot save, const Program& program, const LoadRules& rules)
     : site_(site),
-
       program_(program),
       rules_(rules),
       version_(check_document(save.document(), program, rules)),
@@ -159,12 +158,12 @@ void Loader::find_patch() {
 }
 
 void Loader::plan_states(std::vector<Problem> refusals) {
-  const bool has_scripts = !rules_.is_of_value && !migrations_.scripts().empty();
   std::vector<const SourceChange*> sources_below;
   for (StagedState& state : states) {
     const bool is_patched = version_ != program_.manifest().version;
-    std::ranges::move(state.prepare(is_patched, {has_scripts, {}, migrations_.removed()}, sources_below),
-                      std::back_inserter(refusals));
+    std::ranges::move(
+        state.prepare(is_patched, {has_migration_scripts(), {}, migrations_.removed()}, sources_below),
+        std::back_inserter(refusals));
     if (state.is_patched() && saved_.is_whole()) sources_below.push_back(&state.source());
     for (const std::string& file : state.returned_scripts) {
       if (report.patch && report.patch->added.erase(file) != 0) report.patch->returned.insert(file);
@@ -184,7 +183,7 @@ void Loader::migrate() {
   for (StagedState& state : states) run_changed_modules(state, site_, patch_as_data(report), report);
   site_.before_migrations();
   report.migrated = migrations_.lines();
-  if (!migrations_.scripts().empty()) {
+  if (has_migration_scripts()) {
     for (StagedState& state : states) state.loans.before_migrations = list_loans(state.saved());
     for (const Migrations::Script& script : migrations_.scripts()) {
       for (StagedState& state : states)
@@ -219,8 +218,7 @@ void Loader::sharing_changes(std::size_t state, const std::function<void()>& wor
 void Loader::settle_stand_ins() {
   std::vector<Problem> refusals;
   for (StagedState& state : states) {
-    for (Problem& problem :
-         state.find_reachable_stand_ins(!rules_.is_of_value && !migrations_.scripts().empty())) {
+    for (Problem& problem : state.find_reachable_stand_ins(has_migration_scripts())) {
       if (rules_.missing == Missing::fail) {
         if (problem.code != Code::host_mismatch)
           problem.message += "; or replace its stand-in in a migration, or load with `missing` set to keep";

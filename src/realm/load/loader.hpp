@@ -47,14 +47,13 @@ class Loader {
   void plan_states(std::vector<Problem> refusals);
   void migrate();
   void settle_stand_ins();
+  bool has_migration_scripts() const { return !rules_.is_of_value && !migrations_.scripts().empty(); }
 
   LoadSite& site_;
-
   const Program& program_;
   LoadRules rules_;
   std::int64_t version_;
   Migrations migrations_;
-
   SavedGame saved_;
 };
 

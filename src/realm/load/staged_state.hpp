@@ -51,7 +51,6 @@ class StagedState {
   } loans;
 
  private:
-  BootTerms boot_terms(const Program& program) const;
   const StateRecord& record() const { return game_.states()[index_]; }
   void take_as_saved();
   std::vector<Problem> take_patch();

@@ -20,7 +20,6 @@ class ItemList {
   ItemList(const OldBoot& baseline, NodeId table, bool of_entries);
 
   const Graph& graph() const { return graph_; }
-  bool is_of_entries() const { return of_entries_; }
   std::size_t size() const { return size_; }
   /// The table's slot for the place 0.
   std::size_t first_slot() const { return first_; }
