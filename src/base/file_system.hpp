@@ -3,8 +3,10 @@
 #include <chrono>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/known_contents.hpp"
 #include "base/path_text.hpp"
@@ -38,5 +40,13 @@ std::filesystem::path long_path(const std::filesystem::path& path);
 
 /// Longer than any save of another process takes, and short enough for a player to wait.
 inline constexpr std::chrono::seconds lock_patience{10};
+
+// MinGW's <filesystem> has only whole seconds of a file's time, and lists no folder whose path is long.
+using FileTime = std::chrono::system_clock::time_point;
+/// Nothing if it cannot be read.
+std::optional<FileTime> time_written(const std::filesystem::path& file);
+/// Does nothing on a disk that does not allow it.
+void set_time_written(const std::filesystem::path& file, FileTime time);
+std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure);
 
 }  // namespace moonstate::detail

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cerrno>
 #include <moonstate/error.hpp>
 #include <moonstate/files.hpp>
@@ -98,6 +100,9 @@ DWORD retry_while_held(Change change) {
   }
   return ERROR_SUCCESS;
 }
+
+using WindowsTicks = std::chrono::duration<std::int64_t, std::ratio<1, 10'000'000>>;
+constexpr std::chrono::seconds windows_to_unix_epoch(11'644'473'600);
 
 void check_windows(DWORD cause) {
   if (cause != ERROR_SUCCESS) throw std::system_error(static_cast<int>(cause), std::system_category());
@@ -196,6 +201,69 @@ FileSystem& real_file_system() {
   static FileSystem* const instance = new RealFileSystem;
   return *instance;
 }
+
+#ifdef _WIN32
+std::optional<FileTime> time_written(const std::filesystem::path& file) {
+  WIN32_FILE_ATTRIBUTE_DATA facts;
+  if (!GetFileAttributesExW(long_path(file).c_str(), GetFileExInfoStandard, &facts)) return std::nullopt;
+  return FileTime(WindowsTicks(std::bit_cast<std::int64_t>(facts.ftLastWriteTime)) - windows_to_unix_epoch);
+}
+
+void set_time_written(const std::filesystem::path& file, FileTime time) {
+  const HANDLE handle =
+      CreateFileW(long_path(file).c_str(), FILE_WRITE_ATTRIBUTES,
+                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, OPEN_EXISTING, 0, nullptr);
+  if (handle == INVALID_HANDLE_VALUE) return;
+  const auto written = std::bit_cast<FILETIME>(
+      (std::chrono::floor<WindowsTicks>(time.time_since_epoch()) + windows_to_unix_epoch).count());
+  SetFileTime(handle, nullptr, nullptr, &written);
+  CloseHandle(handle);
+}
+
+std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure) {
+  std::vector<std::filesystem::path> names;
+  WIN32_FIND_DATAW entry;
+  const HANDLE search = FindFirstFileW(long_path(folder / "*").c_str(), &entry);
+  for (bool has_more = search != INVALID_HANDLE_VALUE; has_more;
+       has_more = FindNextFileW(search, &entry) != 0) {
+    if (const std::wstring_view name = entry.cFileName; name != L"." && name != L"..")
+      names.emplace_back(name);
+  }
+  const DWORD cause = GetLastError();
+  failure.assign(cause == ERROR_NO_MORE_FILES || cause == ERROR_FILE_NOT_FOUND ? 0 : static_cast<int>(cause),
+                 std::system_category());
+  if (search != INVALID_HANDLE_VALUE) FindClose(search);
+  return names;
+}
+#else
+std::optional<FileTime> time_written(const std::filesystem::path& file) {
+  struct stat facts {};
+  if (::stat(file.c_str(), &facts) != 0) return std::nullopt;
+#ifdef __APPLE__
+  const timespec written = facts.st_mtimespec;
+#else
+  const timespec written = facts.st_mtim;
+#endif
+  return FileTime(std::chrono::seconds(written.tv_sec)) +
+         std::chrono::floor<FileTime::duration>(std::chrono::nanoseconds(written.tv_nsec));
+}
+
+void set_time_written(const std::filesystem::path& file, FileTime time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  const std::array<timespec, 2> times = {
+      timespec{0, UTIME_OMIT},
+      timespec{seconds.time_since_epoch().count(), std::chrono::nanoseconds(time - seconds).count()}};
+  ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
+}
+
+std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure) {
+  std::vector<std::filesystem::path> names;
+  for (std::filesystem::directory_iterator entry(folder, failure), end; entry != end;
+       entry.increment(failure))
+    names.push_back(entry->path().filename());
+  return names;
+}
+#endif
 
 std::filesystem::path long_path(const std::filesystem::path& path) {
 #ifdef _WIN32

@@ -9,7 +9,8 @@ SlotUndo::Files SlotUndo::read_folder() const {
   Files files;
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(folder_, absent)) {
-    if (entry.is_regular_file()) files[entry.path()] = File{read_file(entry.path()), entry.last_write_time()};
+    if (entry.is_regular_file())
+      files[entry.path()] = File{read_file(entry.path()), time_written(entry.path())};
   }
   return files;
 }
@@ -34,7 +35,7 @@ void SlotUndo::undo_after(std::int64_t turn) {
         continue;
       }
       write_file(path, file->bytes);
-      std::filesystem::last_write_time(path, file->time);
+      if (file->time) set_time_written(path, *file->time);
     }
   }
 }

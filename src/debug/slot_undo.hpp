@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "base/file_system.hpp"
+
 namespace moonstate::detail {
 
 /// Takes back what the turns that a debugger forgets have done to the slots and the profile.
@@ -23,7 +25,7 @@ class SlotUndo {
  private:
   struct File {
     std::string bytes;
-    std::filesystem::file_time_type time;
+    std::optional<FileTime> time;
     friend bool operator==(const File&, const File&) = default;
   };
   /// Nothing stands for a file that is not there.

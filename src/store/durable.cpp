@@ -40,9 +40,8 @@ void remove_leftovers_once(FileSystem& disk, const fs::path& folder) {
   static std::set<fs::path>& swept = *new std::set<fs::path>;
   if (const std::lock_guard guard(mutex); !swept.insert(fs::absolute(folder)).second) return;
   std::error_code ignored;
-  for (fs::directory_iterator entry(long_path(folder), ignored); entry != fs::directory_iterator();
-       entry.increment(ignored)) {
-    if (entry->path().extension() == temporary_suffix) remove_leftover(disk, entry->path());
+  for (const fs::path& name : names_in(folder, ignored)) {
+    if (name.extension() == temporary_suffix) remove_leftover(disk, folder / name);
   }
 }
 
@@ -64,12 +63,12 @@ class Temporary {
     if (exists_) remove_leftover(disk_, path_);
   }
 
-  void fill(std::string_view bytes, const fs::file_status& old, fs::file_time_type written) {
+  void fill(std::string_view bytes, const fs::file_status& old, FileTime written) {
     exists_ = true;
     disk_.create(path_, bytes);
-    // Some file systems let neither be set, which must not stop a save.
+    set_time_written(path_, written);
+    // Some file systems have no permissions, which must not stop a save.
     std::error_code ignored;
-    fs::last_write_time(long_path(path_), written, ignored);
     if (fs::exists(old)) fs::permissions(long_path(path_), old.permissions(), ignored);
   }
   void become(const fs::path& file) {
@@ -98,7 +97,7 @@ void replace_file(FileSystem& disk, const fs::path& file, std::string_view bytes
     if (lock) remove_leftovers_once(disk, folder);
     Temporary next(disk, temporary_path(disk, folder, "next", lock != nullptr));
     // The system's own stamp is too coarse to order two saves in a row.
-    const fs::file_time_type now = fs::file_time_type::clock::now();
+    const FileTime now = FileTime::clock::now();
     next.fill(bytes, old, now);
     // They are copies, so that there is no moment without the file itself.
     for (const KeptCopy& kept : copies ? copies() : std::vector<KeptCopy>()) {

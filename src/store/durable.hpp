@@ -15,7 +15,7 @@ struct KeptCopy {
   /// It must outlast a power cut from before the file is replaced.
   bool is_only_copy = false;
   /// When those bytes were first written.
-  std::optional<std::filesystem::file_time_type> written = {};
+  std::optional<FileTime> written = {};
 };
 
 /// Replaces a file whole or not at all. `copies` is asked while the folder is locked, and what it gives is
