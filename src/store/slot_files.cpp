@@ -17,8 +17,7 @@ namespace {
 
 KeptCopy copy_of(const std::filesystem::path& original, std::string bytes, std::filesystem::path place,
                  bool is_only_copy) {
-  return {std::move(place), std::move(bytes), is_only_copy,
-          std::filesystem::last_write_time(long_path(original))};
+  return {std::move(place), std::move(bytes), is_only_copy, time_written(original)};
 }
 
 /// Plans a copy of `original` at the first of the places 1, 2 and so on that holds nothing else.
@@ -161,6 +160,21 @@ bool is_there(const std::filesystem::path& file) {
   return exists;
 }
 
+void expect_own_file(const std::filesystem::path& file) {
+  // Only a disk that ignores case is worth a listing.
+  if (!is_there(std::filesystem::path(file).replace_extension(".SAV"))) return;
+  std::error_code ignored;
+  const std::vector<std::filesystem::path> names = names_in(file.parent_path(), ignored);
+  if (std::ranges::count(names, file.filename()) != 0) return;
+  for (const std::filesystem::path& name : names) {
+    // A disk that stores accents apart from their letters lists the slot's own file under a longer name.
+    if (name.native().size() == file.filename().native().size() && name.extension() == file.extension() &&
+        std::filesystem::equivalent(long_path(file.parent_path() / name), long_path(file), ignored))
+      fail(Code::cannot_write, "{}: this disk takes it for {}, which is another slot; choose another name",
+           path_text(file), path_text(name));
+  }
+}
+
 Snapshot read_known(FileSystem& disk, const std::filesystem::path& file, const Limits& limits) {
   const std::string bytes = read_save_file(file, limits);
   disk.known.note(file, bytes);
@@ -196,6 +210,7 @@ void save_slot(FileSystem& disk, const std::filesystem::path& folder, std::strin
   };
   const Rotation rotation(disk, folder, name, snapshot.version());
   replace_file(disk, file, bytes, [&] {
+    expect_own_file(file);
     Outgoing old(disk, file, snapshot.version(), conflicts);
     disk.known.note(file, bytes);
     if (!old.bytes.empty() && old.copies.empty()) disk.known.note(file, old.bytes);

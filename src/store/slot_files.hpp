@@ -18,6 +18,8 @@ inline std::filesystem::path profile_file(const std::filesystem::path& folder) {
 inline std::filesystem::path backup_of(std::filesystem::path file) { return file += ".bak"; }
 /// Fails where the system cannot tell, since a save that was taken for absent would be replaced.
 bool is_there(const std::filesystem::path& file);
+/// Fails where the disk takes this slot's file for another slot's, as one that ignores case does.
+void expect_own_file(const std::filesystem::path& file);
 std::string read_save_file(const std::filesystem::path& file, const Limits& limits);
 /// Reads a slot's file or the profile, and notes that this process knows what it holds.
 Snapshot read_known(FileSystem& disk, const std::filesystem::path& file, const Limits& limits);

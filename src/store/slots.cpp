@@ -36,23 +36,13 @@ std::optional<nlohmann::json> read_profile(const std::filesystem::path& file, co
   }
 }
 
-/// The standard libraries disagree on how a file's clock converts, so it goes by the present on both.
-std::int64_t unix_time(std::filesystem::file_time_type written) {
-  using namespace std::chrono;
-  static const auto offset = round<seconds>(
-      duration_cast<milliseconds>(system_clock::now().time_since_epoch()) -
-      duration_cast<milliseconds>(std::filesystem::file_time_type::clock::now().time_since_epoch()));
-  return (floor<seconds>(written.time_since_epoch()) + offset).count();
-}
-
 void date_slots(std::vector<Slot>& slots, const std::filesystem::path& folder) {
-  std::vector<std::pair<std::filesystem::file_time_type, Slot*>> dated;
+  std::vector<std::pair<std::optional<detail::FileTime>, Slot*>> dated;
   for (Slot& slot : slots) {
-    std::error_code failure;
     const std::filesystem::path file = slot_file(folder, slot.name);
-    auto written = std::filesystem::last_write_time(detail::long_path(file), failure);
-    if (failure) written = std::filesystem::last_write_time(detail::long_path(backup_of(file)), failure);
-    if (!failure) slot.time = unix_time(written);
+    std::optional<detail::FileTime> written = detail::time_written(file);
+    if (!written) written = detail::time_written(backup_of(file));
+    if (written) slot.time = std::chrono::floor<std::chrono::seconds>(written->time_since_epoch()).count();
     dated.emplace_back(written, &slot);
   }
   std::ranges::stable_sort(dated, [](const auto& a, const auto& b) { return a.first > b.first; });
@@ -122,6 +112,7 @@ bool Slots::remove(std::string_view name) const {
   try {
     detail::FileSystem& disk = detail::real_file_system();
     const std::shared_ptr<void> lock = disk.lock(folder_, detail::lock_patience);
+    detail::expect_own_file(file);
     const bool had_backup = disk.remove(backup_of(file));
     const bool had_save = disk.remove(file);
     disk.sync_folder(folder_);
@@ -134,9 +125,9 @@ bool Slots::remove(std::string_view name) const {
 std::vector<Slot> Slots::list() const {
   std::map<std::string, Slot> found;
   std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator(detail::long_path(folder_), failure)) {
-    const bool is_backup = entry.path().extension() == ".bak";
-    const std::filesystem::path save = is_backup ? entry.path().stem() : entry.path().filename();
+  for (const std::filesystem::path& entry : detail::names_in(folder_, failure)) {
+    const bool is_backup = entry.extension() == ".bak";
+    const std::filesystem::path save = is_backup ? entry.stem() : entry;
     const std::optional<std::string> name = detail::slot_of_stem(path_text(save.stem()));
     if (save.extension() == ".sav" && name) found[*name].has_backup |= is_backup;
   }

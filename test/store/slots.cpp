@@ -127,4 +127,17 @@ BOOST_AUTO_TEST_CASE(a_read_only_slot_leaves_no_temporary_file) {
     BOOST_TEST(entry.path().extension() != ".moonstate-tmp");
 }
 
+BOOST_AUTO_TEST_CASE(a_name_that_differs_only_in_case_never_replaces_another_slot) {
+  const Scratch folder;
+  const Slots slots(folder / "saves");
+  for (const auto& [first, second] : {std::pair("quick", "Quick"), {"zoë", "zoË"}}) {
+    slots.save(first, numbered(1));
+    const bool ignores_case = error_of([&, name = second] { slots.load(name); }).empty();
+    const std::string refusal = error_of([&, name = second] { slots.save(name, numbered(2)); });
+    BOOST_TEST(refusal.ends_with("which is another slot; choose another name") == ignores_case);
+    BOOST_TEST(error_of([&, name = second] { slots.remove(name); }) == refusal);
+    BOOST_TEST(number_of(slots.load(first)) == 1);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
