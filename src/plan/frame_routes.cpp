@@ -136,6 +136,18 @@ std::string FrameRouter::why_no_route(Datum frame) const {
              : "its new source cannot be read";
 }
 
+const CallEffects& FrameRouter::effects_in(const std::string& path, const SourceFile& file) {
+  const SourceTree& today = work_.terms.outline->today;
+  if (effects_by_file_.empty()) {
+    for (const std::string& each : today.paths()) {
+      if (const auto other = today.file(each)) add_declared_functions(other->outline(), declared_);
+    }
+  }
+  const auto [effects, is_first] = effects_by_file_.try_emplace(path);
+  if (is_first) effects->second = find_call_effects(file.syntax(), file.outline(), declared_);
+  return effects->second;
+}
+
 const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, bool has_same_shape) {
   const SavedOutline* outline = work_.terms.outline;
   if (outline == nullptr || (has_same_shape && match.was == nullptr)) return nullptr;
@@ -152,9 +164,7 @@ const FrameRoute* FrameRouter::find(Datum frame, const FunctionMatch& match, boo
   OldFunction& old = functions_[{waits.node(), match.code}];
   if (!old.matching) {
     old.steps = read_steps(expect_text(document_, document_.get(waits, key::steps), "`steps`"));
-    const auto [effects, is_first] = effects_by_file_.try_emplace(match.code->file);
-    if (is_first) effects->second = find_call_effects(source->syntax(), source->outline());
-    old.matching.emplace(old.steps, now, &effects->second);
+    old.matching.emplace(old.steps, now, &effects_in(match.code->file, *source));
   }
   return check_values(frame, routes_[{site.node(), match.code}] = route(
                                  old, read_site(waits, site, frame, old), *match.code, now, has_same_shape));

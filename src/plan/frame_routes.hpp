@@ -52,6 +52,7 @@ class FrameRouter {
     std::set<std::size_t> distant = {};
   };
 
+  const CallEffects& effects_in(const std::string& path, const SourceFile& file);
   OldSite read_site(Datum waits, Datum site, Datum frame, const OldFunction& function) const;
   const FrameRoute* check_values(Datum frame, const FrameRoute& route);
   FrameRoute route(const OldFunction& old, const OldSite& from, const FunctionCode& code,
@@ -63,6 +64,7 @@ class FrameRouter {
   std::map<std::pair<NodeId, const FunctionCode*>, FrameRoute> routes_;
   std::map<const FrameRoute*, FrameRoute> misfits_;
   std::map<std::string, CallEffects> effects_by_file_;
+  DeclaredFunctions declared_;
 };
 
 }  // namespace moonstate::detail

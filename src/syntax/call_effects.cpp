@@ -2,16 +2,21 @@
 
 namespace moonstate::detail {
 
-CallEffects find_call_effects(const FileSyntax& syntax, const Outline& outline) {
-  // Null for a name that several have.
-  std::map<std::string_view, const FunctionOutline*> declared;
+void add_declared_functions(const Outline& outline, DeclaredFunctions& declared) {
   for (const FunctionOutline& function : outline) {
     if (!function.signs.is_declared) continue;
     const auto [entry, is_first] = declared.emplace(own_name(function), &function);
     if (!is_first) entry->second = nullptr;
   }
+}
+
+CallEffects find_call_effects(const FileSyntax& syntax, const Outline& outline,
+                              const DeclaredFunctions& of_program) {
+  DeclaredFunctions of_file;
+  add_declared_functions(outline, of_file);
   std::map<Sign, const FunctionOutline*> callees;
   for (const FileSyntax::Call& call : syntax.calls) {
+    const DeclaredFunctions& declared = of_file.contains(call.callee) ? of_file : of_program;
     if (const auto callee = declared.find(call.callee); callee != declared.end() && callee->second != nullptr)
       callees[outline[syntax.places[call.token].function].steps[call.step].head] = callee->second;
   }

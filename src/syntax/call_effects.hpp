@@ -7,11 +7,17 @@
 
 namespace moonstate::detail {
 
-/// For the head of each call of one of a file's own functions, the heads of the statements that it runs: in
-/// that function, and in those that it calls itself.
+/// For the head of each call in a file, the heads of the statements that it runs: in the function that it
+/// calls, and in those that this calls itself.
 using CallEffects = std::map<Sign, std::set<Sign>>;
 
-CallEffects find_call_effects(const FileSyntax& syntax, const Outline& outline);
+/// By their own names. Null for a name that several have.
+using DeclaredFunctions = std::map<std::string_view, const FunctionOutline*>;
+
+void add_declared_functions(const Outline& outline, DeclaredFunctions& declared);
+/// A name that the file does not declare is sought among those of the whole program.
+CallEffects find_call_effects(const FileSyntax& syntax, const Outline& outline,
+                              const DeclaredFunctions& of_program);
 
 /// Without the table that it is declared in.
 inline std::string_view own_name(const FunctionOutline& function) {

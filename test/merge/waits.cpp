@@ -29,6 +29,14 @@ BOOST_AUTO_TEST_CASE(a_statement_that_crosses_a_wait_into_a_helper_or_out_of_one
       "10|");
 }
 
+BOOST_AUTO_TEST_CASE(a_statement_that_crosses_a_wait_into_another_file_makes_the_task_stale) {
+  const Files files = {{"lib/bank.lua", "return {give = function(n) gold = gold + n end}"},
+                       {"main.lua",
+                        "local bank = require 'lib.bank' gold = 0 function enter() «gold = gold + 10¦» "
+                        "game.wait(2) «¦bank.give(10)» end"}};
+  BOOST_TEST(contains(after_patch(files), "would run twice"));
+}
+
 BOOST_AUTO_TEST_CASE(a_local_that_has_only_another_name_keeps_its_value) {
   const Files files = {{"main.lua",
                         "function enter() local «hp¦life» = 30 while «hp¦life» > 0 do game.wait(1) «hp¦life» "
