@@ -29,7 +29,8 @@ std::shared_ptr<const Annex> write_sources(const RunFiles& files) {
                                                    {graph.intern("functions"), graph.add_list(functions)},
                                                    text("wordings", write_tally(wordings)),
                                                    text("words", write_tally(vocabulary.words)),
-                                                   text("literals", write_tally(vocabulary.literals))})});
+                                                   text("literals", write_tally(vocabulary.literals)),
+                                                   text("effects", write_tally(vocabulary.effects))})});
   }
   std::vector<Field> fields = document_fields(graph, format_version);
   fields.push_back({graph.intern("files"), graph.add_record(entries)});
@@ -102,7 +103,7 @@ std::optional<Vocabulary> SavedOutline::vocabulary(std::string_view file) const 
   const auto tally = [&](std::string_view name) {
     return read_tally(graph_.text_or_empty(graph_.get(entry->second, name)));
   };
-  Vocabulary vocabulary{tally("words"), tally("literals"), {}};
+  Vocabulary vocabulary{tally("words"), tally("literals"), {}, tally("effects")};
   for (const auto& wording : tally("wordings")) vocabulary.wordings.push_back(wording.first);
   return vocabulary;
 }

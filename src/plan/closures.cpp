@@ -26,11 +26,12 @@ void ClosurePlanner::plan(NodeId id) {
   if (work_.policy.stand_ins.contains(id)) return plan_as_native(id, missing_native);
   const FunctionMatch& match = functions_.find(id);
   if (match.code == nullptr) return refuse(id, match);
+  const NodeId partner = work_.partner_of(id, Raw::lua_function);
+  if (match.for_play && partner == no_node) return refuse(id, *match.for_play);
   Plan& plan = work_.plan;
   const std::size_t first = plan.upvalues.size();
   for (const UpvalueFacts& upvalue : match.code->facts.upvalues)
     plan.upvalues.push_back(plan_upvalue(id, *match.code, upvalue));
-  const NodeId partner = work_.partner_of(id, Raw::lua_function);
   if (partner != no_node && is_as_partner(partner, *match.code, std::span(plan.upvalues).subspan(first))) {
     plan.upvalues.resize(first);
     return work_.decide(id, Plan::Action::use, partner);

@@ -5,6 +5,7 @@
 
 #include "graph/expect.hpp"
 #include "graph/function_name.hpp"
+#include "json/host_json.hpp"
 #include "plan/rename_offers.hpp"
 
 namespace moonstate::detail {
@@ -218,6 +219,17 @@ const FunctionCode* FunctionFinder::match_renamed(const RenamedFunction& rename,
   return (is_declared ? find_function : function_by_fingerprint)(named->second, evidence);
 }
 
+std::string FunctionFinder::name_for_rename(const FunctionEvidence& evidence,
+                                            const FunctionSigns& was) const {
+  const OldFile& file = terms_.outline->program().find(file_of_function(evidence.name))->second;
+  const std::string title = title_of(evidence, static_cast<std::size_t>(&was - file.functions.data()));
+  return title == evidence.name ? name_with_nth(title, evidence.nth) : title;
+}
+
+std::string FunctionFinder::name_for_rename(const FunctionCode& code) const {
+  return catalog_->find_named(code.title) == &code ? code.title : code.full_name();
+}
+
 void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence) {
   const LoadTerms& terms = terms_;
   const std::string path(file_of_function(evidence.name));
@@ -229,13 +241,36 @@ void FunctionFinder::offer_rename_for(FunctionMatch& match, const FunctionEviden
     if (code.index != 0 && !is_taken(code) && std::ranges::count(code.name, '/') == unclaimed->first.second)
       unclaimed->second.push_back(&code);
   }
-  const auto index = static_cast<std::size_t>(match.was - terms.outline->program().at(path).functions.data());
-  const std::string title = title_of(evidence, index);
-  const FunctionCode* sole = unclaimed->second.size() == 1 ? unclaimed->second[0] : nullptr;
-  offer_rename(match.problem, terms, title == evidence.name ? name_with_nth(title, evidence.nth) : title,
-               sole == nullptr                             ? path + ":NEW_NAME"
-               : catalog_->find_named(sole->title) == sole ? sole->title
-                                                           : sole->full_name());
+  offer_rename(match.problem, terms, name_for_rename(evidence, *match.was),
+               unclaimed->second.size() == 1 ? name_for_rename(*unclaimed->second[0]) : path + ":NEW_NAME");
+}
+
+void FunctionFinder::doubt_moved_effects(FunctionMatch& match, const FunctionEvidence& evidence) {
+  const FunctionCode& code = *match.code;
+  const auto source = terms_.outline->today.file(code.file);
+  if (!source || code.index >= source->outline().size() ||
+      source->outline()[code.index].signs.body == match.was->body)
+    return;
+  if (!moved_effects_.contains(code.file))
+    moved_effects_.try_emplace(
+        code.file, terms_.outline->vocabulary(file_of_function(evidence.name)).value_or(Vocabulary()).effects,
+        source->outline());
+  const std::optional<MovedEffects::Move> move = moved_effects_.at(code.file).find(code.index);
+  if (!move) return;
+  const std::string cause = fmt::format(
+      "the statement at {}:{} has moved {} a callback that was made before the patch, and would {}",
+      code.file, move->line, move->is_inward ? "into" : "out of",
+      move->is_inward ? "run twice" : "never run");
+  // A refusal would last as long as the callback, and whoever made the edit is watching.
+  if (terms_.is_reload) return notes.push_back(cause);
+  const std::string fix = fmt::format("{}: {}", quote_for_json(name_for_rename(evidence, *match.was)),
+                                      quote_for_json(name_for_rename(code)));
+  match.for_play = std::make_unique<FunctionMatch>(FunctionMatch{
+      nullptr,
+      {Code::function_ambiguous, "", code.file, move->line,
+       fmt::format("{}; if that does no harm, or a migration makes up for it, put {} under \"renamed\" in {}",
+                   cause, fix, terms_.migration_file),
+       fix}});
 }
 
 const FunctionMatch& FunctionFinder::find(NodeId closure) {
@@ -259,7 +294,11 @@ const FunctionMatch& FunctionFinder::find(NodeId closure) {
   if (!is_first) return found;
   if (const FunctionCode* code = rename == nullptr ? nullptr : match_renamed(*rename, evidence, found))
     found.code = code;
-  if (found.code == nullptr) offer_rename_for(found, evidence);
+  if (found.code == nullptr) {
+    offer_rename_for(found, evidence);
+  } else if (found.was != nullptr && (rename == nullptr || !rename->is_own)) {
+    doubt_moved_effects(found, evidence);
+  }
   return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
@@ -8,6 +9,7 @@
 #include "graph/graph.hpp"
 #include "plan/function_rules.hpp"
 #include "plan/load_terms.hpp"
+#include "syntax/callback_effects.hpp"
 #include "syntax/function_matching.hpp"
 
 namespace moonstate::detail {
@@ -22,6 +24,8 @@ struct FunctionMatch {
   std::vector<const FunctionCode*> candidates;
   /// Whether its own place is gone, and `code` is another with the same text.
   bool is_twin = false;
+  /// Where there is `code`: why a closure that play has made must not have it, if there is a reason.
+  std::unique_ptr<FunctionMatch> for_play = nullptr;
 };
 
 /// The function that a rename gives to a closure, whose `$fn` still has to find its outline.
@@ -75,8 +79,12 @@ class FunctionFinder {
   const FunctionCode* match_renamed(const RenamedFunction& rename, const FunctionEvidence& evidence,
                                     const FunctionMatch& unaided);
   std::string title_of(const FunctionEvidence& evidence, std::size_t index) const;
+  /// How a rename spells the function that a closure had, and one of today's.
+  std::string name_for_rename(const FunctionEvidence& evidence, const FunctionSigns& was) const;
+  std::string name_for_rename(const FunctionCode& code) const;
   void offer_rename_for(FunctionMatch& match, const FunctionEvidence& evidence);
   FunctionMatch match_in_outline(const FunctionEvidence& evidence, std::size_t index);
+  void doubt_moved_effects(FunctionMatch& match, const FunctionEvidence& evidence);
 
   using Key =
       std::tuple<std::uint64_t, std::string, std::string, std::int64_t, std::string_view, std::string>;
@@ -95,6 +103,7 @@ class FunctionFinder {
   NodeMap<const FunctionMatch*> by_node_;
   std::optional<FunctionMatching> matching_;
   std::set<std::string> matched_files_;
+  std::map<std::string, MovedEffects> moved_effects_;
   /// By a file and a depth, the functions that no old one is known to be.
   std::map<std::pair<std::string, std::ptrdiff_t>, std::vector<const FunctionCode*>> unclaimed_;
 };

@@ -2,13 +2,11 @@
 
 #include <bit>
 
-#include "base/hash.hpp"
+#include "syntax/callback_effects.hpp"
 #include "syntax/set_ups.hpp"
 
 namespace moonstate::detail {
 namespace {
-
-Word to_word(const Hash& hash) { return static_cast<Word>(Hash(hash).add(0).value() >> (64 - word_bits)); }
 
 class Tallier {
  public:
@@ -98,6 +96,8 @@ void tally_constant_expressions(const FileSyntax& syntax, Tallier& literals) {
 
 }  // namespace
 
+Word to_word(const Hash& hash) { return static_cast<Word>(Hash(hash).add(0).value() >> (64 - word_bits)); }
+
 Word word_of(FileSyntax::Role role, std::string_view text) {
   return to_word(Hash().add(static_cast<std::uint64_t>(role)).add(text));
 }
@@ -166,6 +166,7 @@ Vocabulary vocabulary_of(const FileSyntax& syntax, const Outline& outline) {
   }
   vocabulary.words = std::move(words.tally);
   vocabulary.literals = std::move(literals.tally);
+  vocabulary.effects = tally_effects(outline);
   return vocabulary;
 }
 

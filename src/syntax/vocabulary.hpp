@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/hash.hpp"
 #include "syntax/literals.hpp"
 #include "syntax/outline.hpp"
 
@@ -11,6 +12,7 @@ namespace moonstate::detail {
 using Word = std::uint32_t;
 inline constexpr int word_bits = 24;
 
+Word to_word(const Hash& hash);
 Word word_of(FileSyntax::Role role, std::string_view text);
 /// `target` is a variable or a key, or for an argument as in `spawn#2`.
 Word word_of(std::string_view target, const Literal& value);
@@ -31,6 +33,8 @@ struct Vocabulary {
   Tally literals;
   /// For each function, a hash of its own tokens: see `wording_of`.
   std::vector<Word> wordings;
+  /// See `tally_effects`.
+  Tally effects;
 };
 
 /// A function's own tokens, without those of the functions in it. One that is no word has the role `none`.
