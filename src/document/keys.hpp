@@ -20,7 +20,7 @@ inline Key waits = "waits", steps = "steps", step = "step", locals = "locals", v
            distant = "far";
 // Of a module's record, and of a dormant value.
 inline Key file = "file", first = "first", last = "last", script = "script", source = "source",
-           origin = "origin", holder = "holder", place = "key";
+           origin = "origin", holder = "holder", place = "key", missed = "missed";
 // Of an origin.
 inline Key copies = "copies", outside = "outside", direct = "direct", metatables = "metatables";
 // Of what a Saver knows of its engine.

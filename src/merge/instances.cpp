@@ -7,6 +7,7 @@
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
 #include "merge/literal_values.hpp"
+#include "merge/shelving.hpp"
 
 namespace moonstate::detail {
 
@@ -19,14 +20,20 @@ Instances::Instances(SavedState& state, const SourceChange& source, const NewSet
     if (task.value.is_node()) is_structure.set(task.value.node(), true);
   }
   Walk walk(graph_);
-  state.reach_roots(walk, false);
-  walk.visit_each([&](NodeId id) {
+  const auto visit = [&](NodeId id) {
     for_each_child(graph_, id, [&](Edge, NodeId child) { walk.reach(child); });
     // A task's entry and a frame are no tables of the game's.
     for (const Field& frame : graph_.entries(graph_.get(Datum::of_node(id), Tag::frames))) {
       if (frame.value.is_node()) is_structure.set(frame.value.node(), true);
     }
     if (graph_.is_table(id)) tables.push_back(id);
+  };
+  state.reach_roots(walk, false);
+  walk.visit_each(visit);
+  for (const Datum entry : list_shelved(state)) walk.reach(graph_.get(entry, key::value));
+  walk.visit_each([&](NodeId id) {
+    is_dormant_.set(id, true);
+    visit(id);
   });
   // Nor is the data of a host's object.
   Walk data(graph_);

@@ -19,6 +19,7 @@ class Instances {
             const NodeLinks& partners);
 
   std::vector<Found> of(const NewSetUps::Site& site);
+  bool is_dormant(NodeId object) const { return is_dormant_[object]; }
   /// What a field gives, also through `__index`.
   Datum look_up(NodeId object, std::string_view name);
   /// Whether a call of that method on a value is sure to fail. A nil, a string or a host's object is not
@@ -44,6 +45,7 @@ class Instances {
   const Graph& graph_;
   const SourceChange& source_;
   const NewSetUps& set_ups_;
+  NodeMap<bool> is_dormant_;
   std::map<NodeId, std::vector<NodeId>> chains_, members_;
   std::map<ShapeId, std::vector<NodeId>> unpaired_;
   std::map<std::pair<std::string_view, std::size_t>, std::vector<NodeId>> holders_;

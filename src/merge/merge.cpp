@@ -68,7 +68,7 @@ Merged merge(SavedState& state, const NewBoot& boot, const SourceChange& source,
   Pairing pairing(old_side, boot.side, evidence, &state.functions, &boot.origins);
   pair_all(state, boot, pairing);
   pair_moved_tables(state, boot.side, source, pairing);
-  take_out_homeless(state, boot.side, pairing, removals);
+  take_out_homeless(state, boot.side, pairing, removals, report);
   state.set_paths();
 
   const Ownership ownership(state, pairing, source.usage(), boot.side.graph, boot.pins);

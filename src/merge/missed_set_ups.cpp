@@ -46,10 +46,11 @@ class SetUpGiver {
     };
     std::ranges::stable_sort(sites, {}, rank);
     for (const Site* site : sites) {
-      const std::vector<Instances::Found> objects = instances_.of(*site);
+      std::vector<Instances::Found> objects = instances_.of(*site);
       for (auto set_up = site->news.rbegin(); set_up != site->news.rend() && !objects.empty(); ++set_up) {
         if (is_due(*site, *set_up)) settle(*site, *set_up, objects);
       }
+      std::erase_if(objects, [&](Instances::Found found) { return instances_.is_dormant(found.object); });
       for (const SetUp& set_up : site->moved) check_moved(*site, set_up, objects);
       for (const NewSetUps::MethodCall& call : site->method_calls) check_method(*site, call, objects);
     }
@@ -169,7 +170,8 @@ class SetUpGiver {
         given.push_back(holder);
       } else if ((is_sure || is_birth) &&
                  (set_up.role != FileSyntax::field || instances_.look_up(object, set_up.name).is_nil())) {
-        (is_sure || is_harmless ? failing : left).push_back(holder);
+        // No migration could mend one that is dormant, so that is no ground for a refusal.
+        ((is_sure || is_harmless) && !instances_.is_dormant(object) ? failing : left).push_back(holder);
       }
     }
     const NewSetUps::Use* use = failing.empty() ? nullptr : set_ups_.find_failing_use(site, set_up);

@@ -46,6 +46,7 @@ class Shelver {
          {graph_.intern(key::place), removal.key.is(Kind::tag) ? Datum() : removal.key},
          {graph_.intern(key::value), removal.now},
          {graph_.intern(key::name), graph_.add_string(removal.path)},
+         {graph_.intern(key::missed), removal.missed},
          {graph_.intern(key::origin), write_origin(graph_, state_.was, removal.was, objects)}});
     if (has_changes && removal.key != Tag::meta && removal.key != Tag::cell) {
       dormant.push_back(entry);
@@ -124,6 +125,7 @@ std::optional<Removal> put_back(SavedState& state, Datum entry) {
                   graph.get(entry, key::value),
                   std::string(graph.text_or_empty(graph.get(entry, key::name))),
                   true};
+  removal.missed = graph.get(entry, key::missed);
   const std::string label(graph.text_or_empty(removal.key));
   const bool has_room = holder.is_nil() ? root::is_local(label) && !state.roots.contains(label)
                                         : is_table(graph, holder) && state.was[holder.node()] != no_node &&
@@ -268,6 +270,14 @@ std::vector<Datum> list_shelved(const SavedState& state) {
   return entries;
 }
 
+void note_missed_migration(SavedState& state, std::string_view file) {
+  Graph& graph = state.graph;
+  for (const Field& entry : graph.entries(Datum::of_node(state.table_at_root(root::dormant)))) {
+    if (!graph.get(entry.value, key::value).is_nil() && graph.get(entry.value, key::missed).is_nil())
+      state.set_entries(entry.value.node(), std::array{Field{graph.intern(key::missed), graph.intern(file)}});
+  }
+}
+
 std::vector<Removal> unshelve(SavedState& state) {
   Graph& graph = state.graph;
   const NodeId dormant = state.table_at_root(root::dormant);
@@ -323,14 +333,21 @@ void pair_homeless_stand_ins(SavedState& state, const Side& boot, Pairing& pairi
 }
 
 void take_out_homeless(SavedState& state, const Side& boot, const Pairing& pairing,
-                       std::vector<Removal>& unshelved) {
-  std::erase_if(unshelved, [&](const Removal& removal) {
+                       std::vector<Removal>& unshelved, LoadReport& report) {
+  const auto has_home = [&](const Removal& removal) {
     if (removal.was.is_node() && pairing.partner(removal.was.node()) != no_node) return true;
     if (removal.holder == no_node) return boot.roots.contains(state.graph.text(removal.key));
     const NodeId partner = pairing.partner(removal.holder);
     return partner != no_node && !removal.key.is_nil() &&
            boot.graph.find_slot(partner, state.graph, removal.key);
-  });
+  };
+  for (const Removal& removal : unshelved) {
+    if (!removal.missed.is_nil() && !removal.path.empty() && has_home(removal))
+      report.not_arrived.push_back(
+          fmt::format("{}: it is back as it was, since it was out of the game when {} ran", removal.path,
+                      state.graph.text_or_empty(removal.missed)));
+  }
+  std::erase_if(unshelved, has_home);
   std::map<NodeId, std::set<NodeId>> items;
   std::map<NodeId, std::vector<Field>> entries;
   for (const Removal& removal : unshelved) {

@@ -20,6 +20,8 @@ struct Removal {
   /// Whether an earlier patch had removed it.
   bool was_shelved = false;
   std::string label = {};
+  /// The name of the first migration that has run while it was dormant; or nil.
+  Datum missed = {};
 };
 
 /// Once the merge has changed the state. `partners` are those of its pairing.
@@ -36,6 +38,9 @@ std::set<std::string> track_absent_scripts(SavedState& state, const Roots& boot)
 /// What is dormant, and the homes of stand-ins.
 std::vector<Datum> list_shelved(const SavedState& state);
 
+/// Once a migration's Lua has run, which does not see what is dormant.
+void note_missed_migration(SavedState& state, std::string_view file);
+
 /// Before a merge: puts everything back in its home, as boot had left it and as play had.
 std::vector<Removal> unshelve(SavedState& state);
 
@@ -44,6 +49,6 @@ std::vector<Removal> unshelve(SavedState& state);
 void pair_homeless_stand_ins(SavedState& state, const Side& boot, Pairing& pairing);
 /// After the pairing: takes out again those for which the new boot has no home, and forgets the others.
 void take_out_homeless(SavedState& state, const Side& boot, const Pairing& pairing,
-                       std::vector<Removal>& unshelved);
+                       std::vector<Removal>& unshelved, LoadReport& report);
 
 }  // namespace moonstate::detail

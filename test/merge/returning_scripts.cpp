@@ -65,6 +65,35 @@ BOOST_AUTO_TEST_CASE(renames_reach_what_is_dormant) {
                                  {{"pets.lua", counter("local ", "xp")}})}) == "2|");
 }
 
+BOOST_AUTO_TEST_CASE(what_is_dormant_gets_a_constructors_new_field) {
+  const Files game = {{"lib/pet.lua", R"(local Pet = {} Pet.__index = Pet
+    function Pet.new(name) return setmetatable({name = name«¦, steps = 0, home = name .. '!'»}, Pet) end
+    function Pet:walk() «print(self.name)¦self.steps = self.steps + 1 print(self.steps)» end
+    «¦function Pet:call() return #self.home end»
+    return Pet)"},
+                      {"main.lua", "require 'lib.pet'"}};
+  const Files mod = {{"mod.lua", R"(local Pet = require 'lib.pet' pets = {}
+    function enter() pets[1] = Pet.new('Pip') end function update() pets[1]:walk() end)"}};
+  const Files before = version_of(game, false), after = version_of(game, true);
+  BOOST_TEST(contains(through({with_files(before, mod), before, after}, true), "home is nil"));
+  BOOST_TEST(through({with_files(before, mod), before, after, with_files(after, mod)}) == "1|");
+}
+
+BOOST_AUTO_TEST_CASE(what_has_missed_a_migration_is_reported_when_it_is_back) {
+  const Files mod = {{"mod.lua", "chests.gem = {n = 0} function enter() chests.gem.n = 3 end"}};
+  const Files migrated = with_files(
+      mod_off, {{"game.json", R"({"version": 2})"},
+                {"migrations/2.lua",
+                 "return function(g) for _, chest in pairs(g.chests) do chest.n = chest.n * 10 end end"}});
+  const Files later = with_files(migrated, {{"more.lua", ""}});
+  const Files on = with_files(mod_off, mod), back = with_files(later, mod);
+  const std::string missed =
+      "main.chests.gem: it is back as it was, since it was out of the game when migrations/2.lua ran";
+  BOOST_TEST(contains(through({on, mod_off, migrated, later, back}, true), missed));
+  BOOST_TEST(!contains(through({on, mod_off, back}, true), missed));
+  BOOST_TEST(!contains(through({on, migrated, back}, true), missed));
+}
+
 BOOST_AUTO_TEST_CASE(a_shipped_rename_needs_no_edit_when_a_later_migration_takes_its_name_away) {
   BOOST_TEST(
       through({{{"main.lua", "gold = 0 function update() gold = gold + 5 end"}},

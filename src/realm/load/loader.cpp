@@ -195,7 +195,7 @@ void Loader::migrate() {
     }
     for (std::size_t above = 1; above < states.size(); ++above)
       carry_migrated_loans(states[above - 1], states[above]);
-    for (StagedState& state : states) state.merge_after_migrations();
+    for (StagedState& state : states) state.merge_after_migrations(migrations_.scripts().front().file);
   }
   for (std::size_t above = 1; report.patch && above < states.size(); ++above)
     carry_lent_changes(states[above - 1], states[above], report);

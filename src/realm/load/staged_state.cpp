@@ -291,8 +291,9 @@ void StagedState::with_names_before(std::size_t step, const std::function<void()
   if (!later.is_empty()) edit([&](Present&) { rename_data(*saved_, later, false); });
 }
 
-void StagedState::merge_after_migrations() {
+void StagedState::merge_after_migrations(std::string_view first_migration) {
   edit([&](Present& present) {
+    note_missed_migration(*saved_, first_migration);
     merge_terms_.is_before_migrations = false;
     Merged merged = merge_with_boot();
     if (!merged.refusals.empty()) throw Error(std::move(merged.refusals));

@@ -32,7 +32,7 @@ class StagedState {
   void read_back();
   /// Runs `work` while the realm's data has the names that it had before a step of the renames.
   void with_names_before(std::size_t step, const std::function<void()>& work);
-  void merge_after_migrations();
+  void merge_after_migrations(std::string_view first_migration);
   void end_merges();
   /// Once scripts have run, each also says what holds it now.
   std::vector<Problem> find_reachable_stand_ins(bool has_migrated);
