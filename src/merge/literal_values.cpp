@@ -56,9 +56,8 @@ std::optional<Literal> LiteralReader::read_scalar(FileSyntax::Span span) const {
   Constants constants;
   for (std::size_t at = span.first; at < span.end; ++at) {
     if (syntax_.tokens[at].kind != Token::Kind::name) continue;
-    const std::optional<Literal> constant = constant_at(at, at + 1);
-    if (!constant) return std::nullopt;
-    constants[syntax_.tokens[at].text] = *constant;
+    if (const std::optional<Literal> constant = constant_at(at, at + 1))
+      constants[syntax_.tokens[at].text] = *constant;
   }
   return evaluate(syntax_, span, constants);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <numbers>
 #include <sstream>
 
 namespace moonstate::detail {
@@ -149,6 +150,13 @@ std::optional<Literal> combine(std::string_view operation, const Literal& left, 
   return operation == "*" ? *a * *b : std::floor(*a / *b);
 }
 
+std::optional<Literal> constant_of_math(std::string_view name) {
+  if (name == "huge") return HUGE_VAL;
+  if (name == "pi") return std::numbers::pi;
+  if (name == "maxinteger") return std::int64_t{INT64_MAX};
+  return name == "mininteger" ? std::optional<Literal>(std::int64_t{INT64_MIN}) : std::nullopt;
+}
+
 // NOLINTBEGIN(misc-no-recursion): the length of an expression that is tried bounds it.
 struct Evaluator {
   static constexpr int unary = 4;
@@ -168,6 +176,11 @@ struct Evaluator {
     if (token.is("(")) {
       std::optional<Literal> value = expression(0);
       return span.first != span.end && syntax.tokens[span.first++].is(")") ? value : std::nullopt;
+    }
+    if (token.is("math") && syntax.places[span.first - 1].role == FileSyntax::global &&
+        span.first + 2 <= span.end && syntax.tokens[span.first].is(".")) {
+      span.first += 2;
+      return constant_of_math(syntax.tokens[span.first - 1].text);
     }
     const auto known = constants.find(token.text);
     const bool is_constant =
