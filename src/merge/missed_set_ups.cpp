@@ -153,7 +153,7 @@ class SetUpGiver {
     std::optional<LiteralValue> literal =
         LiteralReader(state_, source_.usage(), site.file->path, site.file->syntax).read(set_up.value);
     if (NewSetUps::is_changed_later(site, set_up) || may_have_moved(set_up) ||
-        set_ups_.is_tasks_own_affair(site, set_up))
+        set_ups_.is_tasks_own_affair(site, set_up) || set_ups_.is_passing(site, set_up))
       literal.reset();
     const auto value = literal ? std::make_shared<const LiteralValue>(std::move(*literal)) : nullptr;
     const bool is_birth = site.is_constructor || site.subject.kind == Subject::Kind::made;

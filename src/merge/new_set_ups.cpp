@@ -7,6 +7,7 @@
 #include "document/outline_text.hpp"
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
+#include "syntax/callback_effects.hpp"
 #include "syntax/place_matching.hpp"
 
 namespace moonstate::detail {
@@ -78,14 +79,6 @@ void NewSetUps::add_file(const std::string& path) {
     find_method_calls(file, std::span(sites_).subspan(first));
 }
 
-bool NewSetUps::is_edited(const File& file, std::size_t function) const {
-  if (!source_.outline.has_changed(file.path) && !source_.outline.lacks(file.path)) return false;
-  const auto change = source_.files().find(file.path);
-  return change == source_.files().end() ||
-         std::ranges::count(change->second.before.wordings, file.source->vocabulary().wordings[function]) ==
-             0;
-}
-
 void NewSetUps::find_method_calls(const File& file, std::span<Site> sites) const {
   const std::vector<Token>& tokens = file.syntax.tokens;
   const auto class_of = [&](std::size_t function) {
@@ -96,13 +89,13 @@ void NewSetUps::find_method_calls(const File& file, std::span<Site> sites) const
   for (std::size_t at = 0; at + 4 < tokens.size(); ++at) {
     const FileSyntax::Place& place = file.syntax.places[at];
     if (tokens[at].is("self") && tokens[at + 1].is(".") && tokens[at + 3].is(":") &&
-        is_edited(file, place.function))
+        source_.is_edited(file.path, place.function))
       calls.insert({{class_of(place.function), tokens[at + 2].text}, &tokens[at + 4]});
   }
   for (Site& site : calls.empty() ? std::span<Site>() : sites) {
     for (const SetUp& set_up : site.olds) {
       auto [call, end] = calls.equal_range({class_of(site.subject.function), set_up.name});
-      for (; call != end && is_edited(file, site.subject.function); ++call)
+      for (; call != end && source_.is_edited(file.path, site.subject.function); ++call)
         site.method_calls.push_back({set_up, call->second});
     }
   }
@@ -128,7 +121,10 @@ void NewSetUps::find_uses() {
                                      std::ranges::count(file.path, '/') == 2;
       for (const NilUse& use : find_nil_uses(file.syntax, names)) {
         const FileSyntax::Role role = file.syntax.places[use.token].role;
-        if (files == &files_ || role == FileSyntax::field ||
+        // No object has a class of a file that is yet to run.
+        const bool is_of_own_class = role == FileSyntax::field && file.syntax.tokens[use.token - 1].is(".") &&
+                                     file.syntax.tokens[use.token - 2].is("self");
+        if (files == &files_ || (role == FileSyntax::field && (!is_of_own_class || is_of_other_state)) ||
             (role == FileSyntax::global && !is_of_other_state))
           uses_[{role, file.syntax.tokens[use.token].text}].push_back({use, &file});
       }
@@ -275,6 +271,25 @@ bool NewSetUps::is_tasks_own_affair(const Site& site, const SetUp& set_up) const
          });
 }
 
+bool NewSetUps::is_passing(const Site& site, const SetUp& set_up) const {
+  if (site.file->syntax.tokens[set_up.value.first].is("false") || find_failing_use(site, set_up) != nullptr)
+    return false;
+  std::set<FunctionKey> setters;
+  for (const Use& use : uses_of(set_up)) {
+    if (use.kind == NilUse::Kind::assigns) setters.emplace(use.file, use.function());
+  }
+  return std::ranges::any_of(uses_of(set_up), [&](const Use& use) {
+    const FunctionOutline& function = use.file->source->outline()[use.function()];
+    const std::vector<Token>& tokens = use.file->syntax.tokens;
+    if (use.kind != NilUse::Kind::assigns || !is_callback(function) || !tokens[use.token + 1].is("="))
+      return false;
+    // A flag such as `alive` is cleared too, but what queues that has not set it.
+    return tokens[use.token + 2].is("nil") ||
+           (tokens[use.token + 2].is("false") &&
+            setters.contains({use.file, static_cast<std::size_t>(function.signs.parent)}));
+  });
+}
+
 bool NewSetUps::is_assigned_again(const SetUp& set_up) const {
   return std::ranges::count_if(uses_of(set_up), [](const Use& use) {
            return use.kind == NilUse::Kind::assigns || use.kind == NilUse::Kind::steps;
@@ -300,7 +315,7 @@ const NewSetUps::Use* NewSetUps::find_failing_use(const Site& site, const SetUp&
     if (use.kind != NilUse::Kind::fails && (use.kind != NilUse::Kind::fails_unless_set || !is_after_wait))
       continue;
     // An old use of that name was for other objects.
-    if (is_edited(*use.file, use.function())) return &use;
+    if (source_.is_edited(use.file->path, use.function())) return &use;
   }
   return nullptr;
 }

@@ -55,6 +55,9 @@ class NewSetUps {
   bool is_assigned_again(const SetUp& set_up) const;
   /// Whether it is a line above a wait, whose nil only the rest of that function would see, and bear.
   bool is_tasks_own_affair(const Site& site, const SetUp& set_up) const;
+  /// Whether it lasts only until a callback clears it, as a fade does. No such callback waits for an old
+  /// object.
+  bool is_passing(const Site& site, const SetUp& set_up) const;
   /// Whether no function assigns a field of that name, but to a table that it makes or constructs.
   bool is_only_given_at_birth(std::string_view name) const { return !changed_fields_.contains(name); }
   /// Whether two sites have the same new set-ups, token for token.
@@ -74,7 +77,6 @@ class NewSetUps {
   bool is_in_new_place(const Site& site, const SetUp& set_up) const;
   void find_uses();
   std::map<FunctionKey, std::size_t> find_started() const;
-  bool is_edited(const File& file, std::size_t function) const;
   void find_method_calls(const File& file, std::span<Site> sites) const;
   void find_roles();
   void find_changed_fields();

@@ -88,6 +88,14 @@ bool SourceChange::has_order(bool is_old, std::span<const Word> words) const {
   });
 }
 
+bool SourceChange::is_edited(const std::string& path, std::size_t function) const {
+  if (!outline.has_changed(path) && !outline.lacks(path)) return false;
+  const auto change = files_.find(path);
+  return change == files_.end() ||
+         std::ranges::count(change->second.before.wordings,
+                            change->second.today->vocabulary().wordings[function]) == 0;
+}
+
 bool SourceChange::had_name(std::string_view name) const {
   return std::ranges::any_of(name_roles, [&](Role role) { return had(word_of(role, name)); });
 }

@@ -34,6 +34,8 @@ class SourceChange {
 
   /// For a word of `Vocabulary::literals`: whether the old source had it.
   bool had_literal(Word word) const { return old_literals_.contains(word); }
+  /// Whether the program that saved had no function with the tokens of this one of today's, in that file.
+  bool is_edited(const std::string& path, std::size_t function) const;
   /// How much more often the whole source has a word or a literal.
   std::int64_t net_change(Word word) const { return net_changes_.contains(word) ? net_changes_.at(word) : 0; }
   /// Whether the old source, or today's, gives one of these targets that literal.

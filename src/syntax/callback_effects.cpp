@@ -7,11 +7,6 @@
 namespace moonstate::detail {
 namespace {
 
-/// A top level runs again in each load, so what it makes waits for nothing.
-bool is_callback(const FunctionOutline& function) {
-  return !function.signs.is_declared && function.signs.parent > 0;
-}
-
 std::size_t parent_of(const FunctionOutline& function) {
   return static_cast<std::size_t>(function.signs.parent);
 }

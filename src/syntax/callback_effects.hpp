@@ -6,6 +6,11 @@
 
 namespace moonstate::detail {
 
+/// A top level runs again in each load, so what it makes waits for nothing.
+inline bool is_callback(const FunctionOutline& function) {
+  return !function.signs.is_declared && function.signs.parent > 0;
+}
+
 /// A word for each statement of a callback, or of a function around one, with the function that it is in.
 Tally tally_effects(const Outline& outline);
 

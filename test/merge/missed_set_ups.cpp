@@ -218,4 +218,41 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_what_still_holds_a_stand_in_after_the_migra
                       "main.timer[1].<upvalue spare> still holds"));
 }
 
+BOOST_AUTO_TEST_CASE(what_lasts_only_until_a_callback_clears_it_is_not_given) {
+  const auto after_fade = [](const std::string& start, const std::string& fade) {
+    return after_patch(unit_class + R"(function later(callback) pending = callback end
+      function Unit.new() return setmetatable({hp = 1«¦, busy = )" +
+                       start + R"(»}, Unit) end
+      function Unit:show() «¦)" +
+                       fade + R"(» end
+      function enter() unit = Unit.new() end
+      function update() «¦print(unit.busy and 'busy' or 'idle')» end)");
+  };
+  const std::string left = "busy is nil, since main.lua:2 has not run for it|idle|";
+  BOOST_TEST(contains(after_fade("{}", "later(function() self.busy = nil end)"), left));
+  BOOST_TEST(contains(after_fade("true", "self.busy = true later(function() self.busy = false end)"), left));
+  BOOST_TEST(after_fade("true", "later(function() self.busy = false end)") == "busy|");
+}
+
+BOOST_AUTO_TEST_CASE(the_constants_of_math_are_given_as_literals) {
+  BOOST_TEST(after_patch(unit_class + R"(
+    function Unit.new() return setmetatable({hp = 1«¦, least = -math.huge, turn = 2 * math.pi, most = math.maxinteger»}, Unit) end
+    function enter() unit = Unit.new() end
+    function update() «¦print(unit.least < -1e308, unit.turn / 2 == math.pi, unit.most + 1 == math.mininteger)» end)") ==
+             "true\ttrue\ttrue|");
+}
+
+BOOST_AUTO_TEST_CASE(a_class_that_has_yet_to_be_required_fails_on_no_other_class) {
+  BOOST_TEST(contains(
+      after_patch(
+          {{"lib/guard.lua",
+            "local Guard = {} function Guard:greet() return self.props.line end return Guard"},
+           {"main.lua",
+            unit_class +
+                R"(function Unit.new(node) return setmetatable({hp = 1«¦, props = node.props»}, Unit) end
+    function enter() unit = Unit.new {} end
+    function update() print(«'ok'¦unit.props or 'ok'») end)"}}),
+      "props is nil, since main.lua:1 has not run for it|ok|"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
