@@ -101,6 +101,8 @@ Merged merge(SavedState& state, const NewBoot& boot, const SourceChange& source,
   const NodeMap<bool> is_content =
       removals.empty() && foreseen.empty() ? NodeMap<bool>() : find_content(context, merged.orphaned_modules);
 
+  const std::vector<CopiedField> copied = find_copied_fields(context, differences);
+
   // From here on the graph changes, and with it all that points into its text.
   make_changes(context, differences, boot.old_objects, merged);
   for (Removal& removal : std::span(removals).subspan(known)) {
@@ -108,6 +110,7 @@ Merged merge(SavedState& state, const NewBoot& boot, const SourceChange& source,
   }
   shelve(state, source, merged.partners, is_content, removals, report);
   label_foreseen(state, merged.partners, is_content, foreseen);
+  merged.lacks = give_copied_fields(state, source, copied, report);
   return merged;
 }
 

@@ -4,6 +4,7 @@
 //   evidence → pairing → ownership → differences → the changes, and what is shelved
 #pragma once
 
+#include "merge/copies.hpp"
 #include "merge/moves.hpp"
 
 namespace moonstate::detail {
@@ -37,6 +38,7 @@ struct Merged {
   std::vector<Strays::Stray> added;
   /// The modules that boot no longer requires and that play has a stake in. They are late ones from now on.
   std::set<std::string> orphaned_modules;
+  std::vector<Lack> lacks = {};
 };
 
 Merged merge(SavedState& state, const NewBoot& boot, const SourceChange& source, const MergeTerms& terms,

@@ -200,6 +200,7 @@ void run_changed_modules(StagedState& staged, LoadSite& site, const nlohmann::js
   Merged merged = merge_late_modules(state, filler.stamps, runs, staged.source(),
                                      {.removed = staged.merge_terms().removed}, report);
   if (!merged.refusals.empty()) throw Error(std::move(merged.refusals));
+  std::ranges::move(merged.lacks, std::back_inserter(staged.lacks));
   Present present{std::move(runs.graph), std::move(runs.captured.origins), std::move(merged.partners),
                   std::move(merged.is_imported), false};
   fill_new_locals(state, new_locals, present, report);

@@ -120,7 +120,7 @@ Loader::Loader(LoadSite& site, Snapshot save, const Program& program, const Load
   if (!rules.is_of_value) migrate();
   // A save of an older format is merged with no patch too, and the oldest cannot tell whether there is one.
   if (!report.patch || saved_.outline(0).is_empty()) report.not_arrived.clear();
-  settle_stand_ins();
+  settle_what_is_missing();
 }
 
 /// Returns the refusals of the states that are gone.
@@ -215,9 +215,10 @@ void Loader::sharing_changes(std::size_t state, const std::function<void()>& wor
   carry_lent_changes(states[state], states[state + 1], report);
 }
 
-void Loader::settle_stand_ins() {
+void Loader::settle_what_is_missing() {
   std::vector<Problem> refusals;
   for (StagedState& state : states) {
+    std::ranges::move(state.find_lacks(), std::back_inserter(refusals));
     for (Problem& problem : state.find_reachable_stand_ins(has_migration_scripts())) {
       if (rules_.missing == Missing::fail) {
         if (problem.code != Code::host_mismatch)

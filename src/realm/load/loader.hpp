@@ -46,7 +46,7 @@ class Loader {
   void find_patch();
   void plan_states(std::vector<Problem> refusals);
   void migrate();
-  void settle_stand_ins();
+  void settle_what_is_missing();
   bool has_migration_scripts() const { return !rules_.is_of_value && !migrations_.scripts().empty(); }
 
   LoadSite& site_;

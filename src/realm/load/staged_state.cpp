@@ -248,6 +248,7 @@ Merged StagedState::merge_with_boot() {
       {boot.baseline->graph(), boot.baseline->roots()}, boot.origins, boot.pins, chance_, is_repeatable_};
   Merged merged = merge(*saved_, fresh, source(), merge_terms_, report_);
 
+  std::ranges::move(merged.lacks, std::back_inserter(lacks));
   for (Join& join : joins) merged.refusals.push_back(std::move(join.problem));
   std::vector<const SourceChange*> sources = {&source()};
   sources.insert(sources.end(), sources_below_.begin(), sources_below_.end());
@@ -303,6 +304,19 @@ void StagedState::merge_after_migrations(std::string_view first_migration) {
 
 void StagedState::end_merges() {
   if (site_.boots_anew()) realm->release_boot_objects();
+}
+
+std::vector<Problem> StagedState::find_lacks() {
+  std::vector<Problem> problems;
+  if (lacks.empty()) return problems;
+  const NodeMap<bool> is_reached = filler().find_reachable();
+  for (const Lack& lack : lacks) {
+    if (std::ranges::any_of(lack.copies, [&](NodeId copy) {
+          return is_reached[copy] && !saved_->graph.find_slot(copy, lack.key);
+        }))
+      problems.push_back(lack.problem);
+  }
+  return problems;
 }
 
 std::vector<Problem> StagedState::find_reachable_stand_ins(bool has_migrated) {

@@ -37,6 +37,9 @@ class StagedState {
   /// Once scripts have run, each also says what holds it now.
   std::vector<Problem> find_reachable_stand_ins(bool has_migrated);
 
+  /// The problems of those `lacks` that are still there.
+  std::vector<Problem> find_lacks();
+
   SavedState& saved() { return *saved_; }
   const SourceChange& source() const { return source_.value(); }
   const MergeTerms& merge_terms() const { return merge_terms_; }
@@ -46,6 +49,8 @@ class StagedState {
   /// The late modules that have changed, and those that boot no longer requires.
   std::vector<ModuleRecord> changed_modules;
   std::set<std::string> returned_scripts;
+  /// Of all its merges.
+  std::vector<Lack> lacks;
   struct {
     Loans as_saved, before_migrations;
   } loans;

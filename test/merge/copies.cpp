@@ -1,0 +1,74 @@
+#include "support/patch.hpp"
+
+using namespace moonstate;
+using namespace support;
+
+namespace {
+
+const std::string copiers = R"(
+  function shallow(from) local to = {} for k, v in pairs(from) do to[k] = v end return to end
+  function deep(from)
+    local to = {} for k, v in pairs(from) do to[k] = type(v) == 'table' and deep(v) or v end return to
+  end
+)";
+
+/// Its foes are copies of these records, and their `hp` has changed by the time of the save.
+std::string foes(const std::string& records, const std::string& copier, const std::string& shown) {
+  return fmt::format(R"({} kinds = {{{}}}
+    function enter() foes = {{}} for i, kind in ipairs(kinds) do foes[i] = {}(kind) foes[i].hp = kind.hp - i end end
+    function update() for _, foe in ipairs(foes) do print(foe.hp«¦, {}») end end)",
+                     copiers, records, copier, shown);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(merge_tests)
+
+BOOST_AUTO_TEST_CASE(a_copy_gets_the_new_field_of_its_own_record) {
+  BOOST_TEST(after_patch(foes("{name = 'orc', hp = 5«¦, armour = 2»}, {name = 'rat', hp = 5«¦, armour = 1»}, "
+                              "{name = 'bat', hp = 5}",
+                              "shallow", "foe.armour")) == "4\t2|3\t1|2\tnil|");
+  BOOST_TEST(after_patch(foes("{hp = 5, stats = {might = 1, pace = 2«¦, luck = 3»}}, {hp = 5, stats = {might "
+                              "= 4, pace = 2«¦, luck = 7»}}",
+                              "deep", "foe.stats.luck")) == "4\t3|3\t7|");
+}
+
+BOOST_AUTO_TEST_CASE(a_shallow_copy_shares_its_records_new_table) {
+  BOOST_TEST(after_patch(foes("{name = 'orc', hp = 5, tags = {}«¦, loot = {}»}", "shallow",
+                              "foe.loot == kinds[1].loot")) == "4\ttrue|");
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_whose_new_field_is_in_doubt_is_refused_or_reported) {
+  const std::string twins = "{name = 'orc', hp = 5«¦, armour = 2»}, {name = 'orc', hp = 9«¦, armour = 1»}";
+  BOOST_TEST(contains(after_patch(foes(twins, "shallow", "foe.armour + 1")),
+                      "main.foes[1] and 1 more: the save lacks armour"));
+  BOOST_TEST(contains(after_patch(foes(twins, "shallow", "foe.armour or 0")),
+                      "armour is nil, though a copy of main.kinds[1] now has it|4\t0|7\t0|"));
+  BOOST_TEST(contains(after_patch(foes("{name = 'orc', hp = 5«¦, loot = {}»}", "deep", "#foe.loot")),
+                      "the save lacks loot"));
+}
+
+BOOST_AUTO_TEST_CASE(a_migration_may_give_a_copy_what_it_lacks) {
+  const auto migrated = [](const std::string& body) {
+    return after_patch({{"main.lua", foes("{name = 'orc', hp = 5«¦, loot = {}»}", "deep", "#foe.loot")},
+                        {"game.json", R"({"version": «1¦2»})"},
+                        {"migrations/2.lua", "return function(g) " + body + " end"}});
+  };
+  BOOST_TEST(contains(migrated("g.foes[1].loot = {'key'}"), "4\t1|"));
+  BOOST_TEST(contains(migrated(""), "the save lacks loot"));
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_gets_the_new_field_of_a_module_that_play_required) {
+  BOOST_TEST(after_patch({{"lib/orc.lua", "return {kind = {name = 'orc', hp = 5«¦, armour = 2»}}"},
+                          {"main.lua", copiers + "function enter() foe = shallow(require('lib.orc').kind) "
+                                                 "end function update() «¦print(foe.armour + 1)» end"}}) ==
+             "3|");
+}
+
+BOOST_AUTO_TEST_CASE(a_table_that_a_function_spells_out_is_no_copy) {
+  BOOST_TEST(after_patch(R"(kind = {name = 'orc', hp = 5«¦, armour = 2»}
+    function enter() foe = {name = kind.name, hp = kind.hp} end
+    function update() «¦print(kind.armour + 1, foe.armour)» end)") == "3\tnil|");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
