@@ -254,7 +254,7 @@ void FunctionFinder::doubt_moved_effects(FunctionMatch& match, const FunctionEvi
   if (!moved_effects_.contains(code.file))
     moved_effects_.try_emplace(
         code.file, terms_.outline->vocabulary(file_of_function(evidence.name)).value_or(Vocabulary()).effects,
-        source->outline());
+        source->outline(), source->syntax());
   const std::optional<MovedEffects::Move> move = moved_effects_.at(code.file).find(code.index);
   if (!move) return;
   const std::string cause = fmt::format(

@@ -1,11 +1,16 @@
 #include "syntax/callback_effects.hpp"
 
 #include <map>
+#include <span>
 
 #include "base/hash.hpp"
+#include "syntax/call_effects.hpp"
 
 namespace moonstate::detail {
 namespace {
+
+/// A top level runs again in each load, so what it makes waits for nothing.
+bool is_callback(const FunctionOutline& function) { return function.signs.parent > 0; }
 
 std::size_t parent_of(const FunctionOutline& function) {
   return static_cast<std::size_t>(function.signs.parent);
@@ -60,24 +65,43 @@ Tally tally_effects(const Outline& outline) {
   return {counts.begin(), counts.end()};
 }
 
-MovedEffects::MovedEffects(const Tally& before, const Outline& today)
-    : outline_(today), places_(list_places(today)), gained_(list_effects(today)) {
+MovedEffects::MovedEffects(const Tally& before, const Outline& today, const FileSyntax& syntax)
+    : outline_(today), places_(list_places(today)), gained_(today.size()) {
   for (const auto& [word, count] : before) changes_[word] -= count;
   for (const auto& [word, count] : tally_effects(today)) changes_[word] += count;
-  for (std::size_t index = 0; index < today.size(); ++index)
-    std::erase_if(gained_[index],
-                  [&](const Step* step) { return changes_[word_of_effect(places_[index], *step)] <= 0; });
+  DeclaredFunctions declared;
+  add_declared_functions(today, declared);
+  std::map<const Step*, const FunctionOutline*> helpers;
+  for (const FileSyntax::Call& call : syntax.calls) {
+    const std::size_t caller = syntax.places[call.token].function;
+    calls_.emplace(caller, call.callee);
+    if (declared[call.callee] != nullptr) helpers[&today[caller].steps[call.step]] = declared[call.callee];
+  }
+  const std::vector<std::vector<const Step*>> effects = list_effects(today);
+  for (std::size_t index = 0; index < today.size(); ++index) {
+    for (const Step* step : effects[index]) {
+      if (changes_[word_of_effect(places_[index], *step)] <= 0) continue;
+      gained_[index].push_back(*step);
+      for (const Step& helped : helpers.contains(step) ? helpers[step]->steps : std::span<const Step>()) {
+        if (helped.kind == Step::statement) gained_[index].emplace_back(helped).line = step->line;
+      }
+    }
+  }
 }
 
 int MovedEffects::find_between(std::size_t loser, std::size_t gainer) const {
-  for (const Step* step : gained_[gainer]) {
-    const auto change = changes_.find(word_of_effect(places_[loser], *step));
-    if (change != changes_.end() && change->second < 0) return step->line;
+  for (const Step& step : gained_[gainer]) {
+    const auto change = changes_.find(word_of_effect(places_[loser], step));
+    if (change != changes_.end() && change->second < 0) return step.line;
   }
   return 0;
 }
 
 std::optional<MovedEffects::Move> MovedEffects::find(std::size_t function) const {
+  // What its maker calls at once is a part of that.
+  if (!is_callback(outline_[function]) ||
+      calls_.contains({parent_of(outline_[function]), own_name(outline_[function])}))
+    return std::nullopt;
   // The functions inside it come right after it.
   for (std::size_t inner = function;
        inner == function || (inner < outline_.size() && parent_of(outline_[inner]) >= function); ++inner) {

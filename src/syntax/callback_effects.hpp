@@ -1,17 +1,14 @@
-// A callback that play has made is like a task that waits: the function around it has run, and it has not. So
+// A closure that play has made is like a task that waits: the function around it has run, and it has not. So
 // a statement that a patch moves from the one to the other would run twice, or never.
 #pragma once
+
+#include <set>
 
 #include "syntax/vocabulary.hpp"
 
 namespace moonstate::detail {
 
-/// A top level runs again in each load, so what it makes waits for nothing.
-inline bool is_callback(const FunctionOutline& function) {
-  return !function.signs.is_declared && function.signs.parent > 0;
-}
-
-/// A word for each statement of a callback, or of a function around one, with the function that it is in.
+/// A word for each statement of a function inside another, or of that other, with the function that it is in.
 Tally tally_effects(const Outline& outline);
 
 class MovedEffects {
@@ -22,9 +19,9 @@ class MovedEffects {
   };
 
   /// The outline must outlive it.
-  MovedEffects(const Tally& before, const Outline& today);
+  MovedEffects(const Tally& before, const Outline& today, const FileSyntax& syntax);
 
-  /// A statement that has moved into that function or out of it, if it is a callback.
+  /// A statement that has moved between that function and one around it.
   std::optional<Move> find(std::size_t function) const;
 
  private:
@@ -34,8 +31,10 @@ class MovedEffects {
   const Outline& outline_;
   std::vector<std::uint64_t> places_;
   std::unordered_map<Word, std::int64_t> changes_;
-  /// By function.
-  std::vector<std::vector<const Step*>> gained_;
+  /// By function, with those of a helper in the place of a new call to it.
+  std::vector<std::vector<Step>> gained_;
+  /// Each function with the names that it calls.
+  std::set<std::pair<std::size_t, std::string_view>> calls_;
 };
 
 }  // namespace moonstate::detail

@@ -34,6 +34,17 @@ BOOST_AUTO_TEST_CASE(a_statement_that_moves_into_a_pending_callback_or_out_of_on
       "would run twice"));
 }
 
+BOOST_AUTO_TEST_CASE(a_moved_statement_is_seen_in_a_callback_with_a_name_and_through_a_helper) {
+  for (const char* buy :
+       {"«pay(1)¦» local function done() «¦pay(1)» print('sold') end later(done)",
+        "«pay(1)¦» job = {done = function() «¦pay(1)» print('sold') end}",
+        "local price = 1 «gold = gold - price¦» later(function() «¦pay(price)» print(price) end)"})
+    BOOST_TEST(contains(after_patch(shop(buy)), "would run twice"));
+  BOOST_TEST(after_patch(shop(
+                 "«gold = 8¦» job = {reset = function() «¦gold = 8» print('new') end} «¦job.reset()»")) ==
+             "8|");
+}
+
 BOOST_AUTO_TEST_CASE(other_edits_around_a_pending_callback_arrive) {
   BOOST_TEST(after_patch(shop("pay(1) later(function() «¦pay(1)» print('sold') end)")) == "sold|7|");
   BOOST_TEST(after_patch(shop("«print('a')¦» later(function() «¦print('b')» pay(1) end)")) == "b|8|");
