@@ -152,8 +152,9 @@ class SetUpGiver {
   void settle(const Site& site, const SetUp& set_up, std::span<const Instances::Found> objects) {
     std::optional<LiteralValue> literal =
         LiteralReader(state_, source_.usage(), site.file->path, site.file->syntax).read(set_up.value);
+    const NewSetUps::Use* ending = literal ? set_ups_.find_ending(site, set_up) : nullptr;
     if (NewSetUps::is_changed_later(site, set_up) || may_have_moved(set_up) ||
-        set_ups_.is_tasks_own_affair(site, set_up) || set_ups_.is_passing(site, set_up))
+        set_ups_.is_tasks_own_affair(site, set_up) || ending != nullptr)
       literal.reset();
     const auto value = literal ? std::make_shared<const LiteralValue>(std::move(*literal)) : nullptr;
     const bool is_birth = site.is_constructor || site.subject.kind == Subject::Kind::made;
@@ -175,6 +176,12 @@ class SetUpGiver {
       }
     }
     const NewSetUps::Use* use = failing.empty() ? nullptr : set_ups_.find_failing_use(site, set_up);
+    // A nil is as good as what that timer leaves only if it clears the value.
+    if (ending != nullptr && !failing.empty() &&
+        (use != nullptr || (ending->value() != "nil" && ending->value() != "false")))
+      return refuse(site, set_up, failing,
+                    fmt::format("the save lacks {}, which {} now sets and {}:{} changes later", set_up.name,
+                                place_of(site, set_up), ending->file->path, ending->line()));
     if (use != nullptr)
       return refuse(site, set_up, failing,
                     fmt::format("the save lacks {}, which {} now computes and on which {}:{} would fail",
@@ -241,6 +248,17 @@ class SetUpGiver {
     return holders.size() == 1 ? first : fmt::format("{} and {} more", first, holders.size() - 1);
   }
 
+  /// How a migration reaches a site's class; empty if that is only a local.
+  std::string name_for_migration(const Site& site, const std::string& class_name) const {
+    const std::vector<NodeId> classes = instances_.classes_of(site);
+    for (const auto [name, module] : graph_.fields(state_.root(root::loaded))) {
+      if (name.is(Kind::string) && module.is_node() && std::ranges::count(classes, module.node()) != 0)
+        return fmt::format("(require {})", spell_string(graph_.text(name)));
+    }
+    const std::string first = class_name.substr(0, class_name.find('.'));
+    return state_.root(fmt::format("{}:{}", site.file->path, first)) == no_node ? class_name : "";
+  }
+
   void refuse(const Site& site, const SetUp& set_up, std::span<const NodeId> holders,
               const std::string& cause) {
     const std::string& function = site.function().signs.name;
@@ -249,14 +267,17 @@ class SetUpGiver {
                                        : function.substr(0, function.find_last_of(".:"));
     const bool has_class =
         set_up.role == FileSyntax::field && graph_.has(holders[0], Tag::meta) && class_name != function;
+    const std::string reached = has_class ? name_for_migration(site, class_name) : "";
     const std::string body =
         has_class ? fmt::format("for _, object in ipairs(game.instances({})) do object.{} = ... end",
-                                class_name, set_up.name)
+                                reached.empty() ? class_name : reached, set_up.name)
         : set_up.role == FileSyntax::global ? fmt::format("globals.{} = ...", set_up.name)
                                             : "...";
     const std::string fix =
-        set_up.role == FileSyntax::file_local
-            ? "set it in `loaded`"
+        set_up.role == FileSyntax::file_local ? "set it in `loaded`"
+        : has_class && reached.empty()
+            ? fmt::format("set it in `loaded`, or in a function of {} that this calls: {}", site.file->path,
+                          body)
             : fmt::format("set it in `loaded`, or in {}: {}return function(globals) {} end",
                           lua_migration_file(state_.functions.terms()),
                           has_class ? "local game = require \"@moonstate/game\" " : "", body);

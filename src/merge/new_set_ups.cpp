@@ -7,7 +7,6 @@
 #include "document/outline_text.hpp"
 #include "graph/content.hpp"
 #include "graph/walk.hpp"
-#include "syntax/callback_effects.hpp"
 #include "syntax/place_matching.hpp"
 
 namespace moonstate::detail {
@@ -271,23 +270,28 @@ bool NewSetUps::is_tasks_own_affair(const Site& site, const SetUp& set_up) const
          });
 }
 
-bool NewSetUps::is_passing(const Site& site, const SetUp& set_up) const {
-  if (site.file->syntax.tokens[set_up.value.first].is("false") || find_failing_use(site, set_up) != nullptr)
-    return false;
-  std::set<FunctionKey> setters;
+const NewSetUps::Use* NewSetUps::find_ending(const Site& site, const SetUp& set_up) const {
+  const std::string_view start = site.file->syntax.tokens[set_up.value.first].text;
+  const auto assigns = [](const Use& use) {
+    return use.kind == NilUse::Kind::assigns && use.file->syntax.tokens[use.token + 1].is("=");
+  };
+  const bool bears_nil = find_failing_use(site, set_up) == nullptr;
   for (const Use& use : uses_of(set_up)) {
-    if (use.kind == NilUse::Kind::assigns) setters.emplace(use.file, use.function());
+    if (!assigns(use) || use.value() == start) continue;
+    const File& file = *use.file;
+    // A nil is then a state that the new code knows, however that closure is run.
+    if (use.value() == "nil" && bears_nil && file.source->outline()[use.function()].signs.parent > 0)
+      return &use;
+    if (!timers_.contains(&file)) timers_[&file] = find_timers(file.syntax, file.source->outline());
+    const auto starts_it = [&](const Use& starter) {
+      return starter.file == &file && assigns(starter) && starter.value() == start &&
+             (timers_[&file][starter.function()].contains(use.function()) ||
+              (starter.function() == use.function() &&
+               is_goal_of_tween(file.syntax, use.token, file.syntax.tokens[starter.token - 2].text)));
+    };
+    if (std::ranges::any_of(uses_of(set_up), starts_it)) return &use;
   }
-  return std::ranges::any_of(uses_of(set_up), [&](const Use& use) {
-    const FunctionOutline& function = use.file->source->outline()[use.function()];
-    const std::vector<Token>& tokens = use.file->syntax.tokens;
-    if (use.kind != NilUse::Kind::assigns || !is_callback(function) || !tokens[use.token + 1].is("="))
-      return false;
-    // A flag such as `alive` is cleared too, but what queues that has not set it.
-    return tokens[use.token + 2].is("nil") ||
-           (tokens[use.token + 2].is("false") &&
-            setters.contains({use.file, static_cast<std::size_t>(function.signs.parent)}));
-  });
+  return nullptr;
 }
 
 bool NewSetUps::is_assigned_again(const SetUp& set_up) const {

@@ -7,6 +7,7 @@
 #include "merge/source_change.hpp"
 #include "syntax/nil_uses.hpp"
 #include "syntax/set_ups.hpp"
+#include "syntax/timers.hpp"
 
 namespace moonstate::detail {
 
@@ -20,6 +21,8 @@ class NewSetUps {
 
     std::size_t function() const { return file->syntax.places[token].function; }
     int line() const { return file->syntax.tokens[token].line; }
+    /// For one that assigns: the first token of the value.
+    std::string_view value() const { return file->syntax.tokens[token + 2].text; }
   };
   /// As in `self.sword:swing()`.
   struct MethodCall {
@@ -55,9 +58,9 @@ class NewSetUps {
   bool is_assigned_again(const SetUp& set_up) const;
   /// Whether it is a line above a wait, whose nil only the rest of that function would see, and bear.
   bool is_tasks_own_affair(const Site& site, const SetUp& set_up) const;
-  /// Whether it lasts only until a callback clears it, as a fade does. No such callback waits for an old
-  /// object.
-  bool is_passing(const Site& site, const SetUp& set_up) const;
+  /// For a value that lasts only until a timer changes it, as a fade does: that change. No such timer waits
+  /// for an old object.
+  const Use* find_ending(const Site& site, const SetUp& set_up) const;
   /// Whether no function assigns a field of that name, but to a table that it makes or constructs.
   bool is_only_given_at_birth(std::string_view name) const { return !changed_fields_.contains(name); }
   /// Whether two sites have the same new set-ups, token for token.
@@ -89,6 +92,7 @@ class NewSetUps {
   std::deque<File> other_files_;
   std::vector<Site> sites_;
   std::set<std::string_view> changed_fields_;
+  mutable std::map<const File*, Timers> timers_;
   /// What `loaded` may run, but for the making of new objects.
   CallGraph::Functions run_on_load_;
   std::map<std::pair<FileSyntax::Role, std::string_view>, std::vector<Use>> uses_;

@@ -29,7 +29,8 @@ bool fails_on_nil(const FileSyntax& syntax, std::size_t at) {
   const Token& after = syntax.tokens[at + 1];
   const FileSyntax::Place& place = syntax.places[at];
   const bool is_checked_argument =
-      before.is("(") && is_spelt(after, {",", ")"}) &&
+      (before.is("(") || (before.is(",") && (place.callee == "min" || place.callee == "max"))) &&
+      is_spelt(after, {",", ")"}) &&
       is_spelt({Token::Kind::name, place.callee},
                {"pairs", "ipairs", "next", "insert", "remove", "sort", "concat", "unpack", "floor", "ceil",
                 "abs", "min", "max", "sqrt", "sin", "cos"});

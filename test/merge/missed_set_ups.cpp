@@ -218,20 +218,39 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_what_still_holds_a_stand_in_after_the_migra
                       "main.timer[1].<upvalue spare> still holds"));
 }
 
-BOOST_AUTO_TEST_CASE(what_lasts_only_until_a_callback_clears_it_is_not_given) {
+BOOST_AUTO_TEST_CASE(what_lasts_only_until_a_timer_changes_it_is_not_given) {
   const auto after_fade = [](const std::string& start, const std::string& fade) {
-    return after_patch(unit_class + R"(function later(callback) pending = callback end
+    return after_patch(unit_class + R"(function later(callback) end function on(event, callback) end
       function Unit.new() return setmetatable({hp = 1«¦, busy = )" +
                        start + R"(»}, Unit) end
       function Unit:show() «¦)" +
                        fade + R"(» end
+      «¦function Unit:wake() self.busy = false end»
       function enter() unit = Unit.new() end
       function update() «¦print(unit.busy and 'busy' or 'idle')» end)");
   };
   const std::string left = "busy is nil, since main.lua:2 has not run for it|idle|";
-  BOOST_TEST(contains(after_fade("{}", "later(function() self.busy = nil end)"), left));
-  BOOST_TEST(contains(after_fade("true", "self.busy = true later(function() self.busy = false end)"), left));
+  BOOST_TEST(contains(after_fade("{}", "self.busy = {} later(function() self.busy = nil end)"), left));
+  BOOST_TEST(contains(after_fade("{}", "pending = function() self.busy = nil end"), left));
+  BOOST_TEST(contains(after_fade("true", "self.busy = true later(function() self:wake() end)"), left));
+  BOOST_TEST(contains(after_fade("1", "self.busy = 1 later(self, {busy = 0})"), "changes later"));
+  BOOST_TEST(
+      contains(after_fade("'in'", "self.busy = 'in' local function done() self.busy = 'out' end later(done)"),
+               "the save lacks busy, which main.lua:2 now sets and main.lua:3 changes later"));
   BOOST_TEST(after_fade("true", "later(function() self.busy = false end)") == "busy|");
+  BOOST_TEST(after_fade("true", "self.busy = true on('bomb', function() self.busy = false end)") == "busy|");
+}
+
+BOOST_AUTO_TEST_CASE(the_fix_for_a_computed_field_reaches_a_class_that_is_a_local) {
+  const std::string pet = R"(local Pet = {} Pet.__index = Pet
+    function Pet.new(hp) return setmetatable({hp = hp«¦, most = hp * 2»}, Pet) end
+    function Pet:heal() «¦self.hp = math.min(self.hp + 1, self.most)» end )";
+  BOOST_TEST(contains(
+      after_patch({{"lib/pet.lua", pet + "return Pet"},
+                   {"main.lua", "local Pet = require 'lib.pet' function enter() pet = Pet.new(1) end"}}),
+      "game.instances((require \"lib.pet\"))"));
+  BOOST_TEST(contains(after_patch(pet + "function enter() pet = Pet.new(1) end"),
+                      "in a function of main.lua that this calls"));
 }
 
 BOOST_AUTO_TEST_CASE(the_constants_of_math_are_given_as_literals) {
