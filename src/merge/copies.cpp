@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
+#include "base/near_name.hpp"
+#include "document/sections.hpp"
 #include "graph/content.hpp"
-#include "graph/path.hpp"
-#include "graph/record_id.hpp"
+#include "merge/copied_records.hpp"
 #include "plan/rename_offers.hpp"
 #include "syntax/nil_uses.hpp"
 #include "syntax/set_ups.hpp"
@@ -27,149 +27,128 @@ Readers find_new_readers(const SourceChange& source, std::string_view name) {
   return readers;
 }
 
+/// What the functions that the patch has written do with a field.
+struct NewUses {
+  /// The file and the line of one that would fail on a nil.
+  std::optional<std::pair<std::string, int>> failing;
+  /// Whether one changes it in a table that it has just made, as a spawner scales what it has copied.
+  bool is_changed_at_birth = false;
+};
+
+/// Whether a local holds what a call has just made: a copy, or what the function hands on as its own.
+bool is_newborn(const FileSyntax& syntax, const FunctionOutline& function, std::size_t token) {
+  const auto local = std::ranges::find(function.locals, syntax.tokens[token].text, &Local::name);
+  if (local == function.locals.end() || local->value.end == 0 || !syntax.tokens[local->value.end - 1].is(")"))
+    return false;
+  for (std::size_t at = local->value.first; at < local->value.end; ++at) {
+    const std::string word = lower_case(syntax.tokens[at].text);
+    if (word.ends_with("copy") || word.ends_with("clone")) return true;
+  }
+  const std::size_t own = syntax.places[token].function;
+  for (std::size_t at = token; at + 2 < syntax.tokens.size() && syntax.places[at].function >= own; ++at) {
+    if (syntax.places[at].function == own && syntax.tokens[at].is("return") &&
+        syntax.tokens[at + 1].is(local->name) && !syntax.tokens[at + 2].is("."))
+      return true;
+    if (syntax.places[at].function == own && syntax.places[at].step == function.steps.size()) break;
+  }
+  return false;
+}
+
+class NewCode {
+ public:
+  explicit NewCode(const SourceChange& source) : source_(source) {}
+
+  /// Null if none of them mentions it.
+  const NewUses* uses_of(std::string_view name) {
+    const auto [entry, is_first] = uses_.try_emplace(std::string(name));
+    const Readers readers = is_first ? find_new_readers(source_, name) : Readers();
+    std::set<std::string> paths;
+    for (const auto& reader : readers) paths.insert(reader.first);
+    for (const std::string& path : paths) {
+      NewUses& uses = entry->second ? *entry->second : entry->second.emplace();
+      const auto file = source_.outline.today.file(path);
+      if (!files_.contains(path)) files_.emplace(path, file->syntax());
+      const FileSyntax& syntax = files_.at(path);
+      for (const NilUse& use : find_nil_uses(syntax, {name})) {
+        const FileSyntax::Place& place = syntax.places[use.token];
+        if (place.role != FileSyntax::field || !readers.contains({path, place.function})) continue;
+        if (use.kind == NilUse::Kind::fails && !uses.failing)
+          uses.failing.emplace(path, syntax.tokens[use.token].line);
+        if (use.kind == NilUse::Kind::steps &&
+            is_newborn(syntax, file->outline()[place.function], use.token - 2))
+          uses.is_changed_at_birth = true;
+      }
+    }
+    return entry->second ? &*entry->second : nullptr;
+  }
+
+ private:
+  const SourceChange& source_;
+  std::map<std::string, FileSyntax> files_;
+  std::map<std::string, std::optional<NewUses>> uses_;
+};
+
 class CopyFinder {
  public:
   explicit CopyFinder(const MergeContext& context)
-      : context_(context), state_(context.state), graph_(state_.graph) {}
+      : context_(context), state_(context.state), graph_(state_.graph), new_code_(context.source) {}
 
   std::vector<CopiedField> run(std::span<const Difference> differences) {
     for (const Difference& entry : differences) note(entry);
     if (gains_.empty()) return {};
-    for (const NodeId id : context_.pairing.paired()) add_record(id);
+    CopiedRecords records(context_);
     Walk walk(graph_);
     state_.reach_roots(walk, false);
     walk.visit_each([&](NodeId id) {
       // A host object's data is the host's affair.
       if (graph_.has(id, Tag::type)) return;
       for_each_child(graph_, id, [&](Edge, NodeId child) { walk.reach(child); });
-      if (graph_.is_table(id) && state_.was[id] == no_node) examine(id);
+      if (graph_.is_table(id) && is_filled_by_play(id)) examine(id, records.find(id));
     });
     return std::move(found_);
   }
 
  private:
-  /// What a copy is known by, from the surest: the fields that no function writes, with its id; the texts
-  /// among those, since an earlier patch may have tuned a number; and those texts without the id.
-  enum Proof : std::uint8_t { by_values, by_texts_and_id, by_texts, proofs };
-
-  /// The records that one proof cannot tell apart.
-  struct Lookalikes {
-    struct Gain {
-      NodeId original = no_node;
-      Datum value;
-      /// Of those that gain this value and lose nothing, which it might replace.
-      std::size_t count = 0;
-    };
+  struct Gain {
+    NodeId original = no_node;
+    Datum value;
+    /// Of the records that gain this value and lose nothing, which it might replace.
     std::size_t count = 0;
-    std::map<std::string_view, Gain> gains;
   };
-
-  /// Boot's records that had one set of keys.
-  struct Family {
-    std::vector<std::string_view> keys;
-    std::array<std::unordered_map<std::uint64_t, Lookalikes>, proofs> records;
-    bool has_gains = false;
-    std::optional<bool> is_spelt_out;
-  };
+  using Gains = std::map<std::string_view, Gain>;
 
   void note(const Difference& entry) {
     const NodeId holder = entry.place.holder;
-    if (entry.items || !graph_.is_table(holder)) return;
+    if (entry.items || !graph_.is_table(holder) || !context_.ownership.label_of(holder).empty()) return;
     if (entry.fresh.is_nil() || entry.has_moved) losers_.insert(holder);
-    if (!entry.was.is_nil() || entry.fresh.is_nil() || !entry.follows() ||
-        !entry.fresh_place.key.is(Kind::string))
-      return;
-    const std::string_view name = entry.place.name;
-    const auto [known, is_first] = is_wanted_.try_emplace(name);
     // Where a function now sets it up, that says what it is.
-    if (is_first)
-      known->second = context_.source.net_change(word_of_any({name})) <= 0 &&
-                      !find_new_readers(context_.source, name).empty();
-    if (known->second) gains_[holder].push_back(&entry);
+    if (entry.was.is_nil() && !entry.fresh.is_nil() && entry.follows() &&
+        entry.fresh_place.key.is(Kind::string) &&
+        context_.source.net_change(word_of_any({entry.place.name})) <= 0)
+      gains_[holder].push_back(&entry);
   }
 
-  bool is_fixed(std::string_view key) const { return !context_.source.usage().fields_written.contains(key); }
-
-  std::uint64_t hash_of(NodeId table, const Family& family, std::size_t proof) const {
-    Hash hash;
-    for (const std::string_view key : family.keys) {
-      const Datum value = graph_.get(Datum::of_node(table), key);
-      const bool is_id = proof != by_texts && std::ranges::count(identity_keys, key) != 0;
-      if ((is_fixed(key) || is_id) && (proof == by_values ? !value.is_node() : value.is(Kind::string)))
-        hash.add(key).add(content_hash(graph_, value, 0));
-    }
-    return hash.value();
+  /// As an object of a pool is, which boot has made with few of its keys.
+  bool is_filled_by_play(NodeId table) const {
+    const NodeId then = state_.was[table];
+    return then == no_node || (graph_.keys(table).size() > 2 * graph_.keys(then).size() &&
+                               !gains_.contains(table) && context_.ownership.label_of(table).empty());
   }
 
-  void add_record(NodeId id) {
-    const NodeId then = state_.was[id];
-    if (!graph_.is_table(id) || then == no_node || !context_.ownership.label_of(id).empty()) return;
-    const auto [entry, is_first] = families_.try_emplace(graph_.shape(then));
-    Family& family = entry->second;
-    if (is_first) {
-      for (const Datum key : graph_.keys(then)) {
-        if (key.is(Kind::string)) family.keys.push_back(graph_.text(key));
-      }
-      // Tables that are no copies have so little in common by chance.
-      const bool has_fixed_key =
-          std::ranges::any_of(family.keys, [&](std::string_view key) { return is_fixed(key); });
-      if (family.keys.size() < (has_fixed_key ? 2U : 3U)) family.keys.clear();
-      if (!family.keys.empty()) families_by_key_.emplace(family.keys[0], &family);
-    }
-    const auto gains = gains_.find(id);
-    family.has_gains = family.has_gains || gains != gains_.end();
-    for (std::size_t proof = 0; proof < proofs && !family.keys.empty(); ++proof) {
-      Lookalikes& alike = family.records[proof][hash_of(then, family, proof)];
-      ++alike.count;
-      for (const Difference* gain : gains == gains_.end() ? std::span<const Difference*>() : gains->second) {
-        Lookalikes::Gain& first =
-            alike.gains.try_emplace(gain->place.name, Lookalikes::Gain{id, gain->fresh}).first->second;
-        const Graph& boot = context_.boot.graph;
-        if (!losers_.contains(id) &&
-            (first.value == gain->fresh || same_scalar(boot, first.value, boot, gain->fresh)))
-          ++first.count;
-      }
-    }
+  bool is_same(Datum a, Datum b) const {
+    return a == b || same_scalar(context_.boot.graph, a, context_.boot.graph, b);
   }
 
-  /// Those whose keys a table has, the largest first; none unless one has gained something.
-  const std::vector<Family*>& families_of(NodeId table) {
-    const auto [entry, is_first] = families_by_shape_.try_emplace(graph_.shape(table));
-    std::vector<Family*>& families = entry->second;
-    if (!is_first) return families;
-    for (const Datum key : graph_.keys(table)) {
-      for (auto [each, end] = families_by_key_.equal_range(graph_.text_or_empty(key)); each != end; ++each) {
-        if (std::ranges::all_of(each->second->keys, [&](std::string_view own) {
-              return graph_.find_slot(table, own).has_value();
-            }))
-          families.push_back(each->second);
+  const Gains& gains_of(const std::vector<NodeId>& records) {
+    const auto [entry, is_first] = gains_of_lookalikes_.try_emplace(&records);
+    for (const NodeId record : is_first ? records : std::span<const NodeId>()) {
+      if (!gains_.contains(record)) continue;
+      for (const Difference* gain : gains_.at(record)) {
+        Gain& first = entry->second.try_emplace(gain->place.name, Gain{record, gain->fresh}).first->second;
+        if (!losers_.contains(record) && is_same(first.value, gain->fresh)) ++first.count;
       }
     }
-    if (std::ranges::none_of(families, &Family::has_gains)) families.clear();
-    std::ranges::stable_sort(families, std::greater(),
-                             [](const Family* family) { return family->keys.size(); });
-    return families;
-  }
-
-  /// Whether a function sets up all those keys by name, so that a table which has them need be no copy.
-  bool is_spelt_out(const Family& family) {
-    const auto users = context_.source.usage().users.find(family.keys[0]);
-    if (users == context_.source.usage().users.end()) return false;
-    for (const auto& [path, function] : users->second) {
-      const auto [file, is_first] = subjects_.try_emplace(path);
-      if (is_first) {
-        for (Subject& subject : find_subjects(context_.source.outline.today.file(path)->syntax()))
-          file->second.emplace(subject.function, std::move(subject));
-      }
-      for (auto [each, end] = file->second.equal_range(function); each != end; ++each) {
-        const std::vector<SetUp>& set_ups = each->second.set_ups;
-        if (std::ranges::all_of(family.keys, [&](std::string_view key) {
-              return std::ranges::count(set_ups, key, &SetUp::name) != 0;
-            }))
-          return true;
-      }
-    }
-    return false;
+    return entry->second;
   }
 
   /// Whether it was made by a shallow copy.
@@ -180,56 +159,38 @@ class CopyFinder {
     });
   }
 
-  void examine(NodeId table) {
-    for (std::size_t proof = 0; proof < proofs; ++proof) {
-      for (Family* family : families_of(table)) {
-        const auto alike = family->records[proof].find(hash_of(table, *family, proof));
-        if (alike == family->records[proof].end()) continue;
-        if (!family->is_spelt_out) family->is_spelt_out = is_spelt_out(*family);
-        if (*family->is_spelt_out) return;
-        for (const auto& [name, gain] : alike->second.gains) {
-          const bool is_sure =
-              gain.count == alike->second.count &&
-              (!is_table(context_.boot.graph, gain.value) || shares_tables(table, gain.original));
-          if (!graph_.find_slot(table, name))
-            found_.push_back({table, gain.original, std::string(name), is_sure});
-        }
-        return;
+  void examine(NodeId table, std::span<const CopiedRecords::Match> matches) {
+    using enum CopiedField::Certainty;
+    std::map<std::string_view, std::pair<CopiedField, Datum>> fields;
+    for (const CopiedRecords::Match& match : matches) {
+      for (const auto& [name, gain] : gains_of(*match.records)) {
+        if (graph_.find_slot(table, name)) continue;
+        const NewUses* uses = new_code_.uses_of(name);
+        const bool is_known =
+            gain.count == match.records->size() && (uses == nullptr || !uses->is_changed_at_birth) &&
+            (!is_table(context_.boot.graph, gain.value) || shares_tables(table, gain.original));
+        if (uses == nullptr && !(match.is_proven && is_known)) continue;
+        const CopiedField field{table, gain.original, std::string(name),
+                                !match.is_likely ? possible
+                                : is_known       ? sure
+                                                 : of_unknown_value};
+        auto& [first, value] = fields.try_emplace(name, field, gain.value).first->second;
+        if (first.certainty == sure && (!is_known || !is_same(value, gain.value)))
+          first.certainty = of_unknown_value;
       }
     }
+    for (auto& entry : fields) found_.push_back(std::move(entry.second.first));
   }
 
   const MergeContext& context_;
   const SavedState& state_;
   const Graph& graph_;
-  std::map<std::string_view, bool> is_wanted_;
+  NewCode new_code_;
   std::unordered_map<NodeId, std::vector<const Difference*>> gains_;
   std::set<NodeId> losers_;
-  std::map<ShapeId, Family> families_;
-  std::multimap<std::string_view, Family*> families_by_key_;
-  std::map<ShapeId, std::vector<Family*>> families_by_shape_;
-  /// By file, and by function.
-  std::map<std::string, std::multimap<std::size_t, Subject>> subjects_;
+  std::unordered_map<const std::vector<NodeId>*, Gains> gains_of_lookalikes_;
   std::vector<CopiedField> found_;
 };
-
-/// The file and the line of a use that the patch has written; nothing if each can bear a nil.
-std::optional<std::pair<std::string, int>> find_failing_reader(const SourceChange& source,
-                                                               std::string_view name) {
-  const Readers readers = find_new_readers(source, name);
-  std::set<std::string> paths;
-  for (const auto& reader : readers) paths.insert(reader.first);
-  for (const std::string& path : paths) {
-    const FileSyntax syntax = source.outline.today.file(path)->syntax();
-    for (const NilUse& use : find_nil_uses(syntax, {name})) {
-      const FileSyntax::Place& place = syntax.places[use.token];
-      if (use.kind == NilUse::Kind::fails && place.role == FileSyntax::field &&
-          readers.contains({path, place.function}))
-        return std::pair(path, syntax.tokens[use.token].line);
-    }
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -242,8 +203,10 @@ std::vector<Lack> give_copied_fields(SavedState& state, const SourceChange& sour
                                      std::span<const CopiedField> fields, LoadReport& report) {
   if (fields.empty()) return {};
   Graph& graph = state.graph;
-  std::map<std::pair<std::string, bool>, std::vector<const CopiedField*>> groups;
-  for (const CopiedField& field : fields) groups[{field.key, field.is_sure}].push_back(&field);
+  using enum CopiedField::Certainty;
+  NewCode new_code(source);
+  std::map<std::pair<std::string, CopiedField::Certainty>, std::vector<const CopiedField*>> groups;
+  for (const CopiedField& field : fields) groups[{field.key, field.certainty}].push_back(&field);
   state.set_paths();
   PathFinder paths(graph);
   std::vector<Lack> lacks;
@@ -253,10 +216,12 @@ std::vector<Lack> give_copied_fields(SavedState& state, const SourceChange& sour
     const std::string path = paths.path_to(first.copy);
     const std::string all = group.size() == 1 ? path : fmt::format("{} and {} more", path, group.size() - 1);
     const std::string original = paths.path_to(first.original);
-    if (first.is_sure) {
+    const NewUses* uses = first.certainty == of_unknown_value ? new_code.uses_of(first.key) : nullptr;
+    if (first.certainty == sure) {
       report.followed.push_back(
           fmt::format("{}: given {}, as a copy of {} now has it", all, first.key, original));
-    } else if (const auto reader = find_failing_reader(source, first.key)) {
+    } else if (uses != nullptr && uses->failing) {
+      const std::optional<std::pair<std::string, int>>& reader = uses->failing;
       const std::string fix = "set it in " + lua_migration_file(state.functions.terms());
       Lack& lack = lacks.emplace_back(Lack{
           {},
@@ -268,11 +233,11 @@ std::vector<Lack> give_copied_fields(SavedState& state, const SourceChange& sour
       for (const CopiedField* field : group) lack.copies.push_back(field->copy);
     } else {
       report.not_arrived.push_back(
-          fmt::format("{}: {} is nil, though a copy of {} now has it", all, first.key, original));
+          fmt::format("{}: {} is nil, though a copy of {} would now have it", all, first.key, original));
     }
   }
   for (const CopiedField& field : fields) {
-    if (field.is_sure)
+    if (field.certainty == sure)
       state.set_entries(field.copy, std::array{Field{graph.intern(field.key),
                                                      graph.get(Datum::of_node(field.original), field.key)}});
   }

@@ -1,19 +1,21 @@
 // Many games make an object by copying a record of boot's, key by key. No line of theirs sets its fields up,
-// so when a patch gives the record a field, and new code reads that, a copy in the save would have a nil
-// there.
+// so when a patch gives the record a field, a copy in the save would have a nil there.
 #pragma once
 
 #include "merge/difference.hpp"
 
 namespace moonstate::detail {
 
-/// A new field of a record, and one of play's tables that lacks it and has all of that record's old ones.
+/// A new field of a record, and one of play's tables that lacks it and may be a copy of that record.
 struct CopiedField {
+  /// With `sure`, a copy made today would have the very value that the original has. With `of_unknown_value`
+  /// it would have some value. With `possible`, the table may be no copy at all.
+  enum class Certainty : std::uint8_t { possible, of_unknown_value, sure };
+
   NodeId copy = no_node;
   NodeId original = no_node;
   std::string key;
-  /// Whether a copy made today would have the very value that the original has.
-  bool is_sure = false;
+  Certainty certainty = Certainty::possible;
 };
 
 /// Copies on which new code would fail, unless a migration gives them the field.

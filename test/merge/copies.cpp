@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(a_copy_whose_new_field_is_in_doubt_is_refused_or_reported) 
   BOOST_TEST(contains(after_patch(foes(twins, "shallow", "foe.armour + 1")),
                       "main.foes[1] and 1 more: the save lacks armour"));
   BOOST_TEST(contains(after_patch(foes(twins, "shallow", "foe.armour or 0")),
-                      "armour is nil, though a copy of main.kinds[1] now has it|4\t0|7\t0|"));
+                      "armour is nil, though a copy of main.kinds[1] would now have it|4\t0|7\t0|"));
   BOOST_TEST(contains(after_patch(foes("{name = 'orc', hp = 5«¦, loot = {}»}", "deep", "#foe.loot")),
                       "the save lacks loot"));
 }
@@ -65,10 +65,39 @@ BOOST_AUTO_TEST_CASE(a_copy_gets_the_new_field_of_a_module_that_play_required) {
              "3|");
 }
 
-BOOST_AUTO_TEST_CASE(a_table_that_a_function_spells_out_is_no_copy) {
-  BOOST_TEST(after_patch(R"(kind = {name = 'orc', hp = 5«¦, armour = 2»}
+BOOST_AUTO_TEST_CASE(a_table_that_may_be_no_copy_gets_nothing_and_is_reported) {
+  BOOST_TEST(contains(after_patch(R"(kind = {name = 'orc', hp = 5«¦, armour = 2»}
     function enter() foe = {name = kind.name, hp = kind.hp} end
-    function update() «¦print(kind.armour + 1, foe.armour)» end)") == "3\tnil|");
+    function update() «¦print(kind.armour + 1, foe.armour)» end)"),
+                      "would now have it|3\tnil|"));
+  BOOST_TEST(contains(after_patch(R"(cost = {wood = 1, stone = 2, clay = 1«¦, iron = 3»}
+    function enter() stock = {} for kind in pairs(cost) do stock[kind] = 0 end end
+    function update() «¦print(cost.iron + 1, stock.iron)» end)"),
+                      "would now have it|4\tnil|"));
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_is_known_after_it_has_lost_a_key_and_in_a_pool_and_by_its_parts) {
+  BOOST_TEST(
+      after_patch(
+          copiers +
+          R"(chest = {id = 'chest', w = 2, locked = true, options = {music = true«¦, noise = 3»}«¦, weight = 4»}
+    pool = {{}}
+    function enter() own = deep(chest) own.locked = nil for k, v in pairs(chest) do pool[1][k] = v end end
+    function update() print(own['wei' .. 'ght'], own.options['noi' .. 'se'], pool[1]['wei' .. 'ght']) end)") ==
+      "4\t3\t4|");
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_takes_no_value_that_its_making_would_have_changed) {
+  BOOST_TEST(contains(
+      after_patch(copiers +
+                  R"(defaults, orc = {hp = 1, pace = 1«¦, armour = 2»}, {name = 'orc', hp = 5«¦, armour = 7»}
+    function enter() foe = shallow(defaults) for k, v in pairs(orc) do foe[k] = v end end
+    function update() foe.hp = foe.hp - 1 «¦print(foe.armour + 1)» end)"),
+      "the save lacks armour"));
+  BOOST_TEST(contains(after_patch(copiers + R"(orc = {name = 'orc', hp = 5«¦, armour = 7»}
+    function spawn(level) local foe = shallow(orc) «¦foe.armour = foe.armour * level» return foe end
+    function enter() foe = spawn(10) end)"),
+                      "the save lacks armour"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,149 @@
+#include "merge/copied_records.hpp"
+
+#include <algorithm>
+
+#include "graph/content.hpp"
+#include "graph/record_id.hpp"
+
+namespace moonstate::detail {
+
+CopiedRecords::CopiedRecords(const MergeContext& context)
+    : context_(context), state_(context.state), graph_(state_.graph) {
+  for (const NodeId id : context.pairing.paired()) {
+    if (graph_.is_table(id) && state_.was[id] != no_node && context.ownership.label_of(id).empty())
+      add_record(id);
+  }
+}
+
+CopiedRecords::Print CopiedRecords::print_of(NodeId table, const Family& family, std::size_t proof) const {
+  Hash hash;
+  Print print;
+  for (const std::string_view key : family.keys) {
+    const Datum value = graph_.get(Datum::of_node(table), key);
+    const bool is_fixed = !context_.source.usage().fields_written.contains(key);
+    const bool is_id =
+        key == family.keys[0] && std::ranges::count(identity_keys, key) != 0 && value.is(Kind::string);
+    const bool is_telling = value.is(Kind::string) || is_closure(graph_, value);
+    const std::array counts = {(is_fixed || is_id) && (is_telling || !value.is_node()), is_id,
+                               is_fixed && is_telling, false};
+    if (!counts.at(proof)) continue;
+    hash.add(key).add(value.is_node() ? value.node() : content_hash(graph_, value, 0));
+    ++print.values;
+    print.is_telling = print.is_telling || is_telling;
+  }
+  print.hash = hash.value();
+  return print;
+}
+
+void CopiedRecords::add_record(NodeId record) {
+  const NodeId then = state_.was[record];
+  const auto [entry, is_first] = families_.try_emplace(graph_.shape(then));
+  Family& family = entry->second;
+  if (is_first) {
+    for (const Datum key : graph_.keys(then)) {
+      if (key.is(Kind::string)) family.keys.push_back(graph_.text(key));
+    }
+    std::ranges::stable_sort(family.keys, {},
+                             [](std::string_view key) { return std::ranges::find(identity_keys, key); });
+    if (!family.keys.empty()) families_by_key_.emplace(family.keys[0], &family);
+  }
+  for (std::size_t proof = 0; proof < proofs; ++proof)
+    family.records.at(proof)[print_of(then, family, proof).hash].push_back(record);
+}
+
+std::size_t CopiedRecords::count_keys(NodeId table, const Family& family) const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      family.keys, [&](std::string_view key) { return graph_.find_slot(table, key).has_value(); }));
+}
+
+/// Those of which a table has most keys, the largest first.
+const std::vector<CopiedRecords::Family*>& CopiedRecords::families_of(NodeId table) {
+  const auto [entry, is_first] = families_by_shape_.try_emplace(graph_.shape(table));
+  std::vector<Family*>& families = entry->second;
+  if (!is_first) return families;
+  for (const Datum key : graph_.keys(table)) {
+    for (auto [each, end] = families_by_key_.equal_range(graph_.text_or_empty(key)); each != end; ++each) {
+      const std::size_t size = each->second->keys.size();
+      if (2 * graph_.keys(table).size() > size && 2 * count_keys(table, *each->second) > size)
+        families.push_back(each->second);
+    }
+  }
+  std::ranges::stable_sort(families, std::greater(),
+                           [](const Family* family) { return family->keys.size(); });
+  return families;
+}
+
+/// Whether a function sets up all those keys by name, so that a table which has them need be no copy.
+bool CopiedRecords::is_spelt_out(Family& family) {
+  if (family.is_spelt_out) return *family.is_spelt_out;
+  const auto has_all = [&](const auto& entry) {
+    return std::ranges::all_of(family.keys, [&](std::string_view key) {
+      return std::ranges::count(entry.second.set_ups, key, &SetUp::name) != 0;
+    });
+  };
+  const auto spells = [&](const auto& user) {
+    const auto [file, is_first] = subjects_.try_emplace(user.first);
+    if (is_first) {
+      for (Subject& subject : find_subjects(context_.source.outline.today.file(user.first)->syntax()))
+        file->second.emplace(subject.function, std::move(subject));
+    }
+    return std::any_of(file->second.lower_bound(user.second), file->second.upper_bound(user.second), has_all);
+  };
+  const auto& users = context_.source.usage().users;
+  return family.is_spelt_out.emplace(users.contains(family.keys[0]) &&
+                                     std::ranges::any_of(users.at(family.keys[0]), spells));
+}
+
+std::optional<CopiedRecords::Match> CopiedRecords::match(NodeId table, Family& family) {
+  const std::size_t size = family.keys.size();
+  const bool has_all = count_keys(table, family) == size;
+  for (std::size_t proof = 0; proof < proofs; ++proof) {
+    const Print print = print_of(table, family, proof);
+    const auto found = family.records.at(proof).find(print.hash);
+    if (found == family.records.at(proof).end() || (!has_all && !print.is_telling) ||
+        (print.values == 0 && (proof == by_id || proof == by_texts)))
+      continue;
+    // Each key counts, and so does each value that agrees.
+    constexpr std::size_t too_much_for_chance = 3;
+    const bool has_function = std::ranges::any_of(family.keys, [&](std::string_view key) {
+      return is_closure(graph_, graph_.get(Datum::of_node(table), key));
+    });
+    const bool is_ample = size + print.values >= too_much_for_chance || (print.is_telling && has_function);
+    if (!is_ample && size == 1 && graph_.keys(table).size() != 1) return std::nullopt;
+    const bool is_likely = is_ample && proof != by_keys && !is_spelt_out(family);
+    return Match{&found->second, is_likely && print.is_telling, is_likely};
+  }
+  return std::nullopt;
+}
+
+void CopiedRecords::note_parts(NodeId table, NodeId record) {
+  for (const auto [key, part] : graph_.fields(state_.was[record])) {
+    const Datum own = key.is(Kind::string) ? graph_.at(table, graph_, key) : Datum();
+    if (!is_table(graph_, own) || !is_table(graph_, part) || state_.was[part.node()] == no_node) continue;
+    // Play may have put another table there.
+    const auto family = families_.find(graph_.shape(state_.was[part.node()]));
+    if (family != families_.end() && 2 * count_keys(own.node(), family->second) > family->second.keys.size())
+      parts_.try_emplace(own.node(), 1, part.node());
+  }
+}
+
+std::vector<CopiedRecords::Match> CopiedRecords::find(NodeId table) {
+  std::vector<Match> matches;
+  if (parts_.contains(table)) matches.push_back({&parts_.at(table), true, true});
+  std::set<std::string_view> explained;
+  for (Family* family : matches.empty() ? families_of(table) : std::span<Family* const>()) {
+    if (std::ranges::all_of(family->keys, [&](std::string_view key) { return explained.contains(key); }))
+      continue;
+    const std::optional<Match> found = match(table, *family);
+    if (!found) continue;
+    matches.push_back(*found);
+    if (found->is_likely) explained.insert(family->keys.begin(), family->keys.end());
+  }
+  if (std::ranges::any_of(matches, &Match::is_likely))
+    std::erase_if(matches, [](const Match& each) { return !each.is_likely; });
+  if (matches.size() == 1 && matches[0].is_likely && matches[0].records->size() == 1)
+    note_parts(table, matches[0].records->front());
+  return matches;
+}
+
+}  // namespace moonstate::detail
