@@ -47,6 +47,8 @@ function(moonstate_test_objects folder)
   moonstate_add_folders(moonstate_tests_of_${folder} ${folder})
   target_compile_definitions(moonstate_tests_of_${folder} PRIVATE MOONSTATE_BUILD="${PROJECT_BINARY_DIR}")
   target_link_libraries(moonstate_tests_of_${folder} PUBLIC moonstate Boost::unit_test_framework)
+  # Newer GCCs warn of a conversion inside BOOST_TEST_REQUIRE.
+  target_compile_options(moonstate_tests_of_${folder} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-conversion>)
   # Tests are long to compile and quick to run.
   target_compile_options(moonstate_tests_of_${folder} PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 endfunction()

@@ -1,6 +1,7 @@
 #include "script/modules/module_paths.hpp"
 
 #include "support/checks.hpp"
+#include "support/play.hpp"
 #include "support/scratch.hpp"
 
 using namespace moonstate;
