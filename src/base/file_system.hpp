@@ -47,6 +47,7 @@ using FileTime = std::chrono::system_clock::time_point;
 std::optional<FileTime> time_written(const std::filesystem::path& file);
 /// Does nothing on a disk that does not allow it.
 void set_time_written(const std::filesystem::path& file, FileTime time);
-std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure);
+std::vector<std::filesystem::path> file_names_in(const std::filesystem::path& folder,
+                                                 std::error_code& failure);
 
 }  // namespace moonstate::detail

@@ -220,7 +220,8 @@ void set_time_written(const std::filesystem::path& file, FileTime time) {
   CloseHandle(handle);
 }
 
-std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure) {
+std::vector<std::filesystem::path> file_names_in(const std::filesystem::path& folder,
+                                                 std::error_code& failure) {
   std::vector<std::filesystem::path> names;
   WIN32_FIND_DATAW entry;
   const HANDLE search = FindFirstFileW(long_path(folder / "*").c_str(), &entry);
@@ -256,7 +257,8 @@ void set_time_written(const std::filesystem::path& file, FileTime time) {
   ::utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
 }
 
-std::vector<std::filesystem::path> names_in(const std::filesystem::path& folder, std::error_code& failure) {
+std::vector<std::filesystem::path> file_names_in(const std::filesystem::path& folder,
+                                                 std::error_code& failure) {
   std::vector<std::filesystem::path> names;
   for (std::filesystem::directory_iterator entry(folder, failure), end; entry != end;
        entry.increment(failure))

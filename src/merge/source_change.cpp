@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+
 #include "syntax/set_ups.hpp"
 
 namespace moonstate::detail {

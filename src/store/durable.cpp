@@ -40,7 +40,7 @@ void remove_leftovers_once(FileSystem& disk, const fs::path& folder) {
   static std::set<fs::path>& swept = *new std::set<fs::path>;
   if (const std::lock_guard guard(mutex); !swept.insert(fs::absolute(folder)).second) return;
   std::error_code ignored;
-  for (const fs::path& name : names_in(folder, ignored)) {
+  for (const fs::path& name : file_names_in(folder, ignored)) {
     if (name.extension() == temporary_suffix) remove_leftover(disk, folder / name);
   }
 }

@@ -164,7 +164,7 @@ void expect_own_file(const std::filesystem::path& file) {
   // Only a disk that ignores case is worth a listing.
   if (!is_there(std::filesystem::path(file).replace_extension(".SAV"))) return;
   std::error_code ignored;
-  const std::vector<std::filesystem::path> names = names_in(file.parent_path(), ignored);
+  const std::vector<std::filesystem::path> names = file_names_in(file.parent_path(), ignored);
   if (std::ranges::count(names, file.filename()) != 0) return;
   for (const std::filesystem::path& name : names) {
     // A disk that stores accents apart from their letters lists the slot's own file under a longer name.

@@ -125,7 +125,7 @@ bool Slots::remove(std::string_view name) const {
 std::vector<Slot> Slots::list() const {
   std::map<std::string, Slot> found;
   std::error_code failure;
-  for (const std::filesystem::path& entry : detail::names_in(folder_, failure)) {
+  for (const std::filesystem::path& entry : detail::file_names_in(folder_, failure)) {
     const bool is_backup = entry.extension() == ".bak";
     const std::filesystem::path save = is_backup ? entry.stem() : entry;
     const std::optional<std::string> name = detail::slot_of_stem(path_text(save.stem()));
