@@ -41,10 +41,7 @@ NewSetUps::NewSetUps(SavedState& state, const SourceChange& source) : state_(sta
   for (const std::string& path : paths) {
     if (is_patched(path)) add_file(path);
   }
-  // What sets up a field that is newly used may be in any file.
-  const auto is_newly_used = [&](const auto& entry) { return source.is_newly_used(entry.first); };
-  if (std::ranges::none_of(sites_, &Site::has_changed) &&
-      std::ranges::none_of(source.usage().users, is_newly_used)) {
+  if (std::ranges::none_of(sites_, &Site::has_changed)) {
     sites_.clear();
     return;
   }
@@ -79,19 +76,6 @@ void NewSetUps::add_file(const std::string& path) {
   }
   if (source_.is_known() && source_.outline.has_changed(path))
     find_method_calls(file, std::span(sites_).subspan(first));
-  for (Site& site : std::span(sites_).subspan(first)) take_newly_used(site);
-}
-
-/// A set-up that an earlier patch added, and that nothing read then, is due now. A site's objects are known
-/// by its old fields, so none is taken where that could make them harder to find.
-void NewSetUps::take_newly_used(Site& site) const {
-  const auto is_newly_used = [&](const SetUp& set_up) {
-    return set_up.role == FileSyntax::field && source_.is_newly_used(set_up.name);
-  };
-  if (!site.news.empty() || (!site.subject.has_metatable && std::ranges::all_of(site.olds, is_newly_used)))
-    return;
-  std::ranges::copy_if(site.olds, std::back_inserter(site.news), is_newly_used);
-  std::erase_if(site.olds, is_newly_used);
 }
 
 void NewSetUps::find_method_calls(const File& file, std::span<Site> sites) const {

@@ -50,7 +50,7 @@ class NewSetUps {
 
   NewSetUps(SavedState& state, const SourceChange& source);
 
-  /// Those of all the files that have run. None unless one may have changed.
+  /// Those of all the files that have run. None unless one `has_changed`.
   const std::vector<Site>& sites() const { return sites_; }
 
   /// What a new script sets up counts only where that script reads it.
@@ -78,7 +78,6 @@ class NewSetUps {
  private:
   void add_file(const std::string& path);
   bool is_in_new_place(const Site& site, const SetUp& set_up) const;
-  void take_newly_used(Site& site) const;
   void find_uses();
   std::map<FunctionKey, std::size_t> find_started() const;
   void find_method_calls(const File& file, std::span<Site> sites) const;

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "syntax/set_ups.hpp"
-
 namespace moonstate::detail {
 namespace {
 
@@ -32,8 +30,8 @@ SourceChange::SourceChange(const SavedOutline& its_outline, std::set<std::string
     const std::optional<Vocabulary> before = outline.vocabulary(path);
     if (!before) continue;
     is_known_ = true;
-    for (const auto& entry : before->words) old_words_[entry.first] += entry.second;
-    for (const auto& entry : before->literals) old_literals_[entry.first] += entry.second;
+    for (const auto& entry : before->words) old_words_.insert(entry.first);
+    for (const auto& entry : before->literals) old_literals_.insert(entry.first);
   }
   for (const std::string& path : paths) {
     if (is_known_ && (outline.has_changed(path) || outline.lacks(path))) compare(path);
@@ -74,7 +72,7 @@ void SourceChange::compare(const std::string& path) {
 
 bool SourceChange::spells(bool is_old, std::span<const std::string> targets, const Literal& value) const {
   return std::ranges::any_of(targets, [&](const std::string& target) {
-    return is_old ? had_literal(word_of(target, value)) : literals_.contains(word_of(target, value));
+    return (is_old ? old_literals_ : literals_).contains(word_of(target, value));
   });
 }
 
@@ -88,13 +86,6 @@ bool SourceChange::has_order(bool is_old, std::span<const Word> words) const {
     }
     return found == words.size();
   });
-}
-
-bool SourceChange::is_newly_used(std::string_view field) const {
-  const Word word = word_of(FileSyntax::field, field);
-  if (net_change(word) <= 0 || !had(word)) return false;
-  const auto set_ups = old_literals_.find(word_of_any({field}));
-  return set_ups != old_literals_.end() && set_ups->second == old_words_.at(word);
 }
 
 bool SourceChange::is_edited(const std::string& path, std::size_t function) const {

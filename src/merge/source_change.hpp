@@ -34,8 +34,6 @@ class SourceChange {
 
   /// For a word of `Vocabulary::literals`: whether the old source had it.
   bool had_literal(Word word) const { return old_literals_.contains(word); }
-  /// Whether the old source set a field up and did nothing else with it, and today's has more of it.
-  bool is_newly_used(std::string_view field) const;
   /// Whether the program that saved had no function with the tokens of this one of today's, in that file.
   bool is_edited(const std::string& path, std::size_t function) const;
   /// How much more often the whole source has a word or a literal.
@@ -67,9 +65,7 @@ class SourceChange {
   void compare(const std::string& path);
 
   bool is_known_ = false;
-  std::unordered_set<Word> words_, literals_, lost_, gained_;
-  /// How often the old source had each.
-  std::unordered_map<Word, std::int64_t> old_words_, old_literals_;
+  std::unordered_set<Word> old_words_, words_, old_literals_, literals_, lost_, gained_;
   std::unordered_map<Word, std::int64_t> net_changes_;
   std::map<std::string, File> files_;
   Usage usage_;

@@ -274,4 +274,11 @@ BOOST_AUTO_TEST_CASE(a_class_that_has_yet_to_be_required_fails_on_no_other_class
       "props is nil, since main.lua:1 has not run for it|ok|"));
 }
 
+BOOST_AUTO_TEST_CASE(a_first_read_of_an_old_field_gives_it_to_no_object_that_lacks_it) {
+  BOOST_TEST(after_patch(R"(function new_bag() return {gold = 5, key = true} end
+    function spend(item) bag[item] = nil end
+    function enter() bag = new_bag() spend('key') end
+    function update() «¦print(bag.key)» end)") == "nil|");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

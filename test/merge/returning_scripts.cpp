@@ -79,16 +79,6 @@ BOOST_AUTO_TEST_CASE(what_is_dormant_gets_a_constructors_new_field) {
   BOOST_TEST(through({with_files(before, mod), before, after, with_files(after, mod)}) == "1|");
 }
 
-BOOST_AUTO_TEST_CASE(a_field_arrives_with_the_patch_that_first_reads_it) {
-  const Files game = {
-      {"lib/pet.lua", "return function(name) return {name = name«¦, steps = 0»} end"},
-      {"main.lua", "local new_pet = require 'lib.pet' function enter() pet = new_pet('Pip') end"}};
-  const Files added = version_of(game, true);
-  BOOST_TEST(through({version_of(game, false), added,
-                      with_files(added, {{"walks.lua", "function update() print(pet.steps + 1) end"}})}) ==
-             "1|");
-}
-
 BOOST_AUTO_TEST_CASE(what_has_missed_a_migration_is_reported_when_it_is_back) {
   const Files mod = {{"mod.lua", "chests.gem = {n = 0} function enter() chests.gem.n = 3 end"}};
   const Files migrated = with_files(
