@@ -79,11 +79,17 @@ MovedEffects::MovedEffects(const Tally& before, const Outline& today, const File
   }
   const std::vector<std::vector<const Step*>> effects = list_effects(today);
   for (std::size_t index = 0; index < today.size(); ++index) {
+    const auto change_of = [&](const Step& step) -> std::int64_t& {
+      return changes_[word_of_effect(places_[index], step)];
+    };
+    std::vector<Step>& gained = gained_[index];
     for (const Step* step : effects[index]) {
-      if (changes_[word_of_effect(places_[index], *step)] <= 0) continue;
-      gained_[index].push_back(*step);
+      if (change_of(*step) <= 0) continue;
+      gained.push_back(*step);
+      // What has only gone into a helper is neither lost nor gained.
       for (const Step& helped : helpers.contains(step) ? helpers[step]->steps : std::span<const Step>()) {
-        if (helped.kind == Step::statement) gained_[index].emplace_back(helped).line = step->line;
+        if (helped.kind == Step::statement && ++change_of(helped) > 0)
+          gained.emplace_back(helped).line = step->line;
       }
     }
   }

@@ -54,6 +54,14 @@ BOOST_AUTO_TEST_CASE(other_edits_around_a_pending_callback_arrive) {
                               "later(function() «¦pay(1)» end) end")) == "sold|8|");
 }
 
+BOOST_AUTO_TEST_CASE(a_statement_that_only_goes_into_a_helper_has_not_moved) {
+  BOOST_TEST(after_patch(shop("local price = 1 «gold = gold - price¦pay(price)» "
+                              "later(function() «gold = gold - price¦pay(price)» print('sold') end)")) ==
+             "sold|7|");
+  BOOST_TEST(after_patch(shop("local price = 1 «gold = gold - price¦pay(price)» "
+                              "later(function() «¦pay(price)» print('sold', price) end)")) == "sold\t1|7|");
+}
+
 BOOST_AUTO_TEST_CASE(a_callback_of_boots_takes_a_moved_statement) {
   BOOST_TEST(after_patch(R"(local hooks = {}
     local function set_up() «print('ready')¦» table.insert(hooks, function() «¦print('ready')» print('go') end) end
