@@ -15,6 +15,14 @@ CopiedRecords::CopiedRecords(const MergeContext& context)
   }
 }
 
+std::vector<std::string_view> CopiedRecords::named_keys(NodeId table) const {
+  std::vector<std::string_view> names;
+  for (const Datum key : graph_.keys(table)) {
+    if (key.is(Kind::string)) names.push_back(graph_.text(key));
+  }
+  return names;
+}
+
 CopiedRecords::Print CopiedRecords::print_of(NodeId table, const Family& family, std::size_t proof) const {
   Hash hash;
   Print print;
@@ -37,16 +45,23 @@ CopiedRecords::Print CopiedRecords::print_of(NodeId table, const Family& family,
 
 void CopiedRecords::add_record(NodeId record) {
   const NodeId then = state_.was[record];
-  const auto [entry, is_first] = families_.try_emplace(graph_.shape(then));
+  const auto [entry, is_first] = families_.try_emplace(named_keys(then));
   Family& family = entry->second;
   if (is_first) {
-    for (const Datum key : graph_.keys(then)) {
-      if (key.is(Kind::string)) family.keys.push_back(graph_.text(key));
-    }
+    family.keys = entry->first;
     std::ranges::stable_sort(family.keys, {},
                              [](std::string_view key) { return std::ranges::find(identity_keys, key); });
-    if (!family.keys.empty()) families_by_key_.emplace(family.keys[0], &family);
   }
+  if (family.keys.empty()) return;
+  const auto file_under = [&](std::string_view id) {
+    // To try each table against every set of keys would take quadratic time.
+    constexpr std::size_t most_tried = 32;
+    std::vector<Family*>& led = families_by_lead_[{family.keys[0], id}];
+    if (led.size() < most_tried && std::ranges::count(led, &family) == 0) led.push_back(&family);
+  };
+  file_under("");
+  if (std::ranges::count(identity_keys, family.keys[0]) != 0)
+    file_under(graph_.text_or_empty(graph_.get(Datum::of_node(then), family.keys[0])));
   for (std::size_t proof = 0; proof < proofs; ++proof)
     family.records.at(proof)[print_of(then, family, proof).hash].push_back(record);
 }
@@ -57,28 +72,33 @@ std::size_t CopiedRecords::count_keys(NodeId table, const Family& family) const 
 }
 
 /// Those of which a table has most keys, the largest first.
-const std::vector<CopiedRecords::Family*>& CopiedRecords::families_of(NodeId table) {
-  const auto [entry, is_first] = families_by_shape_.try_emplace(graph_.shape(table));
-  std::vector<Family*>& families = entry->second;
-  if (!is_first) return families;
-  for (const Datum key : graph_.keys(table)) {
-    for (auto [each, end] = families_by_key_.equal_range(graph_.text_or_empty(key)); each != end; ++each) {
-      const std::size_t size = each->second->keys.size();
-      if (2 * graph_.keys(table).size() > size && 2 * count_keys(table, *each->second) > size)
-        families.push_back(each->second);
-    }
+std::vector<CopiedRecords::Family*> CopiedRecords::families_of(NodeId table) {
+  std::vector<Family*> families;
+  const auto consider = [&](Family* family) {
+    const std::size_t size = family->keys.size();
+    if (2 * graph_.keys(table).size() > size && 2 * count_keys(table, *family) > size)
+      families.push_back(family);
+  };
+  for (const auto [key, value] : graph_.fields(table)) {
+    auto led = families_by_lead_.find({graph_.text_or_empty(key), graph_.text_or_empty(value)});
+    if (led == families_by_lead_.end()) led = families_by_lead_.find({graph_.text_or_empty(key), ""});
+    if (led != families_by_lead_.end()) std::ranges::for_each(led->second, consider);
   }
+  const auto own = families_.find(named_keys(table));
+  if (own != families_.end() && std::ranges::count(families, &own->second) == 0) consider(&own->second);
   std::ranges::stable_sort(families, std::greater(),
                            [](const Family* family) { return family->keys.size(); });
   return families;
 }
 
-/// Whether a function sets up all those keys by name, so that a table which has them need be no copy.
-bool CopiedRecords::is_spelt_out(Family& family) {
-  if (family.is_spelt_out) return *family.is_spelt_out;
+/// Whether a function sets up by name all the keys that a table has of them, so that it need be no copy.
+bool CopiedRecords::is_spelt_out(NodeId table, Family& family) {
+  const auto [answer, is_new] = family.is_spelt_out.try_emplace(graph_.shape(table));
+  if (!is_new) return answer->second;
   const auto has_all = [&](const auto& entry) {
     return std::ranges::all_of(family.keys, [&](std::string_view key) {
-      return std::ranges::count(entry.second.set_ups, key, &SetUp::name) != 0;
+      return !graph_.find_slot(table, key) ||
+             std::ranges::count(entry.second.set_ups, key, &SetUp::name) != 0;
     });
   };
   const auto spells = [&](const auto& user) {
@@ -90,8 +110,8 @@ bool CopiedRecords::is_spelt_out(Family& family) {
     return std::any_of(file->second.lower_bound(user.second), file->second.upper_bound(user.second), has_all);
   };
   const auto& users = context_.source.usage().users;
-  return family.is_spelt_out.emplace(users.contains(family.keys[0]) &&
-                                     std::ranges::any_of(users.at(family.keys[0]), spells));
+  answer->second = users.contains(family.keys[0]) && std::ranges::any_of(users.at(family.keys[0]), spells);
+  return answer->second;
 }
 
 std::optional<CopiedRecords::Match> CopiedRecords::match(NodeId table, Family& family) {
@@ -110,7 +130,7 @@ std::optional<CopiedRecords::Match> CopiedRecords::match(NodeId table, Family& f
     });
     const bool is_ample = size + print.values >= too_much_for_chance || (print.is_telling && has_function);
     if (!is_ample && size == 1 && graph_.keys(table).size() != 1) return std::nullopt;
-    const bool is_likely = is_ample && proof != by_keys && !is_spelt_out(family);
+    const bool is_likely = is_ample && print.values != 0 && !is_spelt_out(table, family);
     return Match{&found->second, is_likely && print.is_telling, is_likely};
   }
   return std::nullopt;
@@ -121,7 +141,7 @@ void CopiedRecords::note_parts(NodeId table, NodeId record) {
     const Datum own = key.is(Kind::string) ? graph_.at(table, graph_, key) : Datum();
     if (!is_table(graph_, own) || !is_table(graph_, part) || state_.was[part.node()] == no_node) continue;
     // Play may have put another table there.
-    const auto family = families_.find(graph_.shape(state_.was[part.node()]));
+    const auto family = families_.find(named_keys(state_.was[part.node()]));
     if (family != families_.end() && 2 * count_keys(own.node(), family->second) > family->second.keys.size())
       parts_.try_emplace(own.node(), 1, part.node());
   }
@@ -131,7 +151,7 @@ std::vector<CopiedRecords::Match> CopiedRecords::find(NodeId table) {
   std::vector<Match> matches;
   if (parts_.contains(table)) matches.push_back({&parts_.at(table), true, true});
   std::set<std::string_view> explained;
-  for (Family* family : matches.empty() ? families_of(table) : std::span<Family* const>()) {
+  for (Family* family : matches.empty() ? families_of(table) : std::vector<Family*>()) {
     if (std::ranges::all_of(family->keys, [&](std::string_view key) { return explained.contains(key); }))
       continue;
     const std::optional<Match> found = match(table, *family);

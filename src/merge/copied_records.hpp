@@ -34,7 +34,8 @@ class CopiedRecords {
   struct Family {
     std::vector<std::string_view> keys;
     std::array<std::unordered_map<std::uint64_t, std::vector<NodeId>>, proofs> records;
-    std::optional<bool> is_spelt_out;
+    /// By the shape of a table.
+    std::map<ShapeId, bool> is_spelt_out;
   };
 
   struct Print {
@@ -44,20 +45,21 @@ class CopiedRecords {
     bool is_telling = false;
   };
 
+  std::vector<std::string_view> named_keys(NodeId table) const;
   Print print_of(NodeId table, const Family& family, std::size_t proof) const;
   void add_record(NodeId record);
   std::size_t count_keys(NodeId table, const Family& family) const;
-  const std::vector<Family*>& families_of(NodeId table);
-  bool is_spelt_out(Family& family);
+  std::vector<Family*> families_of(NodeId table);
+  bool is_spelt_out(NodeId table, Family& family);
   std::optional<Match> match(NodeId table, Family& family);
   void note_parts(NodeId table, NodeId record);
 
   const MergeContext& context_;
   const SavedState& state_;
   const Graph& graph_;
-  std::map<ShapeId, Family> families_;
-  std::multimap<std::string_view, Family*> families_by_key_;
-  std::map<ShapeId, std::vector<Family*>> families_by_shape_;
+  std::map<std::vector<std::string_view>, Family> families_;
+  /// By a family's first key and no text; where that key is an id, also by it and each record's id.
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Family*>> families_by_lead_;
   /// For a table inside a deep copy, the one at its place in the record.
   std::unordered_map<NodeId, std::vector<NodeId>> parts_;
   /// By file, and by function.

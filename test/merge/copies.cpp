@@ -76,6 +76,37 @@ BOOST_AUTO_TEST_CASE(a_table_that_may_be_no_copy_gets_nothing_and_is_reported) {
                       "would now have it|4\tnil|"));
 }
 
+BOOST_AUTO_TEST_CASE(a_table_that_shares_no_value_with_a_record_is_given_none) {
+  BOOST_TEST(contains(after_patch(R"(prices = {wood = 2, stone = 3, iron = 5«¦, gold = 50»}
+    function enter() stock = {} for kind in pairs(prices) do stock[kind] = 0 end end
+    function update() stock.wood, stock.stone, stock.iron = 1, 2, 3 «¦print(stock.gold or 0)» end)"),
+                      "would now have it|0|"));
+}
+
+BOOST_AUTO_TEST_CASE(a_table_that_names_a_part_of_a_record_is_no_copy_of_it) {
+  BOOST_TEST(after_patch(R"(rat = {name = 'rat', hp = 5, pace = 2«¦, loot = {'tail'}, solid = true»}
+    function enter() foe = {kind = rat, name = rat.name, hp = rat.hp} end
+    function update() «¦print(foe.kind.loot[1], foe['sol' .. 'id'])» end)")
+                 .ends_with("|tail\tnil|"));
+}
+
+BOOST_AUTO_TEST_CASE(a_copy_is_known_among_records_of_very_many_shapes) {
+  BOOST_TEST(after_patch(copiers + R"(kinds = {}
+    for i = 1, 100 do
+      kinds[i] = {id = 'k' .. i, hp = i, ['own' .. i] = true«¦, armour = i»}
+      kinds[-i] = {art = 'a' .. i, hp = i, ['own' .. i] = true«¦, armour = -i»}
+    end
+    function enter()
+      foes = {}
+      for i = 1, 100 do foes[i], foes[-i] = shallow(kinds[i]), shallow(kinds[-i]) foes[i].x = 0 end
+    end
+    function update()
+      local right = 0
+      for i, foe in pairs(foes) do right = right + (foe['arm' .. 'our'] == i and 1 or 0) end
+      print(right)
+    end)") == "200|");
+}
+
 BOOST_AUTO_TEST_CASE(a_copy_is_known_after_it_has_lost_a_key_and_in_a_pool_and_by_its_parts) {
   BOOST_TEST(
       after_patch(
