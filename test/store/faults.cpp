@@ -122,6 +122,11 @@ extern "C" int stat(const char* file, struct stat* buf) noexcept {
 extern "C" int lstat(const char* file, struct stat* buf) noexcept {
   return look_fails() ? -1 : fstatat(AT_FDCWD, file, buf, AT_SYMLINK_NOFOLLOW);
 }
+// A C++ library that was built for a glibc before 2.33 calls these instead.
+// NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-identifier-naming)
+extern "C" int __xstat(int /*version*/, const char* file, struct stat* buf) { return stat(file, buf); }
+extern "C" int __lxstat(int /*version*/, const char* file, struct stat* buf) { return lstat(file, buf); }
+// NOLINTEND(*-reserved-identifier,cert-dcl*,*-identifier-naming)
 extern "C" ssize_t read(int fd, void* buf, size_t nbytes) {
   return look_fails() ? -1 : syscall(SYS_read, fd, buf, nbytes);
 }
